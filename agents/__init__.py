@@ -1,0 +1,1 @@
+"""Who drives, and the loop that steps them."""

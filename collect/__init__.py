@@ -1,0 +1,1 @@
+"""Plays maneuvers and records them."""

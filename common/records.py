@@ -1,0 +1,116 @@
+"""Frozen, checked records, and the YAML files that users write them in."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from common.errors import UserError, match_name, suggestion
+from common.files import read_text
+
+YAML_LIMIT_MB = 1
+YAML_LIMIT_DEPTH = 20
+YAML_LIMIT_VALUES = 100_000
+YAML_SUFFIXES = (".yaml", ".yml")
+
+
+class Record(BaseModel):
+    """Settings that cannot change once made, with no unknown key and no NaN."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in data:
+                if key not in known:
+                    raise ValueError(f"unknown key {key!r}. {suggestion(str(key), known)}")
+        return data
+
+    @classmethod
+    def checked(cls, data: object, source: object) -> Self:
+        """The record for a user's `data`. An error names `source`, the key and the value."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            where = "".join(f"{part}: " for part in fault["loc"])
+            message = fault["msg"].removeprefix("Value error, ")
+            if fault["type"] == "model_type":
+                message = "expected keys with values"
+            if fault["type"] not in ("value_error", "missing"):
+                message += f", got {fault['input']!r:.60}"
+            raise UserError(f"{source}: {where}{message}") from None
+
+    @classmethod
+    def from_yaml(cls, path: Path) -> Self:
+        return cls.checked(load_yaml(path), path)
+
+
+def find_yaml(name: str | Path, shipped: Path, what: str) -> Path:
+    """The user's own YAML file, or the one of that name in a folder of shipped files."""
+    if Path(name).suffix.lower() in YAML_SUFFIXES:
+        return Path(name)
+    return shipped / f"{match_name(str(name), yaml_names(shipped), what)}.yaml"
+
+
+def yaml_names(folder: Path) -> list[str]:
+    """Shorter names come first, which puts numbers in their order."""
+    return sorted((path.stem for path in folder.glob("*.yaml")), key=lambda n: (len(n), n))
+
+
+def load_yaml(path: Path) -> Any:
+    try:
+        data = yaml.load(read_text(path, YAML_LIMIT_MB), _StrictLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(f"{path}{line}: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise UserError(f"{path} is not YAML: {error}") from None
+    if data is None:
+        raise UserError(f"{path} is empty.")
+    return data
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """Refuses repeated keys, deep nesting, and aliases that expand without bound."""
+
+    def __init__(self, stream: str) -> None:
+        super().__init__(stream)
+        self._depth = 0
+        self._values = 0
+        self._sizes: dict[yaml.Node | None, int] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event, before = self.peek_event(), self._values
+        if self._depth >= YAML_LIMIT_DEPTH:
+            raise _refusal(f"nested deeper than {YAML_LIMIT_DEPTH} levels", event.start_mark)
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        if isinstance(event, yaml.AliasEvent):
+            # An alias with no size yet is inside its own anchor, so it never ends.
+            self._values += self._sizes.get(node, YAML_LIMIT_VALUES + 1)
+        else:
+            self._values += 1
+            self._sizes[node] = self._values - before
+        if self._values > YAML_LIMIT_VALUES:
+            raise _refusal(f"expands to more than {YAML_LIMIT_VALUES:,} values", event.start_mark)
+        return node
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise _refusal(f"the key {key.value!r} is given twice", key.start_mark)
+            seen.add(str(key.value))
+        return node
+
+
+def _refusal(problem: str, mark: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)

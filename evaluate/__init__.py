@@ -1,0 +1,1 @@
+"""Drives routes, judges traces, scores and reports."""

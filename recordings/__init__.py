@@ -1,0 +1,1 @@
+"""The episode store: filling a mix, import, export and inspection."""

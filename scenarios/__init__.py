@@ -1,0 +1,1 @@
+"""What can be run: towns, roads, weather, cameras, routes, maneuvers and compositions."""

@@ -1,0 +1,53 @@
+"""The camera's size, lens and mount, which travel from dataset to model to evaluation."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from common.errors import UserError
+from common.records import YAML_SUFFIXES, Record
+
+Image = NDArray[np.uint8]
+"""Height × width × 3, in RGB order."""
+
+
+class Camera(Record):
+    """The mount is measured from the ground under the middle of the car."""
+
+    width: int = Field(160, ge=16, le=4096)
+    height: int = Field(120, ge=16, le=4096)
+    fov_deg: float = Field(90.0, ge=10, le=170, description="horizontal")
+    x_m: float = Field(1.6, ge=-20, le=20, description="forward")
+    y_m: float = Field(0.0, ge=-20, le=20, description="right")
+    z_m: float = Field(1.6, ge=0.1, le=100, description="up")
+    pitch_deg: float = Field(-10.0, ge=-90, le=90, description="up is positive")
+    yaw_deg: float = Field(0.0, ge=-180, le=180, description="right is positive")
+    side_offset_m: float = Field(0.8, gt=0, le=3, description="to each side camera")
+
+    def with_sides(self) -> tuple["Camera", "Camera", "Camera"]:
+        """The centre, left and right cameras."""
+        left, right = (
+            self.model_copy(update={"y_m": self.y_m + side * self.side_offset_m})
+            for side in (-1, 1)
+        )
+        return self, left, right
+
+    def __str__(self) -> str:
+        changed = self.model_dump(exclude={"width", "height"}, exclude_defaults=True)
+        return " ".join(
+            [f"{self.width}x{self.height}", *(f"{k}={v:g}" for k, v in changed.items())]
+        )
+
+
+def load_camera(text: str | Path) -> Camera:
+    """A size such as 160x120, or a YAML file of `Camera`'s fields."""
+    if size := re.fullmatch(r"\s*(\d+)\s*[xX×]\s*(\d+)\s*", str(text)):
+        return Camera.checked({"width": size[1], "height": size[2]}, f"camera {text}")
+    if Path(text).suffix.lower() not in YAML_SUFFIXES:
+        raise UserError(
+            f"Unknown camera {str(text)!r}. Give a size such as 160x120 or a YAML file."
+        )
+    return Camera.from_yaml(Path(text))

@@ -1,0 +1,1 @@
+"""A town's lanes, and paths along them."""

@@ -1,0 +1,65 @@
+"""Finding a town's map: one of our plans, CARLA's own file, or a user's."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from common.errors import UserError, match_name
+from common.files import read_text
+from common.records import YAML_SUFFIXES, find_yaml
+from scenarios.roads.network import RoadNetwork, load_network
+
+PLANS = Path(__file__).parent / "data" / "plans"
+MAP_LIMIT_MB = 100
+_MAPS_IN_AN_INSTALL = "CarlaUE4/Content/Carla/Maps"
+
+
+@dataclass(frozen=True)
+class Town:
+    name: str
+    map: str  # the kind of map: "plan", "sketch", "opendrive" (a file) or "server"
+    opendrive: str = field(repr=False)
+    origin: str = field(compare=False)  # the file or server that it came from, for messages
+    look: str | None = None  # a look's name or YAML file, where the plan chooses one
+
+    @cached_property
+    def map_hash(self) -> str:
+        return hashlib.sha256(self.opendrive.encode()).hexdigest()[:12]
+
+    @property
+    def roads(self) -> RoadNetwork:
+        return load_network(self.opendrive, self.map_hash, self.origin)
+
+    def __str__(self) -> str:
+        kinds = {"plan": "street plan", "sketch": "a sketch, not CARLA's map"}
+        return f"{self.name} ({kinds.get(self.map, self.origin)})"
+
+
+def load_town(name: str | Path, maps: Path | None = None) -> Town:
+    """A town by name, from `maps` if given and our plans if not, or by the path of its map."""
+    path = Path(name)
+    if path.suffix.lower() == ".xodr":
+        return _from_opendrive(path)
+    if maps is not None and path.suffix.lower() not in YAML_SUFFIXES:
+        files = map_files(maps)
+        return _from_opendrive(files[match_name(str(name), files, f"town in {maps}:")])
+    return _from_plan(find_yaml(name, PLANS, "town"))
+
+
+def map_files(maps: Path) -> dict[str, Path]:
+    """The OpenDRIVE files in a folder or a CARLA install, by town."""
+    found = [*maps.glob(f"{_MAPS_IN_AN_INSTALL}/**/*.xodr"), *maps.glob("*.[xX][oO][dD][rR]")]
+    if not found:
+        raise UserError(f"--maps {maps} is neither a folder of .xodr files nor a CARLA install.")
+    return {path.stem: path for path in sorted(found)}
+
+
+def _from_opendrive(path: Path) -> Town:
+    # Line ends are evened out so that one map has one hash.
+    text = read_text(path, MAP_LIMIT_MB).replace("\r\n", "\n")
+    return Town(path.stem, "opendrive", text, str(path))
+
+
+def _from_plan(path: Path) -> Town:
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""The World interface, and the two simulators behind it."""

@@ -1,0 +1,1 @@
+"""A simulator that needs no GPU, display or server."""

@@ -1,0 +1,73 @@
+"""What a simulator offers: a car in a town, stepped 30 times a simulated second."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from scenarios.camera import Camera, Image
+from scenarios.geometry import Pose
+from scenarios.roads.lanes import Light
+from scenarios.towns import Town
+from scenarios.vehicle import CRUISE_MPS
+from scenarios.weather import Weather
+
+TICK_HZ = 30
+TICK_S = 1 / TICK_HZ
+
+
+class SimulatorError(OSError):
+    """The simulator failed, through no fault of the driver's. The job in hand can be retried."""
+
+
+class Control(NamedTuple):
+    steer: float  # −1 to 1, right positive
+    throttle: float = 0.0  # 0 to 1
+    brake: float = 0.0  # 0 to 1
+
+
+class Collision(NamedTuple):
+    """What the car is touching, named as CARLA names it."""
+
+    actor_id: int  # 0 for scenery
+    type_id: str  # "static.building", "static.pole", "vehicle.parked", "walker.pedestrian", ...
+
+
+class State(NamedTuple):
+    time_s: float  # 0 when the scene starts
+    pose: Pose
+    speed_mps: float
+    collisions: tuple[Collision, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scene:
+    """How an episode or a drive begins."""
+
+    town: Town
+    weather: Weather
+    start: Pose
+    cameras: tuple[Camera, ...] = ()
+    speed_mps: float = CRUISE_MPS
+    cycle_lights: bool = False  # otherwise they are held green
+    seed: int = 0  # for passing things such as rain; a town's scenery never changes
+
+
+class World(Protocol):
+    simulator: str
+    """The label for data made here: "embedded" or "carla"."""
+
+    def start(self, scene: Scene) -> State:
+        """Put the car at the scene's start, already rolling at its speed."""
+
+    def step(self, control: Control) -> State:
+        """Apply a control for one tick."""
+
+    def images(self) -> tuple[Image, ...]:
+        """What each camera sees in the latest state. Ticks that never ask cost less."""
+
+    def light(self, signal_id: str) -> Light:
+        """What a traffic light shows in the latest state."""
+
+    def set_weather(self, weather: Weather) -> None:
+        """Change the weather during a drive."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Recipes, augmentation, networks, fitting and export."""
