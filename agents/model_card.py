@@ -1,0 +1,135 @@
+"""`model.json`: what a network is, what it was trained on, and how it wants its pictures."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from common.errors import UserError
+from common.files import read_text
+from common.records import Record
+from scenarios.camera import Camera, Image
+
+FORMAT_VERSION = 1
+CARD_FILE = "model.json"
+ONNX_FILE = "model.onnx"
+KERAS_FILE = "model.keras"
+CARD_LIMIT_MB = 20
+
+Colour = Literal["rgb", "bgr", "yuv", "hsv", "grey"]
+_FROM_RGB = {
+    "bgr": cv2.COLOR_RGB2BGR,
+    "yuv": cv2.COLOR_RGB2YUV,
+    "hsv": cv2.COLOR_RGB2HSV,
+    "grey": cv2.COLOR_RGB2GRAY,
+}
+
+
+class Crop(Record):
+    """The share of the picture that is cut from each side."""
+
+    top: float = Field(0.0, ge=0, lt=1)
+    bottom: float = Field(0.0, ge=0, lt=1)
+    left: float = Field(0.0, ge=0, lt=1)
+    right: float = Field(0.0, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _leaves_a_picture(self) -> Self:
+        if max(self.top + self.bottom, self.left + self.right) > 0.9:
+            raise ValueError("opposite sides may cut at most 0.9 of the picture between them")
+        return self
+
+    def window(self, image: Image) -> tuple[slice, slice]:
+        """The rows and columns that are kept."""
+        height, width = image.shape[:2]
+        return (
+            slice(round(self.top * height), height - round(self.bottom * height)),
+            slice(round(self.left * width), width - round(self.right * width)),
+        )
+
+
+class Preprocessing(Record):
+    """The one way from a camera's picture to a network's input, in training and in driving."""
+
+    crop: Crop
+    width: int = Field(ge=1, le=4096)
+    height: int = Field(ge=1, le=4096)
+    colour: Colour = "rgb"
+    # What pixel values 0 and 255 become. Our own networks do their scaling in their first layer.
+    scaling: tuple[float, float] = (0.0, 255.0)
+    channels_first: bool = False
+
+    def picture(self, image: Image) -> Image:
+        """Cropped and resized, and still RGB."""
+        kept = image[self.crop.window(image)]
+        # Averaging is slow, and is needed only where interpolation would skip pixels.
+        skips = kept.shape[0] > 2 * self.height or kept.shape[1] > 2 * self.width
+        method = cv2.INTER_AREA if skips else cv2.INTER_LINEAR
+        return np.asarray(cv2.resize(kept, (self.width, self.height), interpolation=method))
+
+    def tensor(self, picture: Image) -> NDArray[np.float32]:
+        """A batch of one, from the result of `picture`."""
+        if self.colour != "rgb":
+            picture = np.atleast_3d(cv2.cvtColor(picture, _FROM_RGB[self.colour]))
+        if self.channels_first:
+            picture = picture.transpose(2, 0, 1)
+        values = picture[np.newaxis].astype(np.float32, order="C")
+        black, white = self.scaling
+        if (black, white) != (0, 255):
+            values *= (white - black) / 255
+            values += black
+        return values
+
+
+class Provenance(Record):
+    """What a network was trained on. What is not known is left empty."""
+
+    simulators: tuple[str, ...] = ()
+    towns: tuple[str, ...] = ()
+    weathers: tuple[str, ...] = ()
+    maps: tuple[str, ...] = ()  # kinds of map
+    map_hashes: tuple[str, ...] = ()
+    composition: str | None = None
+    train_frames: int | None = None
+    validation_frames: int | None = None
+    shares: dict[str, float] = Field(default_factory=dict)  # of the training frames, by maneuver
+    drawn_shares: dict[str, float] = Field(default_factory=dict)  # after dropping and weighting
+
+
+class ModelCard(Record):
+    format_version: int = FORMAT_VERSION
+    network: str
+    recipe: str | None = None
+    seed: int | None = None
+    camera: Camera | None
+    preprocessing: Preprocessing
+    uses_command: bool = False
+    full_lock_deg: float | None = Field(gt=0, le=90)  # the wheel angle that an output of 1 means
+    data: Provenance = Provenance()
+    settings: dict[str, Any] = Field(default_factory=dict)  # the recipe as it was used
+    fingerprint: str = ""  # of every setting and input that decides the weights
+    metrics: dict[str, Any] = Field(default_factory=dict)
+
+
+def load_card(folder: Path) -> ModelCard:
+    path = Path(folder) / CARD_FILE
+    if not path.is_file():
+        raise UserError(
+            f"{folder} is not a finished model: it has no {CARD_FILE}. Make one with "
+            "python -m training.fit, or from your own network with python -m training.export."
+        )
+    try:
+        card = json.loads(read_text(path, CARD_LIMIT_MB))
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is damaged: {error}.") from None
+    version = card.get("format_version") if isinstance(card, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise UserError(
+            f"{path} has format version {version}, and this steerlab reads up to "
+            f"{FORMAT_VERSION}. Upgrade steerlab."
+        )
+    return ModelCard.checked(card, path)
