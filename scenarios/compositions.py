@@ -1,0 +1,97 @@
+"""Compositions: the share of the training frames that each maneuver gets."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+
+from common.errors import UserError, match_name
+from common.records import find_yaml, load_yaml, yaml_names
+
+COMPOSITIONS = Path(__file__).parent / "data" / "compositions"
+WEIGHT_LIMIT = 1e9
+
+
+@dataclass(frozen=True)
+class Composition:
+    name: str
+    weights: Mapping[str, float]  # by maneuver, each above 0; they need not add up to 100
+    path: Path | None = None  # the user's file, if it came from one
+
+    @property
+    def shares(self) -> dict[str, Fraction]:
+        """Exact, so that 1,547 frames at 10% allow 15,470 and not 15,469."""
+        weights = {name: Fraction(str(weight)) for name, weight in self.weights.items()}
+        total = sum(weights.values())
+        return {name: weight / total for name, weight in weights.items()}
+
+    def counts(self, size: int) -> dict[str, int]:
+        """Frames of each maneuver: they add up to `size`, each within a frame of its share."""
+        quotas = {name: share * size for name, share in self.shares.items()}
+        counts = {name: math.floor(quota) for name, quota in quotas.items()}
+        by_remainder = sorted(quotas, key=lambda name: (counts[name] - quotas[name], name))
+        for name in by_remainder[: size - sum(counts.values())]:
+            counts[name] += 1
+        return counts
+
+    def largest_size(self, available: Mapping[str, int]) -> int:
+        """The largest size that these frames of each maneuver can fill."""
+        return min(available.get(name, 0) // share for name, share in self.shares.items())
+
+    def spelt_as(self, maneuvers: Iterable[str]) -> "Composition":
+        """This mix in the spelling of `maneuvers`. A name that is not among them is refused."""
+        known = list(maneuvers)
+        what = f"maneuver in composition {self.name}:"
+        weights = {match_name(name, known, what): weight for name, weight in self.weights.items()}
+        return replace(self, weights=weights)
+
+
+def load_composition(given: str | int | Path | Mapping[str, float]) -> Composition:
+    """A shipped composition's number, a YAML file, or weights such as forward=60,turn_left=40."""
+    if isinstance(given, Mapping):
+        return _inline(given.items())
+    text = str(given).strip()
+    if "=" in text and not Path(text).suffix[1:].isalpha():
+        return _inline(part.rpartition("=")[::2] for part in text.split(",") if part.strip())
+    path = find_yaml(text, COMPOSITIONS, "composition")
+    weights = load_yaml(path)
+    if not isinstance(weights, dict):
+        raise UserError(f"{path}: expected a weight for each maneuver, such as 'forward: 60'.")
+    own = None if path.parent == COMPOSITIONS else path
+    return Composition(path.stem, _checked(weights.items(), str(path)), own)
+
+
+def shipped_compositions() -> list[Composition]:
+    return [load_composition(name) for name in yaml_names(COMPOSITIONS)]
+
+
+def _inline(pairs: Iterable[tuple[object, object]]) -> Composition:
+    weights = _checked(pairs, "The composition")
+    return Composition(",".join(f"{name}={w:.12g}" for name, w in weights.items()), weights)
+
+
+def _checked(pairs: Iterable[tuple[object, object]], source: str) -> dict[str, float]:
+    weights: dict[str, float] = {}
+    for key, value in pairs:
+        name = str(key).strip().casefold()
+        if not name:
+            raise UserError(f"{source}: expected maneuver=weight, got {value!r}.")
+        if name in weights:
+            raise UserError(f"{source}: {name!r} is given twice.")
+        weights[name] = _weight(value, f"{source}: {name}")
+    if not any(weights.values()):
+        raise UserError(f"{source}: give at least one maneuver a weight above 0.")
+    return {name: weight for name, weight in weights.items() if weight > 0}
+
+
+def _weight(value: object, where: str) -> float:
+    try:
+        weight = float(str(value).strip().removesuffix("%"))
+    except ValueError:
+        weight = math.nan
+    if not 0 <= weight <= WEIGHT_LIMIT:
+        raise UserError(
+            f"{where}: expected a weight from 0 to {WEIGHT_LIMIT:,.0f}, got {value!r:.60}."
+        )
+    return weight
