@@ -29,9 +29,14 @@ def write_episode(data: Path, info: EpisodeInfo, columns: Mapping[str, Any]) -> 
         with atomic(path) as draft:
             draft.write_bytes(to_parquet(info, _table(info, columns)))
     episode = open_episode(path)
-    if episode.info.model_dump(mode="json") != info.model_dump(mode="json"):
+    if _made_with(episode.info) != _made_with(info):
         raise UserError(f"{path} was made with other settings. Choose another --out.")
     return episode
+
+
+def _made_with(info: EpisodeInfo) -> dict[str, Any]:
+    """The same map or model may be reached by another path, so flags as typed do not count."""
+    return info.model_dump(mode="json", exclude={"settings": {"flags"}})
 
 
 def _table(info: EpisodeInfo, columns: Mapping[str, Any]) -> pa.Table:
