@@ -1,21 +1,26 @@
-"""The one way that work runs in parallel: a `concurrent.futures` executor, fed a little at a time."""
+"""The one way that work runs in parallel: a `concurrent.futures` executor, local or on a cluster."""
 
 import os
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import ExitStack
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, Self, TypeVar
 
 import loky
+
+from common.cli import log
+from common.errors import UserError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # A job is blamed only once this many workers have died with it in hand.
 WORKER_DEATHS = 3
+CONNECT_TIMEOUT_S = 10
 
 # Workers fill the cores between them, so the libraries inside each keep to one thread.
 _ONE_THREAD = dict.fromkeys(
@@ -23,63 +28,156 @@ _ONE_THREAD = dict.fromkeys(
 ) | {"LP_NUM_THREADS": "0"}
 
 
+@dataclass(frozen=True)
+class Cluster:
+    """A Dask scheduler whose workers see the same folders as this process."""
+
+    address: str
+
+
+Workers = int | Cluster | None
+"""Where jobs run: in so many local processes (None is one per core), or on a cluster."""
+
+
 class WorkerDied(OSError):
     """A worker process kept dying on one job."""
+
+
+@dataclass
+class _Attempt(Generic[Job]):
+    job: Job
+    deaths: int = 0
+
+    @property
+    def runs_alone(self) -> bool:
+        """One death breaks a whole local pool, so a job's last try has no bystander."""
+        return self.deaths == WORKER_DEATHS - 1
 
 
 class Pool:
     """Runs jobs in worker processes, or in this process when there is one worker."""
 
-    def __init__(self, workers: int | None = None) -> None:
-        self.workers = workers or loky.cpu_count()
-        self._executor: loky.ProcessPoolExecutor | None = None
+    def __init__(self, workers: Workers = None) -> None:
+        self._site = _Dask(workers) if isinstance(workers, Cluster) else _Local(workers)
+        self._in_process = isinstance(self._site, _Local) and self._site.workers == 1
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop()
+        self._site.stop()
+
+    @property
+    def workers(self) -> int:
+        return self._site.workers
+
+    def offers(self, resource: str) -> bool:
+        """Whether a cluster's workers declare a resource, such as a GPU."""
+        return isinstance(self._site, _Dask) and self._site.offers(resource)
 
     def run(
         self, work: Callable[[Job], Result], jobs: Iterable[Job]
     ) -> Iterator[tuple[Job, Result]]:
         """Each job with its result, as they finish. A job's exception is raised here."""
-        if self.workers == 1:
-            yield from ((job, work(job)) for job in jobs)
-            return
-        waiting = deque(enumerate(jobs))
-        running: dict[Future[Any], tuple[int, Job]] = {}
-        deaths: Counter[int] = Counter()
-        with ExitStack() as cleanup:
-            cleanup.callback(lambda: [future.cancel() for future in running])
+        # Two jobs a worker keep it busy, and keep memory flat however many wait.
+        for job, result in self.outcomes(work, jobs, per_worker=2):
+            if isinstance(result, WorkerDied):
+                raise result
+            yield job, result
+
+    def outcomes(
+        self,
+        work: Callable[[Job], Result],
+        jobs: Iterable[Job],
+        *,
+        then: Callable[[Job], Iterable[Job]] = lambda _: (),
+        needs: Callable[[Job], str | None] = lambda _: None,
+        per_worker: int = 1,
+    ) -> Iterator[tuple[Job, Result | WorkerDied]]:
+        """As `run`, but a job that keeps killing its worker does not stop the others.
+
+        `then` is asked once a job's outcome has been taken, and its jobs go ahead of those that
+        wait. On a cluster, a job holds one of the resource that it `needs` while it runs.
+        """
+        waiting = deque(map(_Attempt, jobs))
+        outcomes: Iterator[tuple[Job, Result | WorkerDied]] = (
+            _in_this_process(work, waiting)
+            if self._in_process
+            else self._in_workers(work, waiting, needs, per_worker)
+        )
+        for job, outcome in outcomes:
+            yield job, outcome
+            waiting.extendleft(reversed([_Attempt(later) for later in then(job)]))
+
+    def _in_workers(
+        self,
+        work: Callable[[Job], Result],
+        waiting: deque[_Attempt[Job]],
+        needs: Callable[[Job], str | None],
+        per_worker: int,
+    ) -> Iterator[tuple[Job, Result | WorkerDied]]:
+        running: dict[Future[Any], _Attempt[Job]] = {}
+
+        def has_room() -> bool:
+            if running and any(one.runs_alone for one in (waiting[0], *running.values())):
+                return False
+            return len(running) < per_worker * self.workers
+
+        try:
             while waiting or running:
-                try:
-                    # Two jobs a worker keep it busy, and keep memory flat however many wait.
-                    while waiting and len(running) < 2 * self.workers:
-                        future = self._started().submit(work, waiting[0][1])
-                        running[future] = waiting.popleft()
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        result = future.result()
-                        yield running.pop(future)[1], result
-                except BrokenExecutor as error:
-                    self._stop()
-                    deaths.update(number for number, _ in running.values())
-                    if max(deaths.values(), default=0) >= WORKER_DEATHS:
-                        raise WorkerDied(
-                            "A worker process keeps dying, perhaps for want of memory. "
-                            "Finished work is kept: try again with fewer --workers."
-                        ) from error
-                    waiting.extendleft(reversed(running.values()))
-                    running.clear()
+                while waiting and has_room():
+                    job = waiting[0].job
+                    running[self._site.submit(work, job, needs(job))] = waiting.popleft()
+                # Waking now and then finds the workers that have joined a cluster meanwhile.
+                for future in wait(running, timeout=10, return_when=FIRST_COMPLETED).done:
+                    attempt = running.pop(future)
+                    if not (deaths := self._site.deaths(future)):
+                        yield attempt.job, future.result()
+                    elif attempt.deaths + deaths < WORKER_DEATHS:
+                        waiting.appendleft(_Attempt(attempt.job, attempt.deaths + deaths))
+                    else:
+                        yield attempt.job, WorkerDied(_KEEPS_DYING)
+        finally:
+            for future in running:
+                future.cancel()
 
-    def _started(self) -> loky.ProcessPoolExecutor:
-        if self._executor is None:
-            self._executor = loky.ProcessPoolExecutor(
-                self.workers, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
-            )
-        return self._executor
 
-    def _stop(self) -> None:
+_KEEPS_DYING = (
+    "A worker process keeps dying, perhaps for want of memory. "
+    "Finished work is kept: try again with fewer --workers."
+)
+
+
+def _in_this_process(
+    work: Callable[[Job], Result], waiting: deque[_Attempt[Job]]
+) -> Iterator[tuple[Job, Result]]:
+    while waiting:
+        job = waiting.popleft().job
+        yield job, work(job)
+
+
+class _Local:
+    """Worker processes on this machine, started when first needed and again after a death."""
+
+    def __init__(self, workers: int | None) -> None:
+        self.workers = workers or loky.cpu_count()
+        self._executor: loky.ProcessPoolExecutor | None = None
+
+    def submit(self, work: Callable[[Job], Result], job: Job, _: str | None) -> Future[Result]:
+        if self._executor is not None:
+            try:
+                return self._executor.submit(work, job)
+            except BrokenExecutor:
+                self.stop()
+        self._executor = loky.ProcessPoolExecutor(
+            self.workers, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
+        return self._executor.submit(work, job)
+
+    def deaths(self, future: Future[Any]) -> int:
+        return int(isinstance(future.exception(), BrokenExecutor))
+
+    def stop(self) -> None:
         if self._executor is not None:
             self._executor.shutdown(kill_workers=True)
             self._executor = None
@@ -94,3 +192,56 @@ def _follow_parent(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+class _Dask:
+    """A cluster's workers. Its scheduler gives a dead worker's job to another by itself."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        try:
+            from distributed import Client, KilledWorker
+        except ImportError:
+            raise UserError("--cluster needs Dask: pip install 'steerlab[cluster]'.") from None
+        self._killed = KilledWorker
+        try:
+            self._client = Client(cluster.address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+        except (OSError, ValueError):
+            raise UserError(
+                f"No Dask scheduler answers at {cluster.address}. "
+                "Start one with `dask scheduler`, and give the address that it prints."
+            ) from None
+        if not self._roster():
+            log.info("Waiting for a worker to join %s.", cluster.address)
+            self._client.wait_for_workers(1)
+
+    @property
+    def workers(self) -> int:
+        return max(1, len(self._roster()))
+
+    def offers(self, resource: str) -> bool:
+        return any(resource in worker["resources"] for worker in self._roster())
+
+    def submit(self, work: Callable[[Job], Result], job: Job, needs: str | None) -> Future[Result]:
+        executor = self._client.get_executor(pure=False, resources={needs: 1} if needs else None)
+        return executor.submit(partial(_on_cluster, work, job))
+
+    def deaths(self, future: Future[Any]) -> int:
+        if future.cancelled():
+            raise OSError("The Dask scheduler went away. Finished work is kept: run this again.")
+        return WORKER_DEATHS if isinstance(future.exception(), self._killed) else 0
+
+    def stop(self) -> None:
+        self._client.close()
+
+    def _roster(self) -> list[dict[str, Any]]:
+        workers = list(self._client.scheduler_info(n_workers=-1)["workers"].values())
+        # An OpenGL context and TensorFlow's seed each belong to one job at a time.
+        if any(worker["nthreads"] > 1 for worker in workers):
+            self.stop()
+            raise UserError("A Dask worker has several threads. Start each with --nthreads 1.")
+        return workers
+
+
+def _on_cluster(work: Callable[[Job], Result], job: Job) -> Result:
+    os.environ.update(_ONE_THREAD | dict(os.environ))
+    return work(job)
