@@ -8,6 +8,8 @@ from pathlib import Path
 from common.errors import UserError, match_name
 from common.files import read_text
 from common.records import YAML_SUFFIXES, find_yaml
+from scenarios.plans.build import build_opendrive
+from scenarios.plans.plan import Plan
 from scenarios.roads.network import RoadNetwork, load_network
 
 PLANS = Path(__file__).parent / "data" / "plans"
@@ -62,4 +64,12 @@ def _from_opendrive(path: Path) -> Town:
 
 
 def _from_plan(path: Path) -> Town:
-    raise NotImplementedError
+    plan = Plan.from_yaml(path)
+    try:
+        opendrive = build_opendrive(plan)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    look = plan.look
+    if look and Path(look).suffix.lower() in YAML_SUFFIXES:
+        look = str((path.parent / look).resolve())
+    return Town(path.stem, "sketch" if plan.sketch else "plan", opendrive, str(path), look)

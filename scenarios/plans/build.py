@@ -1,0 +1,137 @@
+"""From a plan to OpenDRIVE: streets are cut into roads, which junctions join again."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count, pairwise
+
+import shapely
+
+from common.errors import UserError
+from scenarios.plans.carriageways import Carriageway, Span, carriageways, find_junctions
+from scenarios.plans.curves import Curve
+from scenarios.plans.junctions import (
+    LEFT_EDGE,
+    Arm,
+    is_merge,
+    junction_roads,
+    lane_strips,
+    verge_strips,
+)
+from scenarios.plans.opendrive import Junction, Link, Mark, Road, Sign, Strip, to_opendrive
+from scenarios.plans.plan import Plan, Point, where
+
+_STUB_M = 2.0  # a street that sticks out of a junction by less than this ends there
+
+
+def build_opendrive(plan: Plan) -> str:
+    ways = [way for street in plan.styled_streets() for way in carriageways(street)]
+    # CARLA tells roads from junctions by their ids, so one count numbers everything.
+    ids = count(1)
+    spans = {next(ids): found for found in find_junctions(ways, plan.corner_m)}
+    cuts = sorted((span, junction) for junction, found in spans.items() for span in found)
+
+    roads: list[Road] = []
+    arms: dict[int, list[Arm]] = {junction: [] for junction in spans}
+    for index, way in enumerate(ways):
+        for road in _cut(way, [cut for cut in cuts if cut[0].way == index], ids):
+            roads.append(road)
+            for link, contact, inward in (
+                (road.before, "start", road.line.start.moved(turn_rad=math.pi)),
+                (road.after, "end", road.line.end),
+            ):
+                if link is None and not way.street.dead_end:
+                    raise UserError(
+                        f"a street ends at {where(*inward[:2])} and meets no other. "
+                        "Lead it onto another street, or give it 'dead_end: true'."
+                    )
+                if link and link.id in arms:
+                    arms[link.id].append(Arm(way, Link(road.id, contact), inward))
+
+    stops = {_junction_at(point, arms, "stop_signs") for point in plan.stop_signs}
+    bare = {_junction_at(point, arms, "no_signals") for point in plan.no_signals}
+    junctions = [
+        Junction(
+            junction,
+            junction_roads(around, ids),
+            () if junction in bare else _signs(around, junction not in stops, ids),
+        )
+        for junction, around in arms.items()
+    ]
+    return to_opendrive(roads, junctions)
+
+
+def _cut(way: Carriageway, cuts: Sequence[tuple[Span, int]], ids: Iterator[int]) -> list[Road]:
+    """The roads that are left of a carriageway between its junctions."""
+    line, length_m = way.line, way.line.length_m
+    if way.street.loop and not cuts:
+        return _ring(way, next(ids), next(ids))
+    gaps: list[tuple[float, float, Link | None]] = [
+        (span.from_m, span.to_m, Link(junction)) for span, junction in cuts
+    ]
+    if way.street.loop:
+        line = Curve(line.pieces * 3)
+        gaps.append((gaps[0][0] + length_m, math.inf, gaps[0][2]))
+    else:
+        gaps = [(0.0, 0.0, None), *gaps, (length_m, length_m, None)]
+    roads = [
+        replace(_road(way, line.between(from_m, to_m), next(ids)), before=before, after=after)
+        for (_, from_m, before), (to_m, _, after) in pairwise(gaps)
+        if to_m - from_m > _STUB_M
+    ]
+    if not roads:
+        raise UserError(
+            f"the street from {where(*way.street.corners[0][:2])} lies wholly on other streets "
+            "and their junctions. Move it away, or remove it."
+        )
+    return roads
+
+
+def _ring(way: Carriageway, first: int, second: int) -> list[Road]:
+    """A loop with no junction, as two halves that lead into each other."""
+    half_m = way.line.length_m / 2
+    roads = []
+    for own, other, from_m in ((first, second, 0.0), (second, first, half_m)):
+        road = _road(way, way.line.between(from_m, from_m + half_m), own)
+        right, left = (
+            tuple(s._replace(before=n * side, after=n * side) for n, s in enumerate(strips, 1))
+            for side, strips in ((-1, road.right), (1, road.left))
+        )
+        before, after = Link(other, "end"), Link(other, "start")
+        roads.append(replace(road, right=right, left=left, before=before, after=after))
+    return roads
+
+
+def _road(way: Carriageway, line: Curve, road_id: int) -> Road:
+    street = way.street
+    lanes = lane_strips(street, street.lanes)
+    if not street.sidewalk_m:
+        lanes[-1] = lanes[-1]._replace(mark=Mark("solid"))
+
+    def verge(sidewalk_m: float) -> list[Strip]:
+        return verge_strips([street.shoulder_m] * 2, [sidewalk_m] * 2)
+
+    right = (*lanes, *verge(street.sidewalk_m))
+    if not way.two_way:
+        return Road(road_id, line, right, tuple(verge(way.left_sidewalk_m)), LEFT_EDGE)
+    centre = Mark("broken" if street.lanes == 1 else "solid solid", "yellow")
+    return Road(road_id, line, right, right, centre)
+
+
+def _junction_at(point: Point, arms: dict[int, list[Arm]], key: str) -> int:
+    for junction, around in arms.items():
+        mouths = [arm.verge(inward)[0][:2] for arm in around for inward in (True, False)]
+        area = shapely.MultiPoint(mouths).convex_hull
+        if not is_merge(around) and area.distance(shapely.Point(point[:2])) < 5:
+            return junction
+    raise UserError(f"{key}: no streets cross at {where(*point[:2])}.")
+
+
+def _signs(arms: Sequence[Arm], lights: bool, ids: Iterator[int]) -> tuple[Sign, ...]:
+    entries = [arm for arm in arms if arm.lanes_in]
+    if is_merge(arms) or (lights and len(entries) < 2):
+        return ()
+    return tuple(
+        Sign(next(ids), lights, arm.road, arm.way.way_m + arm.way.street.shoulder_m + 0.5)
+        for arm in entries
+    )

@@ -1,0 +1,191 @@
+"""What lies inside a junction: a road for each legal movement, and the corners between arms."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from common.errors import UserError
+from scenarios.geometry import Pose, wrap
+from scenarios.plans.carriageways import Carriageway
+from scenarios.plans.curves import joining
+from scenarios.plans.opendrive import Link, Mark, Road, Strip
+from scenarios.plans.plan import Street, where
+
+_SHARPEST_TURN_RAD = math.radians(137)
+_SHARPEST_MERGE_RAD = math.radians(52)
+_STRAIGHT_RAD = math.radians(3)
+
+LEFT_EDGE = Mark("solid", "yellow")
+_LANE_LINE = Mark("broken", "white", "both")
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """One end of a road, at a junction. Its lanes count from the left of their traffic."""
+
+    way: Carriageway
+    road: Link
+    inward: Pose  # on the road's line, facing the junction
+
+    @property
+    def outward(self) -> Pose:
+        return self.inward.moved(turn_rad=math.pi)
+
+    @property
+    def at_end(self) -> bool:
+        return self.road.contact == "end"
+
+    @property
+    def lanes_in(self) -> int:
+        return self.way.street.lanes if self.way.two_way or self.at_end else 0
+
+    @property
+    def lanes_out(self) -> int:
+        return self.way.street.lanes if self.way.two_way or not self.at_end else 0
+
+    def verge(self, inward: bool) -> tuple[Pose, float]:
+        """The right edge of the lanes, going in or out, and the width of the sidewalk there."""
+        way, pose = self.way, self.inward if inward else self.outward
+        if inward == self.at_end:
+            return pose.moved(right_m=way.way_m), way.street.sidewalk_m
+        return pose.moved(right_m=way.left_m), way.left_sidewalk_m
+
+
+class Movement(NamedTuple):
+    """Lanes side by side, from one arm to another."""
+
+    source: Arm
+    target: Arm
+    first_in: int
+    first_out: int
+    lanes: int = 1
+
+
+def lane_strips(street: Street, count: int) -> list[Strip]:
+    """Driving lanes with broken lines between them."""
+    lane = Strip("driving", street.lane_width_m, street.lane_width_m, _LANE_LINE)
+    return [lane] * (count - 1) + [lane._replace(mark=Mark())]
+
+
+def verge_strips(shoulder_m: Sequence[float], sidewalk_m: Sequence[float]) -> list[Strip]:
+    """A shoulder, then a kerb and sidewalk if there is one, from their widths at both ends."""
+    if not any(sidewalk_m):
+        return [Strip("shoulder", shoulder_m[0], shoulder_m[1])]
+    return [
+        Strip("shoulder", shoulder_m[0], shoulder_m[1], Mark("curb")),
+        Strip("sidewalk", sidewalk_m[0], sidewalk_m[1]),
+    ]
+
+
+def is_merge(arms: Sequence[Arm]) -> bool:
+    """Whether traffic only flows on, splits or joins here, so that it needs no signals."""
+    return len(arms) < 3 or all(
+        abs(_turn_rad(*pair)) < _SHARPEST_MERGE_RAD for pair in _legal(arms)
+    )
+
+
+def junction_roads(arms: Sequence[Arm], ids: Iterator[int]) -> tuple[Road, ...]:
+    merge = is_merge(arms)
+    lanes = [_movement_road(movement, merge, next(ids)) for movement in _movements(arms)]
+    return (*lanes, *_corner_roads(arms, merge, ids))
+
+
+def _turn_rad(source: Arm, target: Arm) -> float:
+    return wrap(target.outward.yaw_rad - source.inward.yaw_rad)
+
+
+def _legal(arms: Sequence[Arm]) -> list[tuple[Arm, Arm]]:
+    return [
+        (source, target)
+        for source in arms
+        for target in arms
+        if source.lanes_in and target.lanes_out
+        if abs(_turn_rad(source, target)) < _SHARPEST_TURN_RAD
+    ]
+
+
+def _movements(arms: Sequence[Arm]) -> list[Movement]:
+    """Every lane goes straight on if it can, and the outermost lanes also turn."""
+    pairs = _legal(arms)
+    through = [(a, b) for a, b in pairs if a.way is b.way]
+    movements = []
+    for source, target in pairs:
+        # On a bend, left and right are judged against the street that carries on.
+        bends = (_turn_rad(a, b) for a, b in through if a is source or b is target)
+        turn_rad = _turn_rad(source, target) - next(bends, 0.0)
+        if abs(turn_rad) < _STRAIGHT_RAD or len(arms) == 2:
+            movements.append(Movement(source, target, 0, 0, min(source.lanes_in, target.lanes_out)))
+        elif turn_rad < 0:
+            movements.append(Movement(source, target, 0, 0))
+        else:
+            movements.append(Movement(source, target, source.lanes_in - 1, target.lanes_out - 1))
+    return movements + [extra for arm in arms for extra in _for_spare_lanes(arm, movements)]
+
+
+def _for_spare_lanes(arm: Arm, movements: Sequence[Movement]) -> Iterator[Movement]:
+    """A lane with no movement of its own follows its neighbour, so that none is a dead end."""
+    single = [
+        Movement(m.source, m.target, m.first_in + lane, m.first_out + lane)
+        for m in movements
+        for lane in range(m.lanes)
+    ]
+    leaving = [m for m in single if m.source is arm]
+    if arm.lanes_in and not leaving:
+        raise UserError(
+            f"traffic has no way out of the junction at {where(*arm.inward[:2])}. A one-way "
+            "street runs in the order of its points, and no turn may be sharper than 135°."
+        )
+    for lane in range(arm.lanes_in):
+        _, near = min(((abs(m.first_in - lane), m) for m in leaving), key=lambda pair: pair[0])
+        if near.first_in != lane:
+            beside = near.first_out + lane - near.first_in
+            yield near._replace(
+                first_in=lane, first_out=min(max(beside, 0), near.target.lanes_out - 1)
+            )
+
+
+def _movement_road(movement: Movement, merge: bool, road_id: int) -> Road:
+    source, target, first_in, first_out, lanes = movement
+    width_m, end_width_m = source.way.street.lane_width_m, target.way.street.lane_width_m
+    line = joining(
+        source.inward.moved(right_m=first_in * width_m),
+        target.outward.moved(right_m=first_out * end_width_m),
+    )
+    strips = tuple(
+        strip._replace(
+            end_width_m=end_width_m,
+            # A highway keeps its lines past a ramp. Other junctions have none.
+            mark=strip.mark._replace(lane_change="none") if merge else Mark(),
+            before=(first_in + number) * (-1 if source.at_end else 1),
+            after=(first_out + number) * (1 if target.at_end else -1),
+        )
+        for number, strip in enumerate(lane_strips(source.way.street, lanes), 1)
+    )
+    return Road(road_id, line, strips, before=source.road, after=target.road)
+
+
+def _corner_roads(arms: Sequence[Arm], merge: bool, ids: Iterator[int]) -> Iterator[Road]:
+    """The shoulder and sidewalk from each arm round to the next one on its right."""
+    mouths = {arm: _middle([arm.verge(True)[0], arm.verge(False)[0]]) for arm in arms}
+    x_m, y_m = _middle(list(mouths.values()))
+    ring = sorted(
+        arms, key=lambda a: (1 - math.atan2(mouths[a][1] - y_m, mouths[a][0] - x_m)) % math.tau
+    )
+    for source, target in zip(ring, [*ring[1:], ring[0]], strict=True):
+        if abs(_turn_rad(source, target)) >= _SHARPEST_TURN_RAD:
+            continue  # the nose of a median or a ramp
+        (start, sidewalk_m), (end, end_sidewalk_m) = source.verge(True), target.verge(False)
+        shoulders_m = source.way.street.shoulder_m, target.way.street.shoulder_m
+        line = joining(start, end)
+        # A sidewalk narrows where it would fold over itself on a tight corner.
+        room_m = 1 / max(1e-3, *(piece.curvature for piece in line.pieces)) - max(shoulders_m) - 0.1
+        sidewalks_m = [min(width_m, max(room_m, 0.0)) for width_m in (sidewalk_m, end_sidewalk_m)]
+        edge = Mark()
+        if merge and not (sidewalk_m or end_sidewalk_m):
+            edge = Mark("solid") if source.lanes_in else LEFT_EDGE
+        yield Road(next(ids), line, tuple(verge_strips(shoulders_m, sidewalks_m)), centre=edge)
+
+
+def _middle(points: Sequence[Sequence[float]]) -> tuple[float, float]:
+    return sum(p[0] for p in points) / len(points), sum(p[1] for p in points) / len(points)

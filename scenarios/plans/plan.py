@@ -1,0 +1,74 @@
+"""The plan that a user writes: streets as lists of points. Junctions arise where they meet."""
+
+from itertools import pairwise
+from math import dist
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from common.records import Record
+
+LIMIT_KM = 200
+
+Coordinate = Annotated[float, Field(ge=-20_000, le=20_000)]
+Point = Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)]
+"""x and y in CARLA's frame, then the height if it is not 0."""
+
+
+class Style(Record):
+    """What a street is like. Set at the top of a plan, it holds for every street."""
+
+    lanes: int = Field(1, ge=1, le=8, description="each way")
+    one_way: bool = False
+    lane_width_m: float = Field(4.0, ge=2.5, le=8)
+    median_m: float = Field(0.0, ge=0, le=100, description="open ground between the two ways")
+    shoulder_m: float = Field(0.3, ge=0.1, le=5)
+    sidewalk_m: float = Field(4.0, ge=0, le=10)
+    radius_m: float = Field(10.0, ge=3, le=5000, description="of bends, or the most that fits")
+
+
+class Street(Style):
+    points: tuple[Point, ...] = Field(min_length=2, max_length=200)
+    loop: bool = False
+    dead_end: bool = Field(False, description="whether it may stop without meeting a street")
+
+    @property
+    def corners(self) -> list[tuple[float, float, float]]:
+        """The points with their heights. A loop's last is its first again."""
+        corners = [(x, y, z[0] if z else 0.0) for x, y, *z in self.points]
+        return [*corners, corners[0]] if self.loop and corners[0] != corners[-1] else corners
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        for a, b in pairwise(self.corners):
+            if (run_m := dist(a[:2], b[:2])) < 1:
+                raise ValueError(f"two points in a row are both at {where(*a[:2])}")
+            if abs(a[2] - b[2]) > 0.15 * run_m:
+                raise ValueError(f"the slope after {where(*a[:2])} is steeper than 15%")
+        return self
+
+
+class Plan(Style):
+    streets: tuple[Street, ...] = Field(min_length=1, max_length=200)
+    corner_m: float = Field(4.5, ge=2, le=30, description="the kerb's radius at junctions")
+    stop_signs: tuple[Point, ...] = Field((), description="junctions that have these, not lights")
+    no_signals: tuple[Point, ...] = Field((), description="junctions that have neither")
+    look: str | None = Field(None, description="a look's name, or a YAML file beside the plan")
+    sketch: bool = Field(False, description="whether it only suggests the town it is named after")
+
+    def styled_streets(self) -> list[Street]:
+        """The streets, with the plan's style wherever they set none of their own."""
+        shared = self.model_dump(include=set(Style.model_fields))
+        return [Street(**shared | own.model_dump(exclude_unset=True)) for own in self.streets]
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        sides = (side for street in self.streets for side in pairwise(street.corners))
+        if (length_km := sum(dist(*side) for side in sides) / 1000) > LIMIT_KM:
+            raise ValueError(f"{length_km:.0f} km of streets, and the limit is {LIMIT_KM} km")
+        return self
+
+
+def where(x_m: float, y_m: float) -> str:
+    """A place, written as in a plan."""
+    return f"[{round(x_m)}, {round(y_m)}]"
