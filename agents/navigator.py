@@ -1,0 +1,104 @@
+"""Keeps track of the car on its plan, and plans anew when it takes another legal exit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scenarios.commands import Command
+from scenarios.geometry import Pose
+from scenarios.roads.lanes import Place
+from scenarios.roads.path import Fix, LanePath, PathTracker
+from scenarios.roads.planner import link, wander
+
+_ASTRAY_M = 1.0
+# Another lane takes over only where the car plainly follows it, and fits it better than the plan.
+_FOLLOWING_M = 1.5
+_BETTER_BY_M = 0.5
+_LOOK_EVERY_TICKS = 5
+# A slip road can run beside its highway for this long before the two part.
+_FORK_BEHIND_M = 60.0
+_ONWARD_TRIES = 8
+
+
+class Guidance(NamedTuple):
+    index: int  # type: ignore[assignment]
+    s_m: float
+    offset_m: float  # from the centre of the lane that the car should be in, right positive
+    command: Command
+
+
+class Navigator:
+    """`path` is always the whole plan from the start, and `plans` is each one that it has been."""
+
+    def __init__(self, path: LanePath, any_exit: bool = False) -> None:
+        self._any_exit = any_exit
+        self._length_m = path.length_m
+        self._ticks = 0
+        self._turned_off: set[float] = set()
+        if any_exit and path.changing.any():
+            # Where any exit will do, no lane change is needed, and a driver cannot guess at one.
+            path = self._onward(path, _places(path, int(path.changing.argmax())))
+        self.path = path
+        self.plans = [path]
+        self._tracker = PathTracker(path)
+
+    @property
+    def wrong_turns(self) -> int:
+        return len(self._turned_off)
+
+    def update(self, pose: Pose) -> Guidance:
+        """Call once a tick."""
+        fix = self._tracker.update(pose.x_m, pose.y_m)
+        self._ticks += 1
+        astray = self._any_exit and abs(fix.offset_m) > _ASTRAY_M
+        if astray and self._ticks % _LOOK_EVERY_TICKS == 0 and self._replan(pose, fix):
+            fix = self._tracker.update(pose.x_m, pose.y_m)
+        return Guidance(*fix, self._command(fix))
+
+    def _command(self, fix: Fix) -> Command:
+        # A camera cannot tell how far a lane change has gone, so the command ends as the car
+        # crosses the line. From there, keeping the lane that it is in finishes the change.
+        side = self.path.change_side[fix.index]
+        if side and -side * fix.offset_m > self.path.width_m[fix.index] / 2:
+            return Command.LANE_RIGHT if side > 0 else Command.LANE_LEFT
+        return self.path.commands[fix.index]
+
+    def _replan(self, pose: Pose, fix: Fix) -> bool:
+        path, roads = self.path, self.path.roads
+        place, misfit_m = next(iter(roads.nearby(*pose).items()))
+        if misfit_m > min(_FOLLOWING_M, abs(fix.offset_m) - _BETTER_BY_M):
+            return False
+        behind = path.index_at(fix.s_m - _FORK_BEHIND_M)
+        ahead = path.index_at(fix.s_m + _FORK_BEHIND_M / 2)
+        lane = roads.lanes[place.lane]
+        planned = (roads.lanes[i] for i in set(path.places[behind : ahead + 1, 0].tolist()))
+        if any(lane.road == other.road and lane.runs_with(other) for other in planned):
+            return False  # the next lane over is a slip, not another exit
+        way = link(roads, path.place(behind), place, within_m=2 * _FORK_BEHIND_M)
+        if way is None:
+            return False
+        driven = _places(path, behind) + way
+        # A lap of a small block also leads there, but the car has not driven one.
+        if not fix.s_m - 10 < LanePath(roads, driven).length_m < fix.s_m + 25:
+            return False
+        self.path = self._onward(path, driven)
+        self.plans.append(self.path)
+        self._tracker = PathTracker(self.path, min(len(driven), len(self.path)) - 1)
+        entered_m = [turn.start_m for turn in path.turns if turn.start_m <= fix.s_m]
+        self._turned_off.add(round(max(entered_m, default=0)))
+        return True
+
+    def _onward(self, old: LanePath, driven: list[Place]) -> LanePath:
+        """A plan of the full length, unless every way from here is a dead end."""
+        # Seeded by the place, so that drivers who take the same exit get the same plan.
+        rng = np.random.default_rng([driven[-1].lane, *old.place(0)])
+        tries = []
+        for _ in range(_ONWARD_TRIES):
+            tries.append(wander(old.roads, driven, self._length_m, rng))
+            if tries[-1].length_m >= self._length_m:
+                break
+        return max(tries, key=lambda path: path.length_m)
+
+
+def _places(path: LanePath, count: int) -> list[Place]:
+    return [Place(*place) for place in path.places[:count].tolist()]

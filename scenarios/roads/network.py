@@ -1,0 +1,170 @@
+"""A town's lanes, how they join, and which one lies under a point."""
+
+import pickle
+import subprocess
+import sys
+from collections import OrderedDict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from common.errors import UserError
+from common.files import atomic, cache_dir, digest
+from scenarios.commands import Command
+from scenarios.geometry import Floats, Pose, wrap
+from scenarios.roads.junctions import junction_commands
+from scenarios.roads.lanes import Lane, Place, Signal
+
+Indices = NDArray[np.intp]
+DRIVING = ("driving",)
+
+_SURVEY_LIMIT_S = 120
+_NETWORKS_KEPT = 6
+
+
+class RoadNetwork:
+    """Every lane's points are also laid end to end, so that a path is an array of indices."""
+
+    def __init__(self, opendrive: str, map_hash: str, origin: str) -> None:
+        self._source = (opendrive, map_hash, origin)
+        self.lanes, self.signals = _surveyed(*self._source)
+        self.driving = tuple(lane for lane in self.lanes if lane.is_driving)
+        sizes = [len(lane.points) for lane in self.lanes]
+        self.first_index: Indices = np.cumsum([0, *sizes[:-1]])
+        self.lane_of: Indices = np.repeat(np.arange(len(sizes)), sizes)
+        self.points: Floats = np.concatenate([lane.points for lane in self.lanes])
+        self.yaw_rad: Floats = np.concatenate([lane.yaw_rad for lane in self.lanes])
+        self.width_m: Floats = np.concatenate([lane.width_m for lane in self.lanes])
+        self._trees: dict[tuple[tuple[str, ...], int], tuple[Any, Indices]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker has the network already, or reads it from the cache.
+        return load_network, self._source
+
+    def pose(self, place: Place) -> Pose:
+        return self.lanes[place.lane].pose(place.point)
+
+    def place(self, index: int) -> Place:
+        lane = int(self.lane_of[index])
+        return Place(lane, int(index - self.first_index[lane]))
+
+    def neighbour(self, lane: Lane, side: int) -> Lane | None:
+        """The driving lane on the left (−1) or right (1) that runs the same way."""
+        other = self._driving(lane.left if side < 0 else lane.right)
+        return other if other and other.runs_with(lane) else None
+
+    def oncoming(self, lane: Lane) -> Lane | None:
+        """The lane on the left, if its traffic comes the other way."""
+        other = self._driving(lane.left)
+        return other if other and not other.runs_with(lane) else None
+
+    def _driving(self, lane_id: int | None) -> Lane | None:
+        return (
+            None if lane_id is None or not self.lanes[lane_id].is_driving else self.lanes[lane_id]
+        )
+
+    @cached_property
+    def commands(self) -> dict[int, Command]:
+        """For each lane in a junction, what a driver is told in order to take it."""
+        return junction_commands(self.lanes)
+
+    @cached_property
+    def signal_at(self) -> dict[Place, Signal]:
+        return {line: signal for signal in self.signals for line in signal.stop_lines}
+
+    def nearest(
+        self,
+        x: float,
+        y: float,
+        z: float | None = None,
+        yaw_rad: float | None = None,
+        kinds: tuple[str, ...] = DRIVING,
+    ) -> Place:
+        """A height chooses the level, and a heading prefers lanes that run that way."""
+        return next(iter(self.nearby(x, y, z, yaw_rad, kinds)))
+
+    def nearby(
+        self,
+        x: float,
+        y: float,
+        z: float | None = None,
+        yaw_rad: float | None = None,
+        kinds: tuple[str, ...] = DRIVING,
+    ) -> dict[Place, float]:
+        """The best point of each lane near a spot, with its misfit in metres, best first."""
+        spot = (x, y) if z is None else (x, y, z)
+        tree, indices = self._tree(kinds, len(spot))
+        misfit_m, found = tree.query(spot, k=range(1, min(64, len(indices)) + 1))
+        found = indices[found]
+        if yaw_rad is not None:
+            # Facing the other way weighs as much as lying two lanes away.
+            misfit_m = misfit_m + 2.5 * np.abs(wrap(self.yaw_rad[found] - yaw_rad))
+        order = np.argsort(misfit_m, kind="stable")
+        _, firsts = np.unique(self.lane_of[found[order]], return_index=True)
+        return {self.place(found[i]): float(misfit_m[i]) for i in order[np.sort(firsts)]}
+
+    def nearest_many(
+        self, xyz: Floats, kinds: tuple[str, ...] = DRIVING
+    ) -> tuple[Indices, Indices]:
+        """The lane and the point nearest to each row, of two or three columns."""
+        tree, indices = self._tree(kinds, xyz.shape[1])
+        found = indices[tree.query(xyz)[1]]
+        lanes = self.lane_of[found]
+        return lanes, found - self.first_index[lanes]
+
+    def _tree(self, kinds: tuple[str, ...], dimensions: int) -> tuple[Any, Indices]:
+        if (kinds, dimensions) not in self._trees:
+            from scipy.spatial import KDTree
+
+            wanted = np.array([lane.kind in kinds for lane in self.lanes])
+            indices = np.flatnonzero(wanted[self.lane_of])
+            self._trees[kinds, dimensions] = KDTree(self.points[indices, :dimensions]), indices
+        return self._trees[kinds, dimensions]
+
+
+_networks: OrderedDict[str, RoadNetwork] = OrderedDict()
+
+
+def load_network(opendrive: str, map_hash: str, origin: str) -> RoadNetwork:
+    """Kept by hash, so that a look-up never compares megabytes of text."""
+    if map_hash not in _networks:
+        _networks[map_hash] = RoadNetwork(opendrive, map_hash, origin)
+        if len(_networks) > _NETWORKS_KEPT:
+            _networks.popitem(last=False)
+    _networks.move_to_end(map_hash)
+    return _networks[map_hash]
+
+
+def _surveyed(
+    opendrive: str, map_hash: str, origin: str
+) -> tuple[tuple[Lane, ...], tuple[Signal, ...]]:
+    code = [
+        Path(__file__).with_stem(name).read_text("utf-8") for name in ("survey", "signals", "lanes")
+    ]
+    cached = cache_dir() / "roads" / f"{digest(map_hash, code, np.__version__)}.pickle"
+    if not cached.exists():
+        with atomic(cached) as draft:
+            if fault := _run_survey(opendrive, draft):
+                raise UserError(f"{origin} is not a usable OpenDRIVE map: {fault}.")
+    lanes, signals = pickle.loads(cached.read_bytes())
+    return lanes, signals
+
+
+def _run_survey(opendrive: str, out: Path) -> str | None:
+    """What went wrong, if anything."""
+    try:
+        child = subprocess.run(
+            [sys.executable, "-m", "scenarios.roads.survey", out.resolve()],
+            cwd=Path(__file__).parents[2],
+            input=opendrive.encode(),
+            capture_output=True,
+            timeout=_SURVEY_LIMIT_S,
+        )
+    except subprocess.TimeoutExpired:
+        return f"CARLA had not read it after {_SURVEY_LIMIT_S} s"
+    if child.returncode < 0:
+        return "it crashes CARLA's parser, as broken links between roads, lanes or signals do"
+    return child.stderr.decode().strip().rpartition("\n")[2] if child.returncode else None
