@@ -1,0 +1,190 @@
+"""The Leaderboard's infractions, judged from a trace and the map, whatever the simulator."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evaluate.lane_keeping import offset_from
+from evaluate.progress import STANDING_MPS, Progress
+from evaluate.rules import Kind, Rules, Status
+from evaluate.trace import Trace
+from scenarios.geometry import Floats, wrap
+from scenarios.roads.lanes import Light, Place, Signal
+from scenarios.roads.network import Indices, RoadNetwork
+from scenarios.vehicle import LENGTH_M
+
+SAME_ACTOR_S = 5
+SAME_SPOT_M = 3
+SPOT_FORGOTTEN_M = 5
+WRONG_WAY_EXIT_RAD = math.radians(120)
+WRONG_WAY_TURN_RAD = math.radians(150)
+SAME_LEVEL_M = 3
+
+_NOSE_M = LENGTH_M / 2
+_TAIL_NEAR_M, _TAIL_FAR_M = 0.8 * _NOSE_M, _NOSE_M + 1
+_HIT = {
+    "static": Kind.LAYOUT,
+    "traffic": Kind.LAYOUT,
+    "vehicle": Kind.VEHICLE,
+    "walker": Kind.PEDESTRIAN,
+}
+
+
+class Infraction(NamedTuple):
+    kind: Kind
+    tick: int  # when it happened, or began
+    message: str  # in the Leaderboard's words
+
+
+def collisions(trace: Trace, rules: Rules) -> Iterator[Infraction]:
+    """One crash touches for many ticks, and the Leaderboard has its own way to count it once."""
+    xyz, time_s, speed_mps = trace.xyz, trace["time_s"], trace["speed_mps"]
+    spots: list[tuple[Floats, int]] = []  # each with the tick at which it is forgotten
+    last_actor, last_time_s = 0, 0.0
+    for tick, actor, type_id in trace.contacts:
+        if actor and actor == last_actor and time_s[tick] - last_time_s <= SAME_ACTOR_S:
+            continue
+        spots = [(spot, until) for spot, until in spots if tick < until]
+        if rules.generation == 1:
+            if any(math.dist(spot, xyz[tick]) <= SAME_SPOT_M for spot, _ in spots):
+                continue
+        # The blow itself stops the car, so its speed is that of the tick before.
+        elif spots or abs(speed_mps[max(tick - 1, 0)]) < STANDING_MPS:
+            continue
+        kind = None if "sidewalk" in type_id else _HIT.get(type_id.partition(".")[0])
+        if kind or rules.generation == 2:
+            away = np.linalg.norm(xyz[tick:] - xyz[tick], axis=1) > SPOT_FORGOTTEN_M
+            spots.append((xyz[tick], tick + int(np.append(away, True).argmax())))
+        if kind:
+            last_actor, last_time_s = (actor, time_s[tick]) if actor else (last_actor, last_time_s)
+            what = f"object with type={type_id} and id={actor}"
+            yield Infraction(kind, tick, f"Agent collided against {what} at {_at(xyz[tick])}")
+
+
+def red_lights(trace: Trace, roads: RoadNetwork, rules: Rules) -> Iterator[Infraction]:
+    """A light is run when the car's tail cuts its stop line while it is red."""
+    runs = []
+    reds = {change.signal_id for change in trace.lights if change.light is Light.RED}
+    for signal in (signal for signal in roads.signals if signal.id in reds):
+        red = _is_red(trace, signal)
+        for line in signal.stop_lines:
+            near_m, right_m, heading_rad, width_m = _seen_from(roads, line, trace, _TAIL_NEAR_M)
+            far_m, far_right_m, *_ = _seen_from(roads, line, trace, _TAIL_FAR_M)
+            cuts = np.flatnonzero(red & (near_m >= 0) & (far_m <= 0) & (np.cos(heading_rad) > 0))
+            cut_m = right_m[cuts] - near_m[cuts] * np.tan(heading_rad[cuts])
+            on_line = np.abs(cut_m) <= rules.stop_line_widths * width_m
+            in_lane = np.abs(far_right_m[cuts]) <= width_m / 2
+            runs += [(tick, signal) for tick in cuts[on_line & in_lane].tolist()]
+    for tick, signal in _never_twice_running(runs):
+        message = f"Agent ran a red light {signal.id} at {_at(signal.position)}"
+        yield Infraction(Kind.RED_LIGHT, tick, message)
+
+
+def stop_signs(trace: Trace, roads: RoadNetwork, rules: Rules) -> Iterator[Infraction]:
+    """A sign is run when the car crosses its line with no halt shortly before."""
+    runs = []
+    travelled_m, standing = np.cumsum(trace.steps_m), np.abs(trace["speed_mps"]) < STANDING_MPS
+    for signal in (signal for signal in roads.signals if not signal.is_light):
+        for line in signal.stop_lines:
+            past_m, right_m, heading_rad, width_m = _seen_from(roads, line, trace, 0)
+            crosses = np.append(False, (past_m[:-1] < 0) & (past_m[1:] >= 0))
+            in_lane = (np.abs(right_m) <= width_m / 2) & (np.cos(heading_rad) > 0)
+            for tick in np.flatnonzero(crosses & in_lane).tolist():
+                first = travelled_m.searchsorted(travelled_m[tick] - _NOSE_M - rules.stop_reach_m)
+                if not standing[first : tick + 1].any():
+                    runs.append((tick, signal))
+    for tick, signal in _never_twice_running(runs) if rules.generation == 2 else runs:
+        message = f"Agent ran a stop with id={signal.id} at {_at(signal.position)}"
+        yield Infraction(Kind.STOP_SIGN, tick, message)
+
+
+def outside_lanes_m(trace: Trace, progress: Progress, rules: Rules) -> Floats:
+    """For each tick, the metres of route passed while off the road or facing the wrong way."""
+    roads = progress.path.roads
+    lanes, points = roads.nearest_many(trace.xyz, ("driving", "parking"))
+    at = roads.first_index[lanes] + points
+    off_m = np.abs(offset_from(roads.points[at], roads.yaw_rad[at], trace.xyz))
+    off_road = off_m > roads.width_m[at] / 2 + rules.lane_margin_m
+    gained_m = np.diff(progress.path.s_m[progress.passed], prepend=0)
+    return gained_m * (off_road | _wrong_way(trace, roads, rules))
+
+
+def outside_lanes(outside_m: Floats, progress: Progress) -> Iterator[Infraction]:
+    """One entry for the whole route, placed where the car first strayed."""
+    if total_m := float(outside_m.sum()):
+        percent = 100 * total_m / progress.path.s_m[progress.passed[-1]]
+        yield Infraction(
+            Kind.OUTSIDE_LANES,
+            int(np.flatnonzero(outside_m)[0]),
+            f"Agent went outside its route lanes for about {round(total_m, 3)} meters "
+            f"({round(percent, 2)}% of the completed route)",
+        )
+
+
+def ending(trace: Trace, progress: Progress, status: Status) -> Iterator[Infraction]:
+    last = len(trace) - 1
+    if status is Status.DEVIATED:
+        place = _at(trace.xyz[last])
+        yield Infraction(Kind.DEVIATION, last, f"Agent deviated from the route at {place}")
+    elif status is Status.BLOCKED:
+        # The frames that tell why are those before the car came to rest.
+        stopped = int(trace["time_s"].searchsorted(progress.moved_at_s))
+        yield Infraction(Kind.BLOCKED, stopped, f"Agent got blocked at {_at(trace.xyz[last])}")
+    elif status is Status.TIMED_OUT:
+        yield Infraction(Kind.TIMEOUT, last, "Route timeout.")
+
+
+def _wrong_way(trace: Trace, roads: RoadNetwork, rules: Rules) -> NDArray[np.bool_]:
+    """The Leaderboard decides this only when the car enters another lane."""
+    lanes, points = roads.nearest_many(trace.xyz)
+    lane_yaw_rad = roads.yaw_rad[roads.first_index[lanes] + points]
+    wrong = np.zeros(len(trace), bool)
+    entries: Indices = np.flatnonzero(np.diff(lanes)) + 1
+    for tick in entries.tolist():
+        before, lane = roads.lanes[lanes[tick - 1]], roads.lanes[lanes[tick]]
+        if lane.junction is not None:
+            wrong[tick:] = False
+        elif before.junction is not None:
+            heading_rad = wrap(trace["yaw_rad"][tick] - lane_yaw_rad[tick])
+            wrong[tick:] = abs(heading_rad) >= WRONG_WAY_EXIT_RAD
+        elif abs(wrap(lane_yaw_rad[tick] - lane_yaw_rad[tick - 1])) >= WRONG_WAY_TURN_RAD:
+            wrong[tick:] = not wrong[tick]
+        elif rules.generation == 1 and (before.road, before.number) != (lane.road, lane.number):
+            wrong[tick:] = False
+    return wrong
+
+
+def _seen_from(
+    roads: RoadNetwork, line: Place, trace: Trace, behind_m: float
+) -> tuple[Floats, Floats, Floats, float]:
+    """A point on the car's axis, past and right of a stop line; its heading; the lane's width."""
+    pose = roads.pose(line)
+    heading_rad = trace["yaw_rad"] - pose.yaw_rad
+    dx, dy = trace["x_m"] - pose.x_m, trace["y_m"] - pose.y_m
+    cos, sin = math.cos(pose.yaw_rad), math.sin(pose.yaw_rad)
+    past_m = dx * cos + dy * sin - behind_m * np.cos(heading_rad)
+    right_m = dy * cos - dx * sin - behind_m * np.sin(heading_rad)
+    past_m[np.abs(trace["z_m"] - pose.z_m) > SAME_LEVEL_M] = np.nan
+    return past_m, right_m, heading_rad, float(roads.lanes[line.lane].width_m[line.point])
+
+
+def _is_red(trace: Trace, signal: Signal) -> NDArray[np.bool_]:
+    red = np.zeros(len(trace), bool)
+    for tick, signal_id, light in trace.lights:
+        if signal_id == signal.id:
+            red[tick:] = light is Light.RED
+    return red
+
+
+def _never_twice_running(runs: list[tuple[int, Signal]]) -> list[tuple[int, Signal]]:
+    in_order = sorted(runs, key=lambda run: run[0])
+    return [next(same) for _, same in groupby(in_order, key=lambda run: run[1].id)]
+
+
+def _at(position: Iterable[float]) -> str:
+    x, y, z = (round(float(value), 3) for value in position)
+    return f"(x={x}, y={y}, z={z})"

@@ -1,0 +1,250 @@
+"""The Leaderboard's result files: reading any, and writing ours."""
+
+import json
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from common.errors import UserError
+from common.files import read_text, write_text
+from common.records import Record
+from evaluate.rules import COLLISIONS, RULES, Kind, Rules, Status, stated_number
+
+LIMIT_MB = 50
+
+_SCORE_LABELS = {
+    "score_composed": "Avg. driving score",
+    "score_route": "Avg. route completion",
+    "score_penalty": "Avg. infraction penalty",
+}
+_RATE_LABELS = {
+    Kind.PEDESTRIAN: "Collisions with pedestrians",
+    Kind.VEHICLE: "Collisions with vehicles",
+    Kind.LAYOUT: "Collisions with layout",
+    Kind.RED_LIGHT: "Red lights infractions",
+    Kind.STOP_SIGN: "Stop sign infractions",
+    Kind.OUTSIDE_LANES: "Off-road infractions",
+    Kind.DEVIATION: "Route deviations",
+    Kind.TIMEOUT: "Route timeouts",
+    Kind.BLOCKED: "Agent blocked",
+    Kind.NO_YIELD: "Yield emergency vehicles infractions",
+    Kind.SCENARIO_TIMEOUT: "Scenario timeouts",
+    Kind.MIN_SPEED: "Min speed infractions",
+}
+_SECOND_GENERATION = (Kind.NO_YIELD, Kind.SCENARIO_TIMEOUT, Kind.MIN_SPEED)
+
+
+class _Open(Record):
+    """Forks of the Leaderboard add keys of their own, which are carried along."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        return data
+
+
+class Scores(_Open):
+    score_route: float = Field(ge=0, le=100.01)
+    score_penalty: float | None = None
+    score_composed: float | None = None
+
+
+class Meta(_Open):
+    route_length: float | None = Field(None, ge=0, le=1e9)
+    duration_game: float | None = Field(None, ge=0, le=1e9)
+    duration_system: float | None = Field(None, ge=0, le=1e9)
+
+
+class RouteRecord(_Open):
+    route_id: str | int
+    status: str
+    infractions: dict[str, list[str]]
+    scores: Scores
+    meta: Meta = Meta()
+
+    @field_validator("infractions")
+    @classmethod
+    def _can_be_scored(cls, infractions: dict[str, list[str]]) -> dict[str, list[str]]:
+        RULES["2.0"].penalty(infractions)
+        _off_lane_km(infractions)
+        return infractions
+
+    @property
+    def completed(self) -> bool:
+        return self.status in (Status.COMPLETED, Status.PERFECT)
+
+    @property
+    def km(self) -> float | None:
+        length_m = self.meta.route_length
+        return None if length_m is None else self.scores.score_route / 100 * length_m / 1000
+
+    def count(self, *kinds: str) -> int:
+        return sum(len(self.infractions.get(kind, ())) for kind in kinds)
+
+    def scored(self, rules: Rules) -> Self:
+        """This record with the penalty, score and status that `rules` give it."""
+        penalty, completion = rules.penalty(self.infractions), self.scores.score_route
+        scores = Scores(
+            score_route=completion, score_penalty=penalty, score_composed=completion * penalty
+        )
+        status = self.status
+        if self.completed:
+            faultless = rules.generation == 2 and not self.count(*self.infractions)
+            status = Status.PERFECT if faultless else Status.COMPLETED
+        return self.model_copy(update={"scores": scores, "status": str(status)})
+
+    def columns(self) -> dict[str, object]:
+        """What routes.csv can say from a record alone."""
+        return {
+            "status": self.status,
+            "route_length_m": self.meta.route_length,
+            "completion_pct": self.scores.score_route,
+            "penalty": self.scores.score_penalty,
+            "driving_score": self.scores.score_composed,
+            "success": self.completed and not self.count(*COLLISIONS),
+            "infractions": self.count(*self.infractions),
+            "collisions": self.count(*COLLISIONS),
+            "red_lights": self.count(Kind.RED_LIGHT),
+            "stop_signs": self.count(Kind.STOP_SIGN),
+            "duration_s": self.meta.duration_game,
+        }
+
+
+class _Checkpoint(_Open):
+    records: list[RouteRecord]
+    progress: list[int] = Field([], max_length=2)
+
+
+class ResultFile(_Open):
+    checkpoint: _Checkpoint = Field(alias="_checkpoint")
+    sensors: list[Any] = []
+
+    @property
+    def planned(self) -> int:
+        return max([len(self.checkpoint.records), *self.checkpoint.progress[1:]])
+
+    @property
+    def finished(self) -> bool:
+        ended = [record for record in self.checkpoint.records if record.status != Status.STARTED]
+        return 0 < len(ended) == self.planned
+
+
+def read_results(path: Path) -> ResultFile:
+    try:
+        data = json.loads(read_text(path, LIMIT_MB), object_pairs_hook=_each_key_once)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not a Leaderboard result file: {error}.") from None
+    return ResultFile.checked(data, f"{path} is not a Leaderboard result file")
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f"the key {key!r} is given twice")
+        mapping[key] = value
+    return mapping
+
+
+def write_results(
+    path: Path,
+    records: Sequence[RouteRecord],
+    rules: Rules,
+    *,
+    planned: int,
+    finished: bool,
+    sensors: Sequence[object],
+    provenance: dict[str, object],
+) -> None:
+    """Write scored records. As in the Leaderboard, only a finished run has totals."""
+    kinds = [kind for kind in Kind if rules.generation == 2 or kind not in _SECOND_GENERATION]
+    total, values, labels = _totals(records, kinds, rules) if finished else ({}, [], [])
+    entry_status = _entry_status(records, finished, rules)
+    unended = (Status.STARTED,) if finished else (Status.STARTED, Status.SIMULATOR_CRASHED)
+    document = {
+        "_checkpoint": {
+            "global_record": total,
+            "progress": [sum(record.status not in unended for record in records), planned],
+            "records": [_entry(record, n, kinds, rules) for n, record in enumerate(records)],
+        },
+        "entry_status": entry_status,
+        "eligible": entry_status.startswith("Finished"),
+        "sensors": list(sensors),
+        "values": values,
+        "labels": labels,
+        "steerlab": {"rules": rules.name, **provenance},
+    }
+    write_text(path, json.dumps(document, indent=2) + "\n")
+
+
+def _entry(record: RouteRecord, index: int, kinds: list[Kind], rules: Rules) -> dict[str, Any]:
+    entry = {"index": index} | record.model_dump(exclude_none=True)
+    entry["infractions"] = {kind: [] for kind in kinds} | record.infractions
+    if rules.generation == 2:
+        entry["num_infractions"] = record.count(*record.infractions)
+        entry["scores"] = {name: round(score, 6) for name, score in entry["scores"].items()}
+    return entry
+
+
+def _entry_status(records: Sequence[RouteRecord], finished: bool, rules: Rules) -> str:
+    if any(record.status == Status.SIMULATOR_CRASHED for record in records):
+        return "Crashed"
+    if not finished:
+        return "Started"
+    if rules.generation == 1 and not all(record.completed for record in records):
+        return "Finished with agent errors"
+    return "Finished"
+
+
+def _totals(
+    records: Sequence[RouteRecord], kinds: list[Kind], rules: Rules
+) -> tuple[dict[str, Any], list[str], list[str]]:
+    """The global record, and its figures as text with their labels."""
+    digits = 3 if rules.generation == 1 else 6
+    scores = {name: [getattr(r.scores, name) for r in records] for name in _SCORE_LABELS}
+    means = {name: statistics.fmean(each) for name, each in scores.items()}
+    rates = _rates(records, kinds, rules)
+    failures = [[r.route_id, n, r.status] for n, r in enumerate(records) if not r.completed]
+    total = {
+        "index": -1,
+        "route_id": -1,
+        "status": "Failed" if failures else Status.COMPLETED,
+        "infractions": rates,
+        "scores" if rules.generation == 1 else "scores_mean": means,
+        "scores_std_dev": {
+            name: statistics.stdev(each) if len(each) > 1 else 0 for name, each in scores.items()
+        },
+        "meta": {
+            "total_length": sum(r.meta.route_length or 0 for r in records),
+            "duration_game": sum(r.meta.duration_game or 0 for r in records),
+            "duration_system": sum(r.meta.duration_system or 0 for r in records),
+            "exceptions": failures,
+        },
+    }
+    if rules.generation == 2 and all(record.status == Status.PERFECT for record in records):
+        total["status"] = Status.PERFECT
+    values = [f"{mean:.{digits}f}" for mean in means.values()]
+    values += ["" if rate is None else f"{rate:.3f}" for rate in rates.values()]
+    return total, values, [*_SCORE_LABELS.values(), *(_RATE_LABELS[kind] for kind in kinds)]
+
+
+def _rates(
+    records: Sequence[RouteRecord], kinds: list[Kind], rules: Rules
+) -> dict[Kind, float | None]:
+    """Total count over total km, in 1.0 too, whose own sum of rates grows with the routes."""
+    if any(record.km is None and record.scores.score_route > 0 for record in records):
+        return dict.fromkeys(kinds)
+    km = max(sum(record.km or 0 for record in records), 0.001)
+    rates = {kind: sum(record.count(kind) for record in records) / km for kind in kinds}
+    if rules.generation == 2:
+        rates[Kind.OUTSIDE_LANES] = sum(_off_lane_km(record.infractions) for record in records)
+    return {kind: round(rate, 3) for kind, rate in rates.items()}
+
+
+def _off_lane_km(infractions: dict[str, list[str]]) -> float:
+    return sum(stated_number(m, "meters") for m in infractions.get(Kind.OUTSIDE_LANES, ())) / 1000

@@ -1,0 +1,117 @@
+"""How far along its route a car has come, and when the drive is over.
+
+The same code watches a live drive and replays a saved one, so the two cannot disagree.
+"""
+
+import math
+from itertools import repeat
+
+import numpy as np
+
+from evaluate.rules import Rules, Status
+from evaluate.trace import Trace
+from scenarios.roads.lanes import SPACING_M
+from scenarios.roads.path import LanePath
+
+STANDING_MPS = 0.1
+BLOCKED_S = 180
+PINNED_S = 10
+"""A car that has pushed against something for this long without moving will stay there."""
+
+DEVIATION_M = 30
+STRAY_M = 15
+STRAY_SHARE = 0.3
+GOAL_SHARE = 0.99
+GOAL_M = 10
+
+# The Leaderboard's points are 1 m apart: it looks 2 ahead for progress and 5 for deviation.
+_PASSING_POINTS = round(2 / SPACING_M)
+_NEARBY_POINTS = round(5 / SPACING_M)
+
+
+class Progress:
+    """Follows a car along a path, a tick at a time. Plain lists keep a tick to a few µs."""
+
+    def __init__(self, path: LanePath, route_m: float, rules: Rules) -> None:
+        """`route_m` is the length asked for, which a path cut short by a dead end lacks."""
+        self.path = path
+        self.route_m = route_m
+        self.passed: list[int] = []
+        """For each tick, the last point of the path that the car has passed."""
+        self.nearest: list[int] = []
+        self.ending: Status | None = None
+        self._rules = rules
+        self._xy = [(x, y) for x, y, _ in path.points.tolist()]
+        self._ahead = np.column_stack([np.cos(path.yaw_rad), np.sin(path.yaw_rad)]).tolist()
+        self._s_m = path.s_m.tolist()
+        self._passed = self._nearest = 0
+        self._strayed_m = 0.0
+        self.moved_at_s = 0.0
+        self._pinned_at_s = math.inf
+
+    @classmethod
+    def replay(cls, trace: Trace, path: LanePath, route_m: float, rules: Rules) -> "Progress":
+        """The progress of a trace, up to the tick in which `rules` end the drive."""
+        progress = cls(path, route_m, rules)
+        touching = np.isin(np.arange(len(trace)), [contact.tick for contact in trace.contacts])
+        columns = [trace[name] for name in ("time_s", "x_m", "y_m", "speed_mps", "waiting")]
+        for tick in zip(*(column.tolist() for column in (*columns, touching)), strict=True):
+            if progress.update(*tick):
+                break
+        return progress
+
+    @property
+    def completion_pct(self) -> float:
+        if self.ending is Status.COMPLETED:
+            return 100.0
+        return min(100 * self._s_m[self._passed] / self.route_m, 100.0)
+
+    def update(
+        self, time_s: float, x: float, y: float, speed_mps: float, waiting: bool, touching: bool
+    ) -> Status | None:
+        """Take in one tick, and say whether it ends the drive."""
+        self._pass_points(x, y)
+        deviated = self._deviates(x, y)
+        passed_m = self._s_m[self._passed]
+        allowed_s = self._rules.allowed_s(self.route_m, passed_m)
+        if abs(speed_mps) >= STANDING_MPS:
+            self.moved_at_s, self._pinned_at_s = time_s, math.inf
+        elif waiting:
+            self._pinned_at_s = math.inf
+        elif touching:
+            self._pinned_at_s = min(self._pinned_at_s, time_s)
+
+        if self._arrived(passed_m, x, y):
+            self.ending = Status.COMPLETED
+        elif deviated:
+            self.ending = Status.DEVIATED
+        elif time_s > allowed_s:
+            self.ending = Status.TIMED_OUT
+        elif time_s - self.moved_at_s > BLOCKED_S or time_s - self._pinned_at_s > PINNED_S:
+            # A pinned car gets the ending that it would have met first by waiting.
+            blocked_first = self.moved_at_s + BLOCKED_S <= allowed_s
+            self.ending = Status.BLOCKED if blocked_first else Status.TIMED_OUT
+        return self.ending
+
+    def _pass_points(self, x: float, y: float) -> None:
+        first = self._passed + 1
+        for index in range(first, min(first + _PASSING_POINTS, len(self._xy))):
+            (point_x, point_y), (cos, sin) = self._xy[index], self._ahead[index]
+            if (x - point_x) * cos + (y - point_y) * sin > 0:
+                self._passed = index
+        self.passed.append(self._passed)
+
+    def _deviates(self, x: float, y: float) -> bool:
+        before = self._nearest
+        nearby = self._xy[before : before + _NEARBY_POINTS + 1]
+        distances_m = list(map(math.dist, repeat((x, y)), nearby))
+        distance_m = min(distances_m)
+        self._nearest += distances_m.index(distance_m)
+        self.nearest.append(self._nearest)
+        if distance_m < STRAY_M:
+            return False
+        self._strayed_m += self._s_m[self._nearest] - self._s_m[before]
+        return distance_m >= DEVIATION_M or self._strayed_m > STRAY_SHARE * self.route_m
+
+    def _arrived(self, passed_m: float, x: float, y: float) -> bool:
+        return passed_m > GOAL_SHARE * self._s_m[-1] and math.dist((x, y), self._xy[-1]) < GOAL_M

@@ -1,0 +1,150 @@
+"""The CARLA Leaderboard's rule sets, as data, and the penalty that they give."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from common.errors import match_name
+
+
+class Kind(StrEnum):
+    """Infractions, under the names and in the order of the Leaderboard's result files."""
+
+    PEDESTRIAN = "collisions_pedestrian"
+    VEHICLE = "collisions_vehicle"
+    LAYOUT = "collisions_layout"
+    RED_LIGHT = "red_light"
+    STOP_SIGN = "stop_infraction"
+    OUTSIDE_LANES = "outside_route_lanes"
+    DEVIATION = "route_dev"
+    TIMEOUT = "route_timeout"
+    BLOCKED = "vehicle_blocked"
+    NO_YIELD = "yield_emergency_vehicle_infractions"
+    SCENARIO_TIMEOUT = "scenario_timeouts"
+    MIN_SPEED = "min_speed_infractions"
+
+
+COLLISIONS = (Kind.PEDESTRIAN, Kind.VEHICLE, Kind.LAYOUT)
+
+
+class Status(StrEnum):
+    COMPLETED = "Completed"
+    PERFECT = "Perfect"
+    STARTED = "Started"
+    TIMED_OUT = "Failed - Agent timed out"
+    DEVIATED = "Failed - Agent deviated from the route"
+    BLOCKED = "Failed - Agent got blocked"
+    AGENT_CRASHED = "Failed - Agent crashed"
+    SIMULATOR_CRASHED = "Failed - Simulation crashed"
+    NOT_DRIVEN = "Not driven"  # ours alone, so it never goes into a result file
+
+
+@dataclass(frozen=True)
+class Rules:
+    name: str
+    generation: int  # 1 or 2: which Leaderboard's criteria and file layout
+    costs: Mapping[str, float]  # per event: a factor, or a weight where `additive`
+    additive: bool
+    lane_margin_m: float  # how far past the edge of the road the car's centre may be
+    stop_line_widths: float  # how far a light's stop line reaches each side of the lane's centre
+    stop_reach_m: float  # how far short of a stop sign's line a halt still counts
+    base_time_s: float
+    route_time_s_per_m: float  # granted at the start, for the whole route
+    earned_time_s_per_m: float  # granted as the route is passed
+
+    def allowed_s(self, route_m: float, passed_m: float) -> float:
+        granted_s = int(self.base_time_s + self.route_time_s_per_m * route_m)
+        return granted_s + self.earned_time_s_per_m * passed_m
+
+    def penalty(self, infractions: Mapping[str, Sequence[str]]) -> float:
+        """From 0 to 1. It is read from the messages, since a result file holds nothing else."""
+        events = [
+            (cost, 1 - stated_share(message) if kind == Kind.MIN_SPEED else 1)
+            for kind, cost in self.costs.items()
+            for message in infractions.get(kind, ())
+        ]
+        on_lanes = math.prod(1 - stated_share(m) for m in infractions.get(Kind.OUTSIDE_LANES, ()))
+        if self.additive:
+            return on_lanes / (1 + sum(weight * gravity for weight, gravity in events))
+        return on_lanes * math.prod(1 - (1 - factor) * gravity for factor, gravity in events)
+
+
+def stated_share(message: str) -> float:
+    """The percentage in a message, from 0 to 1."""
+    return min(stated_number(message, "%") / 100, 1.0)
+
+
+def stated_number(message: str, unit: str) -> float:
+    found = re.search(rf"(?<![\d.-])(\d+\.?\d*(?:e[-+]?\d{{1,2}})?) ?{unit}", message)
+    if found is None:
+        raise ValueError(f"expected a figure in {unit} in the message {message!r:.120}")
+    return float(found[1])
+
+
+def _without(rules: Rules, name: str, unscored: Kind) -> Rules:
+    costs = {kind: cost for kind, cost in rules.costs.items() if kind != unscored}
+    return replace(rules, name=name, costs=costs)
+
+
+_ONE = Rules(
+    name="1.0",
+    generation=1,
+    costs={
+        Kind.PEDESTRIAN: 0.5,
+        Kind.VEHICLE: 0.6,
+        Kind.LAYOUT: 0.65,
+        Kind.RED_LIGHT: 0.7,
+        Kind.STOP_SIGN: 0.8,
+    },
+    additive=False,
+    lane_margin_m=1.3,
+    stop_line_widths=0.4,
+    stop_reach_m=20,
+    base_time_s=5,
+    route_time_s_per_m=0.8,
+    earned_time_s_per_m=0,
+)
+_TWO = Rules(
+    name="2.0",
+    generation=2,
+    costs={**_ONE.costs, Kind.NO_YIELD: 0.7, Kind.SCENARIO_TIMEOUT: 0.7, Kind.MIN_SPEED: 0.7},
+    additive=False,
+    lane_margin_m=0.5,
+    stop_line_widths=0.6,
+    stop_reach_m=4,
+    base_time_s=300,
+    route_time_s_per_m=0,
+    earned_time_s_per_m=1.2,  # a tenth of CARLA's default speed limit, 30 km/h
+)
+_TWO_ONE = replace(
+    _TWO,
+    name="2.1",
+    costs={
+        Kind.PEDESTRIAN: 1.0,
+        Kind.VEHICLE: 0.7,
+        Kind.LAYOUT: 0.6,
+        Kind.RED_LIGHT: 0.4,
+        Kind.STOP_SIGN: 0.25,
+        Kind.NO_YIELD: 0.4,
+        Kind.SCENARIO_TIMEOUT: 0.4,
+        Kind.MIN_SPEED: 0.4,
+    },
+    additive=True,
+)
+
+RULES = {
+    rules.name: rules
+    for rules in (
+        _ONE,
+        _TWO,
+        _TWO_ONE,
+        _without(_ONE, "longest6", Kind.STOP_SIGN),
+        _without(_TWO, "bench2drive", Kind.MIN_SPEED),
+    )
+}
+
+
+def load_rules(name: str) -> Rules:
+    return RULES[match_name(name, RULES, "rules")]

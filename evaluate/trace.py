@@ -1,0 +1,150 @@
+"""What happened in one drive: all that is needed, with the map, to judge it."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from common.errors import UserError
+from common.files import atomic
+from scenarios.geometry import Floats
+from scenarios.roads.lanes import Light
+from simulator.world import TICK_HZ
+
+FORMAT_VERSION = 1
+LEAD_UP_TICKS = 3 * TICK_HZ
+"""How much of the time before an infraction keeps its frames."""
+
+_NUMBERS = ("time_s", "x_m", "y_m", "z_m", "yaw_rad", "speed_mps", "steer", "throttle", "brake")
+COLUMNS = {
+    **dict.fromkeys((*_NUMBERS, "expert_steer"), "float64"),
+    "command": "str",
+    "waiting": "bool",
+}
+
+Plan = NDArray[np.int64]
+"""A lane path's places: (n, 2) of lane and point."""
+
+
+class Contact(NamedTuple):
+    """The car touches something in this tick."""
+
+    tick: int
+    actor_id: int
+    type_id: str
+
+
+class LightChange(NamedTuple):
+    """What a light near the car shows from this tick on."""
+
+    tick: int
+    signal_id: str
+    light: Light
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    ticks: pd.DataFrame  # COLUMNS: a row's control acts after its state
+    plans: tuple[Plan, ...]  # the route asked for, then each new plan after another exit
+    contacts: tuple[Contact, ...] = ()
+    lights: tuple[LightChange, ...] = ()
+    frames: Mapping[int, bytes] = field(default_factory=dict)  # JPEGs by tick
+    error: str | None = None  # how the agent failed
+    wall_s: float = 0.0
+
+    def __len__(self) -> int:
+        return len(self.ticks)
+
+    def __getitem__(self, column: str) -> Floats:
+        return self.ticks[column].to_numpy()
+
+    @property
+    def xyz(self) -> Floats:
+        return np.column_stack([self["x_m"], self["y_m"], self["z_m"]])
+
+    @property
+    def steps_m(self) -> Floats:
+        """How far the car moved to reach each tick."""
+        xy = self.xyz[:, :2]
+        return np.linalg.norm(np.diff(xy, axis=0, prepend=xy[:1]), axis=1)
+
+    def first(self, ticks: int) -> Self:
+        contacts = tuple(contact for contact in self.contacts if contact.tick < ticks)
+        return replace(self, ticks=self.ticks.iloc[:ticks], contacts=contacts)
+
+    def frames_before(self, tick: int) -> list[tuple[float, bytes]]:
+        """The frames leading up to a tick, oldest first, each with its seconds to go."""
+        return [((tick - at) / TICK_HZ, self.frames[at]) for at in self._lead_up(tick)]
+
+    def keeping_frames_before(self, ticks: Iterable[int]) -> Self:
+        kept = {at: self.frames[at] for tick in ticks for at in self._lead_up(tick)}
+        return replace(self, frames=kept)
+
+    def _lead_up(self, tick: int) -> list[int]:
+        return [at for at in range(tick - LEAD_UP_TICKS + 1, tick + 1) if at in self.frames]
+
+
+def tick_table(rows: list[tuple[object, ...]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+
+
+def write_trace(path: Path, trace: Trace) -> None:
+    about = {
+        "format_version": FORMAT_VERSION,
+        "plans": [plan.tolist() for plan in trace.plans],
+        "contacts": trace.contacts,
+        "lights": trace.lights,
+        "error": trace.error,
+        "wall_s": trace.wall_s,
+    }
+    images = pa.array(map(trace.frames.get, range(len(trace))), pa.binary())
+    table = pa.Table.from_pandas(trace.ticks, preserve_index=False, nthreads=1)
+    table = table.append_column("image", images).replace_schema_metadata(None)
+    with (
+        atomic(path) as draft,
+        pq.ParquetWriter(
+            draft,
+            table.schema,
+            compression="zstd",
+            use_dictionary=["command"],
+            write_page_checksum=True,
+        ) as writer,
+    ):
+        writer.write_table(table)
+        writer.add_key_value_metadata({"steerlab": json.dumps(about, separators=(",", ":"))})
+
+
+def read_trace(path: Path) -> Trace:
+    try:
+        with pq.ParquetFile(path, page_checksum_verification=True) as stored:
+            about = json.loads(stored.metadata.metadata[b"steerlab"])
+            check_version(path, about["format_version"])
+            table = stored.read(use_threads=False)
+        return Trace(
+            table.select(list(COLUMNS)).to_pandas(use_threads=False),
+            tuple(np.array(plan, dtype=np.int64) for plan in about["plans"]),
+            tuple(Contact(*contact) for contact in about["contacts"]),
+            tuple(LightChange(tick, name, Light(light)) for tick, name, light in about["lights"]),
+            {tick: jpeg for tick, jpeg in enumerate(table["image"].to_pylist()) if jpeg},
+            about["error"],
+            about["wall_s"],
+        )
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UserError(
+            f"{path} is damaged ({error}). Delete it, and the same evaluate command drives it again."
+        ) from None
+
+
+def check_version(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise UserError(
+            f"{path} has format version {version}, and this steerlab reads up to "
+            f"{FORMAT_VERSION}. Upgrade steerlab."
+        )
