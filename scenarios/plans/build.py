@@ -65,7 +65,7 @@ def _cut(way: Carriageway, cuts: Sequence[tuple[Span, int]], ids: Iterator[int])
     """The roads that are left of a carriageway between its junctions."""
     line, length_m = way.line, way.line.length_m
     if way.street.loop and not cuts:
-        return _ring(way, next(ids), next(ids))
+        return _in_thirds(_road(way, line, next(ids)), ids)
     gaps: list[tuple[float, float, Link | None]] = [
         (span.from_m, span.to_m, Link(junction)) for span, junction in cuts
     ]
@@ -84,22 +84,34 @@ def _cut(way: Carriageway, cuts: Sequence[tuple[Span, int]], ids: Iterator[int])
             f"the street from {where(*way.street.corners[0][:2])} lies wholly on other streets "
             "and their junctions. Move it away, or remove it."
         )
-    return roads
+    return [
+        part
+        for road in roads
+        for part in (_in_thirds(road, ids) if road.before and road.before == road.after else [road])
+    ]
 
 
-def _ring(way: Carriageway, first: int, second: int) -> list[Road]:
-    """A loop with no junction, as two halves that lead into each other."""
-    half_m = way.line.length_m / 2
-    roads = []
-    for own, other, from_m in ((first, second, 0.0), (second, first, half_m)):
-        road = _road(way, way.line.between(from_m, from_m + half_m), own)
+def _in_thirds(road: Road, ids: Iterator[int]) -> list[Road]:
+    """A road that ends where it starts, as three: CARLA follows no circuit of fewer."""
+    own = [road.id, next(ids), next(ids)]
+    third_m = road.line.length_m / 3
+    parts = []
+    for index, road_id in enumerate(own):
+        before = (index == 0 and road.before) or Link(own[index - 1], "end")
+        after = (index == 2 and road.after) or Link(own[index - 2], "start")
         right, left = (
-            tuple(s._replace(before=n * side, after=n * side) for n, s in enumerate(strips, 1))
+            tuple(
+                strip._replace(
+                    before=n * side if before.contact else None,
+                    after=n * side if after.contact else None,
+                )
+                for n, strip in enumerate(strips, 1)
+            )
             for side, strips in ((-1, road.right), (1, road.left))
         )
-        before, after = Link(other, "end"), Link(other, "start")
-        roads.append(replace(road, right=right, left=left, before=before, after=after))
-    return roads
+        line = road.line.between(index * third_m, (index + 1) * third_m)
+        parts.append(Road(road_id, line, right, left, road.centre, before, after))
+    return parts
 
 
 def _road(way: Carriageway, line: Curve, road_id: int) -> Road:

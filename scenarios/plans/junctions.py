@@ -13,7 +13,8 @@ from scenarios.plans.opendrive import Link, Mark, Road, Strip
 from scenarios.plans.plan import Street, where
 
 _SHARPEST_TURN_RAD = math.radians(137)
-_SHARPEST_MERGE_RAD = math.radians(52)
+# A ramp meets its highway at up to this angle, and nobody turns into it from the other side.
+_RAMP_RAD = math.radians(65)
 _STRAIGHT_RAD = math.radians(3)
 
 LEFT_EDGE = Mark("solid", "yellow")
@@ -61,6 +62,13 @@ class Movement(NamedTuple):
     first_out: int
     lanes: int = 1
 
+    def beside(self, step: int) -> "Movement":
+        """The same movement some lanes further right, at each end that has so many."""
+        return self._replace(
+            first_in=min(max(self.first_in + step, 0), self.source.lanes_in - 1),
+            first_out=min(max(self.first_out + step, 0), self.target.lanes_out - 1),
+        )
+
 
 def lane_strips(street: Street, count: int) -> list[Strip]:
     """Driving lanes with broken lines between them."""
@@ -80,9 +88,8 @@ def verge_strips(shoulder_m: Sequence[float], sidewalk_m: Sequence[float]) -> li
 
 def is_merge(arms: Sequence[Arm]) -> bool:
     """Whether traffic only flows on, splits or joins here, so that it needs no signals."""
-    return len(arms) < 3 or all(
-        abs(_turn_rad(*pair)) < _SHARPEST_MERGE_RAD for pair in _legal(arms)
-    )
+    gentle = all(abs(_turn_rad(*pair)) < _RAMP_RAD for pair in _legal(arms))
+    return len(arms) < 3 or (gentle and not all(arm.way.two_way for arm in arms))
 
 
 def junction_roads(arms: Sequence[Arm], ids: Iterator[int]) -> tuple[Road, ...]:
@@ -95,13 +102,17 @@ def _turn_rad(source: Arm, target: Arm) -> float:
     return wrap(target.outward.yaw_rad - source.inward.yaw_rad)
 
 
+def _is_hairpin(source: Arm, target: Arm) -> bool:
+    streets = source.way.two_way and target.way.two_way
+    return abs(_turn_rad(source, target)) > (_SHARPEST_TURN_RAD if streets else math.pi - _RAMP_RAD)
+
+
 def _legal(arms: Sequence[Arm]) -> list[tuple[Arm, Arm]]:
     return [
         (source, target)
         for source in arms
         for target in arms
-        if source.lanes_in and target.lanes_out
-        if abs(_turn_rad(source, target)) < _SHARPEST_TURN_RAD
+        if source.lanes_in and target.lanes_out and not _is_hairpin(source, target)
     ]
 
 
@@ -120,29 +131,32 @@ def _movements(arms: Sequence[Arm]) -> list[Movement]:
             movements.append(Movement(source, target, 0, 0))
         else:
             movements.append(Movement(source, target, source.lanes_in - 1, target.lanes_out - 1))
-    return movements + [extra for arm in arms for extra in _for_spare_lanes(arm, movements)]
+    for arm in arms:
+        if arm.lanes_in and not any(movement.source is arm for movement in movements):
+            raise UserError(
+                f"traffic has no way out of the junction at {where(*arm.inward[:2])}. One-way "
+                "streets run in the order of their points, and hairpin turns are not made."
+            )
+        movements += _for_spare_lanes(arm, movements)
+    return movements
 
 
-def _for_spare_lanes(arm: Arm, movements: Sequence[Movement]) -> Iterator[Movement]:
-    """A lane with no movement of its own follows its neighbour, so that none is a dead end."""
+def _for_spare_lanes(arm: Arm, movements: Sequence[Movement]) -> list[Movement]:
+    """A lane with no movement of its own follows its neighbour, so that every lane is joined."""
     single = [
         Movement(m.source, m.target, m.first_in + lane, m.first_out + lane)
         for m in movements
         for lane in range(m.lanes)
     ]
-    leaving = [m for m in single if m.source is arm]
-    if arm.lanes_in and not leaving:
-        raise UserError(
-            f"traffic has no way out of the junction at {where(*arm.inward[:2])}. A one-way "
-            "street runs in the order of its points, and no turn may be sharper than 135°."
-        )
-    for lane in range(arm.lanes_in):
-        _, near = min(((abs(m.first_in - lane), m) for m in leaving), key=lambda pair: pair[0])
-        if near.first_in != lane:
-            beside = near.first_out + lane - near.first_in
-            yield near._replace(
-                first_in=lane, first_out=min(max(beside, 0), near.target.lanes_out - 1)
-            )
+    leaving = {m.first_in: m for m in single if m.source is arm}
+    arriving = {m.first_out: m for m in single if m.target is arm}
+    spare = []
+    for joined, lanes in ((leaving, arm.lanes_in), (arriving, arm.lanes_out)):
+        for lane in range(lanes if joined else 0):
+            _, nearest = min((abs(other - lane), other) for other in joined)
+            if nearest != lane:
+                spare.append(joined[nearest].beside(lane - nearest))
+    return spare
 
 
 def _movement_road(movement: Movement, merge: bool, road_id: int) -> Road:
@@ -173,7 +187,7 @@ def _corner_roads(arms: Sequence[Arm], merge: bool, ids: Iterator[int]) -> Itera
         arms, key=lambda a: (1 - math.atan2(mouths[a][1] - y_m, mouths[a][0] - x_m)) % math.tau
     )
     for source, target in zip(ring, [*ring[1:], ring[0]], strict=True):
-        if abs(_turn_rad(source, target)) >= _SHARPEST_TURN_RAD:
+        if _is_hairpin(source, target):
             continue  # the nose of a median or a ramp
         (start, sidewalk_m), (end, end_sidewalk_m) = source.verge(True), target.verge(False)
         shoulders_m = source.way.street.shoulder_m, target.way.street.shoulder_m
