@@ -1,0 +1,184 @@
+"""Route files: the CARLA Leaderboard's XML, 1.0 and 2.x, and NoCrash's start and goal pairs."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
+
+import numpy as np
+from defusedxml import DefusedXmlException, ElementTree
+
+from common.errors import UserError
+from common.files import digest, read_bytes, write_text
+from scenarios.geometry import wrap
+from scenarios.roads.path import LANE_CHANGE_M, LanePath
+from scenarios.roads.planner import Keypoint, NoRoute, path_through
+from scenarios.routes import Route
+from scenarios.towns import Town
+from scenarios.weather import PARAMETERS, Weather
+
+LIMIT_MB = 20
+LIMIT_ROUTES = 10_000
+LIMIT_WAYPOINTS = 2_000
+_LIMIT_COORDINATE_M = 1_000_000
+
+# More than a lane's width: the path does not go where the file says.
+_ASTRAY_M = 5.0
+_WAYPOINT_SPACING_M = 50.0
+
+# What the Leaderboard assumes for the values that a <weather> leaves out.
+_WEATHER_1 = dict.fromkeys(PARAMETERS, 0.0) | {"rayleigh_scattering_scale": 0.0331}
+_WEATHER_2 = _WEATHER_1 | {"sun_altitude_angle": 70.0, "cloudiness": 50.0}
+
+
+class RouteFile(NamedTuple):
+    routes: list[Route]
+    notes: tuple[str, ...]  # a sentence for each route that was left out or moved
+
+
+def read_routes(path: Path, town: Town) -> RouteFile:
+    """One town's routes. Those that its map cannot carry are named, and the others kept."""
+    path = Path(path)
+    routes, notes = [], []
+    for name, element in _of_town(path, town.name).items():
+        source = f"{path}: route {name}"
+        keypoints, weathers = _keypoints(element, source), _weathers(element, source)
+        try:
+            lanes = path_through(town.roads, keypoints)
+        except NoRoute as reason:
+            notes.append(f"Route {name} of {town.name} is left out: {reason}.")
+            continue
+        misses_m = [np.hypot(*(lanes.points[:, :2] - spot[:2]).T).min() for spot in keypoints]
+        if max(misses_m) > _ASTRAY_M:
+            notes.append(
+                f"Route {name} of {town.name} follows the nearest lanes, and misses its waypoint "
+                f"{np.argmax(misses_m) + 1} by {max(misses_m):.0f} m."
+            )
+        hazards = len(element.findall("{*}scenarios/{*}scenario"))
+        routes.append(Route(name, town.name, lanes, weathers, hazards))
+    if notes and town.map == "sketch":
+        notes.append(f"This {town.name} is a sketch. Routes made for CARLA's own need --maps.")
+    if not routes:
+        reasons = " ".join(dict.fromkeys([notes[0], notes[-1]]))
+        raise NoRoute(f"{path}: the map can carry no route of {town.name}. {reasons}")
+    return RouteFile(routes, tuple(notes))
+
+
+def _of_town(path: Path, town: str) -> dict[str, Element]:
+    """The town's <route> elements by id."""
+    chosen, towns = {}, Counter[str]()
+    for number, element in enumerate(_parse(path), start=1):
+        name = element.get("id", "").strip()
+        own = element.get("town", element.get("map", "")).strip()  # NoCrash says "map"
+        if not (name and own):
+            raise UserError(f"{path}: <route> number {number} needs both an id and a town.")
+        towns[own] += 1
+        if own.casefold() == town.casefold() and chosen.setdefault(name, element) is not element:
+            raise UserError(f"{path}: two routes of {town} have the id {name}. Renumber one.")
+    if not chosen:
+        held = ", ".join(f"{name} ({count})" for name, count in towns.most_common(12))
+        raise UserError(f"{path} has no route in {town}. Give --town one of its towns: {held}.")
+    return chosen
+
+
+def _parse(path: Path) -> list[Element]:
+    try:
+        root = ElementTree.fromstring(read_bytes(path, LIMIT_MB).lstrip())
+    except DefusedXmlException:
+        raise UserError(f"{path} declares XML entities, which are not read.") from None
+    except (ParseError, LookupError, ValueError) as error:
+        raise UserError(f"{path} is not well-formed XML: {error}.") from None
+    routes: list[Element] = root.findall("{*}route")
+    if not routes:
+        raise UserError(f"{path} is not a route file: expected <route> elements inside <routes>.")
+    if len(routes) > LIMIT_ROUTES:
+        raise UserError(f"{path} has {len(routes):,} routes, and the limit is {LIMIT_ROUTES:,}.")
+    return routes
+
+
+def _keypoints(route: Element, source: str) -> list[Keypoint]:
+    points = route.findall("{*}waypoint") or route.findall("{*}waypoints/{*}position")
+    if not 2 <= len(points) <= LIMIT_WAYPOINTS:
+        raise UserError(
+            f"{source} needs 2 to {LIMIT_WAYPOINTS:,} waypoints, and has {len(points):,}."
+        )
+    keypoints: list[Keypoint] = []
+    for number, point in enumerate(points, start=1):
+        place = f"{source}, waypoint {number}"
+        x, y, z = (
+            _number(point, key, place, -_LIMIT_COORDINATE_M, _LIMIT_COORDINATE_M) for key in "xyz"
+        )
+        # The Leaderboard ignores a waypoint's yaw, so files may hold anything there.
+        keypoints.append((x, y, z, None))
+    return keypoints
+
+
+def _number(element: Element, key: str, source: str, low: float, high: float) -> float:
+    text = element.get(key)
+    if text is None:
+        raise UserError(f"{source} has no {key}.")
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not low <= value <= high:
+        raise UserError(
+            f"{source}: {key} must be a number from {low:,} to {high:,}, got {text!r:.40}."
+        )
+    return value
+
+
+def _weathers(route: Element, source: str) -> tuple[tuple[float, Weather], ...]:
+    source += ", weather"
+    given = [(0.0, _WEATHER_1, element) for element in route.findall("{*}weather")[:1]] or [
+        (_number(element, "route_percentage", source, 0, 100), _WEATHER_2, element)
+        for element in route.iterfind("{*}weathers/{*}weather")
+    ]
+    steps = []
+    for percent, defaults, element in sorted(given, key=lambda step: step[0]):
+        values = {key: element.get(key, default) for key, default in defaults.items()}
+        steps.append((percent, Weather.checked({"name": "unnamed"} | values, source)))
+    if not steps:
+        return ()
+    # Routes in the same weather share its name, so that their scores are grouped.
+    first, code = steps[0][1], digest([(at, weather.model_dump()) for at, weather in steps])[:6]
+    name = f"sun{first.sun_altitude_angle:.0f}_cloud{first.cloudiness:.0f}_{code}"
+    return tuple((at, weather.model_copy(update={"name": name})) for at, weather in steps)
+
+
+def write_routes(path: Path, routes: Iterable[Route]) -> None:
+    """The routes' paths as Leaderboard 1.0 XML, with enough waypoints to allow no other path."""
+    root = Element("routes")
+    for route in routes:
+        element = SubElement(root, "route", id=route.name, town=route.town)
+        for index in _telling_points(route.path):
+            x, y, z, yaw_rad = route.path.pose(index)
+            values = {
+                "x": x,
+                "y": y,
+                "z": z,
+                "pitch": 0,
+                "roll": 0,
+                "yaw": math.degrees(wrap(yaw_rad)),
+            }
+            SubElement(element, "waypoint", {key: f"{value:z.3f}" for key, value in values.items()})
+    indent(root)
+    write_text(Path(path), f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n')
+
+
+def _telling_points(path: LanePath) -> list[int]:
+    """Both ends, each side of every junction and lane change, and some along the open road."""
+    steps = np.flatnonzero(np.diff(path.shift_m)).tolist()
+    changes = [(step, path.index_at(path.s_m[step + 1] + LANE_CHANGE_M)) for step in steps]
+    wanted_m = [
+        *np.arange(0, path.length_m, _WAYPOINT_SPACING_M),
+        *(s_m for turn in path.turns for s_m in (turn.start_m - 2, turn.end_m + 2)),
+    ]
+    along = [
+        index
+        for index in map(path.index_at, wanted_m)
+        if not path.in_junction[index] and not any(a < index < b for a, b in changes)
+    ]
+    return sorted({0, *along, *(index for change in changes for index in change), len(path) - 1})
