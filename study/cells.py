@@ -1,0 +1,95 @@
+"""A cell of a sweep, and selections of cells and of their drives."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from common.records import Record
+from scenarios.weather import SETS
+from study.values import Many, Mixes, Names, Rounds, Size
+
+
+class Cell(NamedTuple):
+    """One model to train, named as the study file names it. What is empty is left to the data."""
+
+    composition: str | None
+    size: int | None
+    network: str
+    recipe: str
+    train_towns: tuple[str, ...]
+    train_weather: tuple[str, ...]
+    dagger_rounds: int
+    seed: int
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The cell's columns in runs.csv."""
+        return {axis: label(value) for axis, value in self._asdict().items()}
+
+
+AXES = Cell._fields
+SETUP_AXES = tuple(axis for axis in AXES if axis != "seed")
+"""A setup is everything about a cell but its seed."""
+
+
+def label(value: object) -> str:
+    if isinstance(value, tuple):
+        return "+".join(value)
+    return "" if value is None else str(value)
+
+
+def describe(labels: "pd.Series[str]") -> str:
+    """Axes and their values in a few words, such as 'mix 10, 2,000 frames'."""
+    forms = {"composition": "mix {}", "dagger_rounds": "DAgger ×{}", "seed": "seed {}"}
+    return ", ".join(
+        f"{int(value):,} frames" if axis == "size" else forms.get(str(axis), "{}").format(value)
+        for axis, value in labels.items()
+        if value
+    )
+
+
+def telling_axes(cells: pd.DataFrame) -> list[str]:
+    """The axes that tell these setups apart, or those that best name a lone one."""
+    return [axis for axis in SETUP_AXES if cells[axis].nunique() > 1] or ["composition", "size"]
+
+
+class Selection(Record):
+    """Some setups, and some of their drives. A list means any of its values."""
+
+    composition: Mixes | None = None
+    size: Many[Size] | None = None
+    network: Names | None = None
+    recipe: Names | None = None
+    train_towns: Many[Names] | None = None
+    train_weather: Many[Names] | None = None
+    dagger_rounds: Many[Rounds] | None = None
+    test: Names | None = None
+    town: Names | None = None
+    weather: Names | None = None
+    seen_town: Many[bool] | None = None
+    seen_weather: Many[bool] | None = None
+
+    @property
+    def wanted(self) -> dict[str, list[str]]:
+        """The labels asked of each column."""
+        wanted = {key: [label(one) for one in values] for key, values in self if values}
+        if self.weather:
+            wanted["weather"] = [w for name in self.weather for w in SETS.get(name.lower(), [name])]
+        return wanted
+
+    def __or__(self, other: "Selection") -> "Selection":
+        return self.model_copy(update={key: values for key, values in other if values})
+
+    def of(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows that match, in the columns that the table has."""
+        for column, labels in self.wanted.items():
+            if column in table:
+                folded = {one.casefold() for one in labels}
+                found = [v for v in table[column].unique() if str(v).casefold() in folded]
+                table = table[table[column].isin(found)]
+        return table
+
+    def __str__(self) -> str:
+        return ", ".join(
+            f"{key} {' or '.join(map(label, values))}" for key, values in self if values
+        )

@@ -1,0 +1,157 @@
+"""A study's figures, drawn from the tables of `study.summaries`."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import StrMethodFormatter
+
+from common.pages import plot_text
+from study.cells import SETUP_AXES, describe
+from study.metrics import METRICS
+from study.summaries import BEHIND, BEST, TIED, UNTESTED
+
+SETUPS_DRAWN = 40
+PANELS_DRAWN = 6
+
+_WIDTH_IN = 9.5
+_STANDINGS = {BEST: "#2e7d32", TIED: "#1565c0", BEHIND: "#c25400", UNTESTED: "#5c6775"}
+_MARKERS = "os^DvP"
+
+
+def ranking(ranked: pd.DataFrame, metric: str) -> Figure:
+    shown = ranked.head(SETUPS_DRAWN)
+    figure, axes = _setup_rows(shown["name"], metric, row_in=0.27)
+    colours = shown["standing"].map(_STANDINGS)
+    rows = np.arange(len(shown))
+    axes.hlines(rows, shown["low"], shown["high"], colors=colours)
+    axes.scatter(shown["mean"], rows, c=colours, zorder=3)
+    seeds = np.concatenate(shown["by_seed"].to_list())
+    axes.scatter(seeds, rows.repeat(shown["seeds"]), marker="|", c="black", linewidths=0.8)
+    key = [
+        Line2D([], [], marker="o", color=colour, label=standing)
+        for standing, colour in _STANDINGS.items()
+        if standing in set(shown["standing"])
+    ]
+    key.append(Line2D([], [], marker="|", color="black", linestyle="", label="a seed's own score"))
+    figure.legend(handles=key, loc="outside upper center", ncols=5, frameon=False)
+    axes.set_xlim(_possible(axes.get_xlim(), metric))
+    return figure
+
+
+def conditions(tables: Mapping[str, pd.DataFrame], ranked: pd.DataFrame, metric: str) -> Figure:
+    shown = ranked.head(SETUPS_DRAWN)
+    figure, axes = _setup_rows(shown["name"], metric, row_in=0.16 + 0.06 * len(tables))
+    for number, (condition, table) in enumerate(tables.items()):
+        table = table.reindex(shown.index)
+        rows = np.arange(len(shown)) + 0.18 * (number - (len(tables) - 1) / 2)
+        axes.hlines(rows, table["low"], table["high"], colors=f"C{number}", linewidths=0.8)
+        axes.plot(table["mean"], rows, _MARKERS[number], color=f"C{number}", ms=4, label=condition)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    axes.set_xlim(_possible(axes.get_xlim(), metric))
+    return figure
+
+
+def heat_map(ranked: pd.DataFrame, metric: str) -> Figure:
+    panels = list(_panels(ranked))
+    mixes, sizes = ranked.sort_index()["composition"].unique(), _sizes(ranked)
+    figure = _figure(len(panels) * (1.1 + 0.4 * len(sizes)))
+    figure.set_figwidth(min(_WIDTH_IN, 3.5 + 0.9 * len(mixes)))
+    colours = "viridis" if METRICS[metric].sign > 0 else "viridis_r"
+    for axes, (title, table) in zip(_stacked(figure, len(panels)), panels, strict=True):
+        grid = table.pivot(index="size", columns="composition", values="mean")
+        grid = grid.reindex(index=sizes, columns=mixes).to_numpy()
+        image = axes.imshow(grid, colours, aspect="auto", origin="lower")
+        image.set_clim(ranked["mean"].min() - 1e-9, ranked["mean"].max() + 1e-9)
+        for row, column in np.argwhere(np.isfinite(grid)) if len(mixes) <= 24 else ():
+            value = grid[row, column]
+            ink = "black" if image.to_rgba(value)[1] > 0.55 else "white"
+            text = f"{value:.{METRICS[metric].decimals}f}"
+            axes.text(column, row, text, ha="center", va="center", color=ink, size=8)
+        turned = {"rotation": 30, "ha": "right"} if max(map(len, mixes)) > 4 else {}
+        axes.set_xticks(range(len(mixes)), [_tick(mix or "recorded") for mix in mixes], **turned)
+        axes.set_yticks(range(len(sizes)), [f"{int(size):,}" if size else "all" for size in sizes])
+        axes.set(title=plot_text(title), xlabel="composition", ylabel="frames")
+    figure.colorbar(image, ax=figure.axes, label=metric)
+    return figure
+
+
+def against_size(ranked: pd.DataFrame, metric: str) -> Figure:
+    panels = list(_panels(ranked[ranked["size"] != ""]))
+    figure = _figure(3.8 * len(panels))
+    for axes, (title, table) in zip(_stacked(figure, len(panels)), panels, strict=True):
+        table = table.astype({"size": int}).sort_index()
+        curves = [curve for _, curve in table.groupby("composition", sort=False)]
+        curves = [curve for curve in curves if len(curve) > 1] or curves
+        for number, curve in enumerate(curves[:SETUPS_DRAWN]):
+            curve = curve.sort_values("size")
+            # A nudge sideways keeps one mix's intervals from hiding another's.
+            frames = curve["size"] + table["size"].max() * 0.004 * (number - (len(curves) - 1) / 2)
+            colour, name = f"C{number}", _tick(curve["composition"].iloc[0] or "recorded")
+            axes.vlines(frames, curve["low"], curve["high"], colour, linewidths=0.8, alpha=0.6)
+            marker = _MARKERS[number // 10]
+            axes.plot(frames, curve["mean"], color=colour, marker=marker, label=f" {name}")
+        axes.set(title=plot_text(title), xlabel="frames", ylabel=metric)
+        axes.set_xticks(sorted(set(table["size"])))
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        axes.set_ylim(_possible(axes.get_ylim(), metric))
+        axes.legend(title="composition", loc=(1.01, 0), ncols=1 + len(curves) // 11, frameon=False)
+    return figure
+
+
+def validation(models: pd.DataFrame) -> Figure:
+    figure = _figure(3.6)
+    metrics = models.columns.drop("validation_error")
+    for axes, metric in zip(
+        figure.subplots(1, len(metrics), squeeze=False)[0], metrics, strict=True
+    ):
+        axes.scatter(models["validation_error"], models[metric], s=16, alpha=0.7)
+        axes.set(xlabel="validation error", ylabel=metric)
+        axes.locator_params("x", nbins=5)
+        if len(models) >= 5 and models[["validation_error", metric]].nunique().min() > 1:
+            rho = models["validation_error"].corr(models[metric], method="spearman")
+            axes.set_title(f"Spearman's ρ = {rho:.2f} over {len(models):,} models", size=10)
+    return figure
+
+
+def _figure(height_in: float) -> Figure:
+    return Figure((_WIDTH_IN, height_in), layout="constrained")
+
+
+def _stacked(figure: Figure, count: int) -> list[Axes]:
+    return list(figure.subplots(count, squeeze=False)[:, 0])
+
+
+def _setup_rows(names: "pd.Series[str]", metric: str, row_in: float) -> tuple[Figure, Axes]:
+    figure = _figure(1.3 + row_in * len(names))
+    axes = figure.subplots()
+    axes.set_yticks(range(len(names)), [_tick(name, 70) for name in names], size=9)
+    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=metric)
+    axes.grid(color="#e6e9ee")
+    axes.set_axisbelow(True)
+    return figure, axes
+
+
+def _panels(ranked: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The setups that differ only in composition and size, the best groups first."""
+    others = [axis for axis in SETUP_AXES if axis not in ("composition", "size")]
+    telling = [axis for axis in others if ranked[axis].nunique() > 1]
+    for _, table in list(ranked.groupby(others, sort=False))[:PANELS_DRAWN]:
+        yield describe(table[telling].iloc[0]), table
+
+
+def _sizes(ranked: pd.DataFrame) -> list[str]:
+    return sorted(set(ranked["size"]), key=lambda size: float(size or "inf"))
+
+
+def _tick(text: str, limit: int = 28) -> str:
+    return plot_text(text if len(text) <= limit else f"{text[: limit - 1]}…")
+
+
+def _possible(limits: tuple[float, float], metric: str) -> tuple[float, float]:
+    """An interval from few seeds can reach far past what the metric can be."""
+    top = METRICS[metric].best or limits[1]
+    return max(limits[0], -0.02 * top), min(limits[1], 1.005 * top)

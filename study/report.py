@@ -1,0 +1,178 @@
+"""A study's page and figures, drawn from its file and its two tables alone."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+import matplotlib
+import pandas as pd
+from matplotlib.figure import Figure
+
+from common.errors import UserError
+from common.files import atomic, claim
+from common.pages import figure_uri, write_page
+from common.tables import write_csv
+from study import figures, summaries
+from study.cells import describe, telling_axes
+from study.claims import judge
+from study.metrics import METRICS
+from study.rows import Rows
+from study.scores import Scores
+from study.settings import Study, find_study
+
+
+def redraw(study: str | Path, out: Path | None = None) -> Path:
+    """Draw the report again from runs.csv and drives.csv, with no model, map or trace."""
+    path = find_study(study)
+    settings, folder = Study.from_yaml(path), study_folder(path, out)
+    rows = Rows.read(folder)
+    if scores_of(settings, rows).runs.empty:
+        raise UserError(f"{folder / 'runs.csv'} holds no cell of {path}. Is it another study's?")
+    with claim(folder):
+        return write_report(settings, path.stem, rows, folder)
+
+
+def study_folder(path: Path, out: Path | None) -> Path:
+    return Path(out or Path("studies") / path.stem)
+
+
+def scores_of(study: Study, rows: Rows) -> Scores:
+    tests = rows.runs["test"].isin([test.name for test in study.evaluate])
+    kept = Rows(rows.runs[tests], rows.drives)
+    return Scores(study.cell_table, kept, study.metric, study.runs_per_cell)
+
+
+def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
+    scores = scores_of(study, rows)
+    ranked = summaries.ranking(scores, study.rank_on)
+    conditions = summaries.by_condition(scores)
+    findings = judge(study.comparisons, scores)
+    write_csv(ranked.drop(columns=["name", "by_seed"]), folder / "ranking.csv")
+    if study.comparisons:
+        write_csv(findings, folder / "comparisons.csv")
+    drawn = _figures(study, scores, ranked, conditions) if len(ranked) else ()
+    decimals = METRICS[study.metric].decimals
+    write_page(
+        folder / "report.html",
+        "study",
+        "study.html",
+        title=study.title or name,
+        study=study,
+        decimals=decimals,
+        facts=list(_facts(study, scores)),
+        notes=list(notes(study, scores, ranked)),
+        headline=summaries.headline(ranked),
+        ranking=ranking_table(ranked, study.metric),
+        findings=findings,
+        conditions=_side_by_side(conditions, ranked, decimals),
+        tests=_side_by_side(summaries.by_test(scores), ranked, decimals),
+        figures={key: _saved(figure, folder / "figures" / f"{key}.pdf") for key, figure in drawn},
+        limits={"setups": figures.SETUPS_DRAWN, "panels": figures.PANELS_DRAWN},
+        runs=_runs(scores, folder),
+    )
+    return folder / "report.html"
+
+
+def ranking_table(ranked: pd.DataFrame, metric: str) -> pd.DataFrame:
+    decimals = METRICS[metric].decimals
+    table = pd.DataFrame({"setup": ranked["name"], "seeds": ranked["seeds"]})
+    table[f"{metric} (95% interval)"] = _with_intervals(ranked, decimals)
+    return table.assign(standing=ranked["standing"])
+
+
+def notes(study: Study, scores: Scores, ranked: pd.DataFrame) -> Iterator[str]:
+    """What a reader must know before trusting the figures."""
+    done = len(scores.counted.drop_duplicates(["setup", "replicate"]))
+    failed = len(scores.runs.query("status == @FAILED").drop_duplicates(["setup", "replicate"]))
+    if done < len(scores.cells):
+        yield (
+            f"Unfinished: {done:,} of {len(scores.cells):,} cells are finished"
+            + (f" and {failed:,} failed" if failed else "")
+            + ". The ranking and the verdicts rest on the finished ones, and may change."
+        )
+    if sentence := summaries.saturation(ranked, study.metric):
+        yield sentence
+    if "embedded" in set(scores.runs["simulator"]):
+        yield "These are results of the embedded simulator. They are not CARLA scores."
+    if any(test.lights == "cycle" for test in study.evaluate):
+        yield "Where lights cycle, the harness does the stopping, not the network."
+
+
+def _facts(study: Study, scores: Scores) -> Iterator[tuple[str, str]]:
+    runs = scores.runs
+    yield "Metric", study.metric + (f", on {study.rank_on}" if study.rank_on.wanted else "")
+    yield "Cells", f"{len(scores.cells):,}, in {len(scores.setups):,} setups"
+    shared = [axis for axis in scores.setups if scores.setups[axis].nunique() == 1]
+    yield "The same for all", str(scores.setups[shared].iloc[0].pipe(_listing)) or "nothing"
+    if study.fit.epochs:
+        yield "Training", f"equal epochs ({study.fit.epochs}), so a larger size takes more steps"
+    else:
+        steps = " or ".join(f"{n:,.0f}" for n in sorted(runs["steps"].dropna().unique()))
+        yield "Training", "equal steps at every size" + (f" ({steps})" if steps else "")
+    maps = (runs["town"] + " (" + runs["map"] + ")").unique()
+    yield "Simulator", f"{', '.join(runs['simulator'].unique())}; maps: {', '.join(maps)}"
+    for test in study.evaluate:
+        routes = test.routes or f"{test.route_count} routes of {test.route_length_m:g} m a town"
+        junctions = test.junctions or ("planned" if test.routes else "any")
+        weather = ", ".join(test.weather or ["the routes' own" if test.routes else "ClearNoon"])
+        yield (
+            f"Test {test.name}" if len(study.evaluate) > 1 else "Test",
+            f"{routes}; weather: {weather}; junctions: {junctions}; lights: {test.lights}; "
+            f"rules: {test.rules}",
+        )
+
+
+def _listing(labels: "pd.Series[str]") -> str:
+    return "; ".join(f"{axis}: {value}" for axis, value in labels.items() if value)
+
+
+def _figures(
+    study: Study, scores: Scores, ranked: pd.DataFrame, conditions: Mapping[str, pd.DataFrame]
+) -> Iterator[tuple[str, Figure]]:
+    # One setup is a number, not a picture.
+    if len(scores.cells) == 1:
+        return
+    yield "ranking", figures.ranking(ranked, study.metric)
+    yield "heat_map", figures.heat_map(ranked, study.metric)
+    if (ranked["size"] != "").any():
+        yield "size", figures.against_size(ranked, study.metric)
+    if conditions:
+        yield "seen_unseen", figures.conditions(conditions, ranked, study.metric)
+    if len(models := summaries.models(scores, study.rank_on)):
+        yield "validation", figures.validation(models)
+
+
+def _saved(figure: Figure, path: Path) -> str:
+    uri = figure_uri(figure)
+    figure.set_layout_engine("none")  # the layout just found serves the PDF too
+    # Publishers refuse Type 3 fonts, and a date would make every redraw a change.
+    with atomic(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(draft, metadata={"CreationDate": None})
+    return uri
+
+
+def _with_intervals(table: pd.DataFrame, decimals: int) -> "pd.Series[str]":
+    number = f"{{:.{decimals}f}}".format
+    texts = [
+        number(mean) + ("" if pd.isna(low) else f" ({number(low)} to {number(high)})")
+        for mean, low, high in table[["mean", "low", "high"]].to_numpy()
+    ]
+    return pd.Series(texts, table.index, str)
+
+
+def _side_by_side(
+    tables: Mapping[str, pd.DataFrame], ranked: pd.DataFrame, decimals: int
+) -> pd.DataFrame:
+    columns = {name: _with_intervals(table, decimals) for name, table in tables.items()}
+    return ranked[["name"]].rename(columns={"name": "setup"}).join(pd.DataFrame(columns))
+
+
+def _runs(scores: Scores, folder: Path) -> list[dict[str, object]]:
+    axes = [*telling_axes(scores.cells), "seed"]
+    runs = []
+    for run in scores.runs.sort_values(["setup", "replicate"], kind="stable").to_dict("records"):
+        page = f"{run['evaluation']}/report.html"
+        link = quote(page) if run["evaluation"] and (folder / page).is_file() else None
+        name = describe(pd.Series({axis: run[axis] for axis in axes}))
+        runs.append(run | {"name": name, "link": link and f"./{link}"})
+    return runs

@@ -1,0 +1,78 @@
+"""A study's results as two tables, from which its report can be drawn again."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from common.cli import log
+from common.errors import UserError
+from common.files import atomic, digest
+from common.tables import from_text, write_csv
+from study.cells import AXES
+from study.metrics import METRICS
+
+FORMAT_VERSION = 1
+FINISHED, WAITING, FAILED = "finished", "waiting", "failed"
+
+_RUN_FACTS = ("test", "town", "status", "seen_town", "simulator", "map")
+_RUN_PATHS = ("error", "run", "model", "evaluation")
+_RUN_NUMBERS = ("drives", *METRICS, "validation_error", "steps")
+_DRIVE_FACTS = ("run", "route", "weather", "repeat", "seen_weather")
+RUN_COLUMNS = [*AXES, *_RUN_FACTS, *_RUN_NUMBERS, *_RUN_PATHS, "format_version"]
+DRIVE_COLUMNS = [*_DRIVE_FACTS, *METRICS]
+
+
+@dataclass(frozen=True)
+class Rows:
+    runs: pd.DataFrame  # a row per model, test and town, those still waiting included
+    drives: pd.DataFrame  # a row per drive of each finished run
+
+    @property
+    def finished(self) -> bool:
+        return bool((self.runs["status"] == FINISHED).all())
+
+    def write(self, folder: Path) -> None:
+        # Drives go first, so that a kill between the two leaves no finished run without them.
+        write_csv(self.drives, folder / "drives.csv")
+        write_csv(self.runs, folder / "runs.csv")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Rows":
+        runs = _read(folder / "runs.csv", RUN_COLUMNS, [*_RUN_NUMBERS, "format_version"])
+        return cls(runs, _read(folder / "drives.csv", DRIVE_COLUMNS, list(METRICS)))
+
+
+def _read(path: Path, columns: list[str], numbers: list[str]) -> pd.DataFrame:
+    if not path.is_file():
+        raise UserError(f"{path}: there is no such file. Run the study first, or give its --out.")
+    try:
+        table = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
+        if "format_version" in table and pd.to_numeric(table.format_version).max() > FORMAT_VERSION:
+            raise UserError(f"{path} has a newer format than this steerlab reads. Upgrade it.")
+        if absent := [column for column in columns if column not in table]:
+            raise ValueError(f"it has no column {absent[0]!r}")
+        return pd.DataFrame(
+            {
+                name: pd.to_numeric(table[name]) if name in numbers else table[name].map(from_text)
+                for name in columns
+            }
+        )
+    except ValueError as error:
+        raise UserError(f"{path} is not as a study wrote it: {error}.") from None
+
+
+def set_aside(folder: Path, kept: Rows) -> None:
+    """Copy the folder's tables to `earlier/` if `kept` would drop a finished row of theirs."""
+    if not (folder / "runs.csv").exists():
+        return
+    earlier = Rows.read(folder).runs.query("status == @FINISHED")["run"]
+    if earlier.isin(kept.runs.query("status == @FINISHED")["run"]).all():
+        return
+    archive = folder / "earlier" / digest(*earlier)
+    for name in ("runs.csv", "drives.csv", "study.yaml"):
+        if (folder / name).exists():
+            with atomic(archive / name) as draft:
+                shutil.copyfile(folder / name, draft)
+    log.info("This folder held other results. Their tables are now in %s.", archive)

@@ -1,0 +1,99 @@
+"""The tables behind a study's report, each a pure function of its scores."""
+
+import numpy as np
+import pandas as pd
+
+from study.cells import Selection
+from study.metrics import METRICS
+from study.scores import Scores
+from study.statistics import Standing, seed_means
+
+CONDITIONS = {
+    f"{town} town, {weather} weather": Selection(
+        seen_town=(town == "seen",), seen_weather=(weather == "seen",)
+    )
+    for town in ("seen", "unseen")
+    for weather in ("seen", "unseen")
+}
+
+BEST, TIED, BEHIND, UNTESTED = "best", "cannot be told from the best", "behind", "one seed"
+
+
+def means(scores: Scores, among: Selection) -> pd.DataFrame:
+    """Each setup that has a result: its axes, name, seeds, mean and 95% interval."""
+    values = scores.values(among)
+    estimate = seed_means(values)
+    low, high = estimate.interval()
+    seeds = np.isfinite(values).sum(axis=1)
+    table = scores.setups.assign(name=scores.names, seeds=seeds)
+    return table.assign(mean=estimate.mean, low=low, high=high)[seeds > 0]
+
+
+def ranking(scores: Scores, among: Selection) -> pd.DataFrame:
+    """`means`, best first, with each setup's standing and its seeds' own scores."""
+    table = means(scores, among)
+    table["by_seed"] = [seeds[np.isfinite(seeds)] for seeds in scores.values(among)[table.index]]
+    table["standing"] = UNTESTED
+    tested = table.index[table["seeds"] > 1]
+    if len(tested):
+        standing = Standing(scores.merits(among)[tested])
+        table.loc[tested, "standing"] = np.where(standing.beaten, BEHIND, TIED)
+        if standing.has_winner and len(tested) == len(scores.setups):
+            table.loc[tested[standing.leader], "standing"] = BEST
+    return table.sort_values("mean", ascending=METRICS[scores.metric].sign < 0, kind="stable")
+
+
+def headline(ranked: pd.DataFrame) -> str:
+    if ranked.empty:
+        return "No model has finished yet."
+    tied = ranked["name"][ranked["standing"] == TIED]
+    if (ranked["standing"] == UNTESTED).all():
+        return "With one seed there is no interval and no winner."
+    if (ranked["standing"] == BEST).any():
+        return f"The winner is {ranked['name'].iloc[0]}: every other setup lies behind it."
+    if len(ranked) == 1:
+        return "There is one setup, so there is nothing to compare."
+    if len(tied) == 1:
+        return f"No winner: {tied.iloc[0]} leads, but not every setup has two seeds."
+    return (
+        f"No winner: {tied.iloc[0]} leads, and {len(tied) - 1} of the other "
+        f"{len(ranked) - 1} cannot be told from it."
+    )
+
+
+def saturation(ranked: pd.DataFrame, metric: str) -> str | None:
+    """A sentence if the metric is at its ceiling, where it no longer tells good from better."""
+    best, near = METRICS[metric]
+    full = int(((ranked["mean"] - best).abs() <= near).sum())
+    if full < min(2, len(ranked)) or ranked.empty:
+        return None
+    finer = "lane_score" if metric in ("driving_score", "success") else "mean_offset_m"
+    return (
+        f"{metric} saturates: {full} of {len(ranked)} setups are within {near:g} of {best:g}, "
+        "where it cannot tell them apart. Test on harder drives"
+        + ("." if metric == finer else f", or name a finer metric such as {finer} next time.")
+    )
+
+
+def by_condition(scores: Scores) -> dict[str, pd.DataFrame]:
+    """`means` in seen and unseen towns and weather, for those that were driven."""
+    tables = {name: means(scores, among) for name, among in CONDITIONS.items()}
+    return {name: table for name, table in tables.items() if len(table)}
+
+
+def by_test(scores: Scores) -> dict[str, pd.DataFrame]:
+    """`means` for each test and town."""
+    pairs = scores.counted[["test", "town"]].drop_duplicates()
+    several = pairs["test"].nunique() > 1
+    return {
+        f"{test}: {town}" if several else town: means(scores, Selection(test=test, town=town))
+        for test, town in pairs.itertuples(index=False)
+    }
+
+
+def models(scores: Scores, among: Selection) -> pd.DataFrame:
+    """A row per model: its validation error, beside how it drove."""
+    error = scores.counted.groupby(["setup", "replicate"])["validation_error"].first()
+    driven = among.of(scores.drives).groupby(["setup", "replicate"])
+    columns = list(dict.fromkeys(["driving_score", scores.metric]))
+    return driven[columns].mean().join(error).dropna()
