@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
+from pydantic import Field
 
 from common.errors import UserError
 from common.files import read_text, write_text
@@ -28,18 +29,29 @@ INFO_LIMIT_MB = 200
 class TownInfo(Record):
     name: str
     map: str
-    map_hash: str
+    map_hash: str = Field(pattern=r"^[0-9a-f]+$")
 
 
 class Drive(Record):
-    name: str  # of its trace and its video
+    name: str = Field(pattern=r"^[^/\\.]+$")  # of its trace and its video
     town: str
     route: str
     weather: str
     repeat: int
 
 
-class EvaluationInfo(Record):
+class Settings(Record):
+    rules: str
+    junctions: Literal["any", "planned"]
+    lights: Literal["green", "cycle"]
+    repeats: int = Field(ge=1)
+    seed: int = Field(ge=0)
+    video: bool
+    relied_on: bool  # whether the videos show the pixels that the network relied on
+    baseline: bool  # whether the expert drives the same routes
+
+
+class EvaluationInfo(Settings):
     """Everything that decides the scores, so that equal records mean equal evaluations."""
 
     format_version: int = FORMAT_VERSION
@@ -47,11 +59,6 @@ class EvaluationInfo(Record):
     driver_hash: str  # of a model's files, or of an agent's source
     has_camera: bool
     simulator: str
-    rules: str
-    junctions: Literal["any", "planned"]
-    lights: Literal["green", "cycle"]
-    seed: int
-    video: bool
     towns: tuple[TownInfo, ...]
     routes_hash: str
     weather_hash: str
@@ -83,6 +90,8 @@ class Evaluation:
 
     @property
     def finished(self) -> bool:
+        if not (self.folder / ROUTES_FILE).exists():
+            return False
         tables = [table for table in (self.routes, self.expert) if table is not None]
         return all(table["driven"].all() for table in tables)
 
@@ -97,7 +106,10 @@ class Evaluation:
         return judge(self.trace(drive), roads, load_rules(self.info.rules))
 
     def video(self, drive: str) -> Path | None:
-        return next((self.folder / "videos").glob(f"{drive}.*"), None)
+        return next(self.video_stem(drive).parent.glob(f"{drive}.*"), None)
+
+    def video_stem(self, drive: str) -> Path:
+        return self.folder / "videos" / drive
 
     def trace_path(self, drive: str) -> Path:
         return self.folder / "traces" / f"{drive}.parquet"

@@ -122,7 +122,7 @@ class _Checkpoint(_Open):
 
 class ResultFile(_Open):
     checkpoint: _Checkpoint = Field(alias="_checkpoint")
-    sensors: list[Any] = []
+    sensors: tuple[Any, ...] = ()
 
     @property
     def planned(self) -> int:
@@ -205,7 +205,6 @@ def _totals(
     records: Sequence[RouteRecord], kinds: list[Kind], rules: Rules
 ) -> tuple[dict[str, Any], list[str], list[str]]:
     """The global record, and its figures as text with their labels."""
-    digits = 3 if rules.generation == 1 else 6
     scores = {name: [getattr(r.scores, name) for r in records] for name in _SCORE_LABELS}
     means = {name: statistics.fmean(each) for name, each in scores.items()}
     rates = _rates(records, kinds, rules)
@@ -228,9 +227,14 @@ def _totals(
     }
     if rules.generation == 2 and all(record.status == Status.PERFECT for record in records):
         total["status"] = Status.PERFECT
-    values = [f"{mean:.{digits}f}" for mean in means.values()]
-    values += ["" if rate is None else f"{rate:.3f}" for rate in rates.values()]
+    values = [_as_value(figure, rules) for figure in (*means.values(), *rates.values())]
     return total, values, [*_SCORE_LABELS.values(), *(_RATE_LABELS[kind] for kind in kinds)]
+
+
+def _as_value(figure: float | None, rules: Rules) -> str:
+    if figure is None:
+        return ""
+    return f"{figure:.3f}" if rules.generation == 1 else str(round(figure, 6))
 
 
 def _rates(

@@ -53,6 +53,7 @@ class LightChange(NamedTuple):
 class Trace:
     ticks: pd.DataFrame  # COLUMNS: a row's control acts after its state
     plans: tuple[Plan, ...]  # the route asked for, then each new plan after another exit
+    replanned_at: tuple[int, ...] = ()  # the tick at which each new plan began
     contacts: tuple[Contact, ...] = ()
     lights: tuple[LightChange, ...] = ()
     frames: Mapping[int, bytes] = field(default_factory=dict)  # JPEGs by tick
@@ -99,6 +100,7 @@ def write_trace(path: Path, trace: Trace) -> None:
     about = {
         "format_version": FORMAT_VERSION,
         "plans": [plan.tolist() for plan in trace.plans],
+        "replanned_at": trace.replanned_at,
         "contacts": trace.contacts,
         "lights": trace.lights,
         "error": trace.error,
@@ -130,6 +132,7 @@ def read_trace(path: Path) -> Trace:
         return Trace(
             table.select(list(COLUMNS)).to_pandas(use_threads=False),
             tuple(np.array(plan, dtype=np.int64) for plan in about["plans"]),
+            tuple(about["replanned_at"]),
             tuple(Contact(*contact) for contact in about["contacts"]),
             tuple(LightChange(tick, name, Light(light)) for tick, name, light in about["lights"]),
             {tick: jpeg for tick, jpeg in enumerate(table["image"].to_pylist()) if jpeg},
@@ -138,7 +141,7 @@ def read_trace(path: Path) -> Trace:
         )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(
-            f"{path} is damaged ({error}). Delete it, and the same evaluate command drives it again."
+            f"{path} is damaged ({error}). Delete it, and evaluate will drive it again."
         ) from None
 
 

@@ -1,13 +1,13 @@
 """What a car did at junctions, and how much of its road was new to it."""
 
-from itertools import pairwise
+from bisect import bisect_right
 
 import numpy as np
 
 from evaluate.lane_keeping import offset_from
 from evaluate.progress import Progress
 from evaluate.rules import Status
-from evaluate.trace import Plan, Trace
+from evaluate.trace import Trace
 from scenarios.commands import Command
 from scenarios.roads.path import Turn
 
@@ -20,14 +20,13 @@ def turn_figures(trace: Trace, progress: Progress) -> dict[str, float]:
     if progress.ending is Status.COMPLETED:
         # A route that ends inside a junction asks for no exit.
         met = [turn for turn in met if turn.end_m < reached_m]
-    forks_m = [path.s_m[min(_fork(old, new), len(path) - 1)] for old, new in pairwise(trace.plans)]
-    replanned = [t for t in met if any(t.start_m <= fork_m <= t.end_m for fork_m in forks_m)]
-    left_plan = bool(met) and met[-1] not in crossed and _left_by_another_road(trace, progress)
+    replanned = [turn for turn in met if _took_another_exit(turn, trace, progress)]
+    lost = bool(met) and met[-1] not in crossed + replanned
     covered = path.places[: progress.passed[-1] + 1]
     return {
         "left_turns": sum(turn.command is Command.LEFT for turn in crossed),
         "right_turns": sum(turn.command is Command.RIGHT for turn in crossed),
-        "wrong_turns": len(replanned) + left_plan,
+        "wrong_turns": len(replanned) + (lost and _left_by_another_road(trace, progress)),
         "junctions_met": len(met),
         "exits_taken": sum(turn not in replanned for turn in crossed),
         "distinct_road_pct": 100 * len(np.unique(covered, axis=0)) / len(covered),
@@ -55,7 +54,10 @@ def _left_by_another_road(trace: Trace, progress: Progress) -> bool:
     return bool(on_road and lane.junction is None and lane.road != planned)
 
 
-def _fork(old: Plan, new: Plan) -> int:
-    """The first point at which two plans differ."""
-    shared = min(len(old), len(new))
-    return int(np.append((old[:shared] != new[:shared]).any(axis=1), True).argmax())
+def _took_another_exit(turn: Turn, trace: Trace, progress: Progress) -> bool:
+    """Whether the plan in force as the car entered the junction went another way through it."""
+    path = progress.path
+    entered = bisect_right(progress.nearest, path.index_at(turn.start_m) - 1)
+    commanded = trace.plans[bisect_right(trace.replanned_at, entered)]
+    shared = min(len(commanded), path.index_at(turn.end_m) + 1)
+    return not np.array_equal(commanded[:shared], path.places[:shared])

@@ -1,0 +1,109 @@
+"""What goes on beside a drive. Each watcher is called with every tick and its number."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from agents.drivers import Agent
+from agents.loop import Tick
+from agents.viewer import Viewer
+from evaluate.trace import LightChange
+from recordings.episode import encode_image
+from scenarios.roads.lanes import Light
+from scenarios.roads.network import RoadNetwork
+from scenarios.roads.path import LanePath
+from scenarios.weather import PARAMETERS, Weather
+from simulator.world import TICK_HZ, World
+
+Watcher = Callable[[int, Tick], None]
+
+_NOW_AND_THEN_TICKS = TICK_HZ // 2
+_FRAME_WIDTH = 320
+_LIGHT_RANGE_M = 15
+
+
+class FrameKeeper:
+    """Two small JPEGs a second, since it is only afterwards known which led to an infraction."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self.frames: dict[int, bytes] = {}
+
+    def __call__(self, number: int, tick: Tick) -> None:
+        if number % _NOW_AND_THEN_TICKS == 0:
+            image = self._world.images()[0]
+            if (scale := _FRAME_WIDTH / image.shape[1]) < 1:
+                small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+                image = np.asarray(small)
+            self.frames[number] = encode_image(image)
+
+
+class LightLog:
+    """Notes what each light shows while the car is near one of its stop lines."""
+
+    def __init__(self, world: World, roads: RoadNetwork) -> None:
+        self._world = world
+        lines = [(s.id, line) for s in roads.signals if s.is_light for line in s.stop_lines]
+        self._ids = [signal_id for signal_id, _ in lines]
+        self._xy = np.array([roads.pose(line)[:2] for _, line in lines]).reshape(-1, 2)
+        self._near: list[str] = []
+        self._shown: dict[str, Light] = {}
+        self.changes: list[LightChange] = []
+
+    def __call__(self, number: int, tick: Tick) -> None:
+        if number % _NOW_AND_THEN_TICKS == 0:
+            near = np.hypot(*(self._xy - tick.state.pose[:2]).T) < _LIGHT_RANGE_M
+            self._near = list(dict.fromkeys(self._ids[line] for line in np.flatnonzero(near)))
+        for signal_id in self._near:
+            if (light := self._world.light(signal_id)) is not self._shown.get(signal_id):
+                self._shown[signal_id] = light
+                self.changes.append(LightChange(number, signal_id, light))
+
+
+class ChangingWeather:
+    """Follows a route file's weathers, in steps of one percent of the route."""
+
+    def __init__(
+        self, world: World, weathers: tuple[tuple[float, Weather], ...], route_m: float
+    ) -> None:
+        self._world = world
+        self._weathers = weathers
+        self._route_m = route_m
+        self._percent = 0
+
+    def __call__(self, number: int, tick: Tick) -> None:
+        if (percent := int(100 * tick.guidance.s_m / self._route_m)) > self._percent:
+            self._percent = percent
+            self._world.set_weather(weather_at(self._weathers, percent))
+
+
+def weather_at(weathers: tuple[tuple[float, Weather], ...], percent: float) -> Weather:
+    """Each parameter runs straight from one of the route's weathers to the next."""
+    places = [place for place, _ in weathers]
+    values = {
+        name: float(np.interp(percent, places, [getattr(each, name) for _, each in weathers]))
+        for name in PARAMETERS
+    }
+    return weathers[0][1].model_copy(update=values)
+
+
+@contextmanager
+def filming(world: World, file: Path, plan: LanePath, explained: Agent | None) -> Iterator[Watcher]:
+    """Writes a clip, with the pixels that the `explained` network relied on."""
+    from evaluate.video import SUFFIX, Clip
+
+    relied_on = getattr(explained, "relied_on", None)
+    with Clip(file.with_name(file.name + SUFFIX), plan.roads, plan) as clip:
+        yield lambda _, tick: clip.add(
+            world.images()[0], tick.state.pose, tick.control.steer, tick.guidance.command, relied_on
+        )
+
+
+def showing(world: World, title: str) -> Watcher:
+    viewer = Viewer()
+    return lambda _, tick: viewer.show(
+        world.images()[0], tick.control.steer, f"{title}  {tick.guidance.command}"
+    )
