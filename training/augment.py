@@ -1,0 +1,109 @@
+"""Random changes to a training picture, so that a network learns the road and not its look.
+
+They work on bytes with OpenCV, which costs a small part of what the same changes cost on floats.
+"""
+
+import math
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from scenarios.camera import Image
+from scenarios.commands import Command
+from training.recipes import Augmentation
+
+MIRRORED = {
+    Command.LEFT: Command.RIGHT,
+    Command.RIGHT: Command.LEFT,
+    Command.LANE_LEFT: Command.LANE_RIGHT,
+    Command.LANE_RIGHT: Command.LANE_LEFT,
+}
+
+_TO_GREY = np.full((3, 3), 1 / 3)
+_TO_COLOUR = np.eye(3) - _TO_GREY
+_QUARTER_TURN_OF_HUE = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / math.sqrt(3)
+_LEVELS = np.linspace(0, 1, 256)
+_GLARE_GRID = np.linspace(0, 1, 16)
+_NOISE_STRENGTHS = 4
+_NOISE_STARTS = 2**16
+
+
+def augment(
+    picture: Image, steer: float, command: Command, settings: Augmentation, rng: Generator
+) -> tuple[Image, float, Command]:
+    """A changed copy of a sample. Only mirroring changes its label and its command."""
+    if rng.random() < settings.mirror:
+        picture, steer, command = cv2.flip(picture, 1), -steer, MIRRORED.get(command, command)
+    if rng.random() < settings.tint:
+        colour = rng.uniform(0, 255, 3).tolist()
+        picture = _blend_rectangle(picture, colour, rng.uniform(0.15, 0.5), settings, rng)
+    if rng.random() < settings.shadow:
+        picture = _blend_rectangle(picture, [0, 0, 0], rng.uniform(0.3, 0.7), settings, rng)
+    if rng.random() < settings.glare:
+        picture = _glare(picture, rng)
+    picture = _recolour(picture, settings, rng)
+    if settings.gamma != (1, 1):
+        curve = 255 * _LEVELS ** rng.uniform(*settings.gamma)
+        picture = cv2.LUT(picture, curve.round().astype(np.uint8))
+    if rng.random() < settings.blur:
+        picture = cv2.GaussianBlur(picture, (5, 5), rng.uniform(0.5, 1.5))
+    if settings.noise:
+        picture = _noise(picture, settings.noise, rng)
+    return picture, steer, command
+
+
+def _blend_rectangle(
+    picture: Image, colour: list[float], opacity: float, settings: Augmentation, rng: Generator
+) -> Image:
+    height, width = picture.shape[:2]
+    x, y, across, along, tilt = rng.random(5)
+    corners = cv2.boxPoints(
+        (
+            (x * width, y * height),
+            ((0.2 + 1.2 * across) * width, (0.1 + 0.7 * along) * height),
+            (2 * tilt - 1) * settings.tilt_deg,
+        )
+    )
+    painted = cv2.fillConvexPoly(picture.copy(), corners.astype(np.int32), colour)
+    return cv2.addWeighted(painted, opacity, picture, 1 - opacity, 0)
+
+
+def _glare(picture: Image, rng: Generator) -> Image:
+    """A soft upright streak, as a low sun leaves on a wet road."""
+    x, y, across, along, strength = rng.random(5)
+    columns = np.exp(-(((_GLARE_GRID - x) / (0.05 + 0.2 * across)) ** 2))
+    rows = np.exp(-(((_GLARE_GRID - y) / (0.2 + 0.6 * along)) ** 2))
+    light = np.outer(rows, columns)[..., np.newaxis] * (0.3 + 0.7 * strength) * (190, 170, 140)
+    return cv2.add(picture, cv2.resize(light.astype(np.uint8), picture.shape[1::-1]))
+
+
+def _recolour(picture: Image, settings: Augmentation, rng: Generator) -> Image:
+    """Hue, saturation, contrast, colour cast and brightness are all linear: one pass does them."""
+    hue_rad = math.radians(rng.uniform(-settings.hue_deg, settings.hue_deg))
+    hue = math.cos(hue_rad) * _TO_COLOUR + math.sin(hue_rad) * _QUARTER_TURN_OF_HUE
+    contrast = rng.uniform(*settings.contrast)
+    change = np.empty((3, 4))
+    change[:, :3] = contrast * (_TO_GREY + rng.uniform(*settings.saturation) * hue)
+    change[:, 3] = (1 - contrast) * picture[::8, ::8].mean()
+    cast = 1 + settings.colour_cast * rng.uniform(-1, 1, (3, 1))
+    return cv2.transform(picture, change * cast * rng.uniform(*settings.brightness))
+
+
+def _noise(picture: Image, largest_deviation: float, rng: Generator) -> Image:
+    """Fresh random numbers for every pixel would cost more than all the other changes together."""
+    pool = _noise_pool(picture.size, largest_deviation)[rng.integers(_NOISE_STRENGTHS)]
+    start = rng.integers(_NOISE_STARTS)
+    return cv2.addWeighted(
+        picture, 1, pool[start : start + picture.size].reshape(picture.shape), 1, -128
+    )
+
+
+@cache
+def _noise_pool(size: int, largest_deviation: float) -> NDArray[np.uint8]:
+    """Noise around 128, with a row for each strength from none to the largest."""
+    noise = np.random.default_rng(0).standard_normal(size + _NOISE_STARTS)
+    deviations = np.linspace(0, largest_deviation, _NOISE_STRENGTHS)
+    return (128 + np.outer(deviations, noise)).round().clip(0, 255).astype(np.uint8)

@@ -1,0 +1,74 @@
+"""TensorFlow and Keras, started quietly and on terms that make training repeatable.
+
+Every other module takes them from here, so that these settings come first.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import loky
+
+from common.cli import log
+
+__all__ = ["device_name", "has_bfloat16", "has_gpu", "keras", "start", "tf"]
+
+
+@contextmanager
+def _without_banner() -> Iterator[None]:
+    """TensorFlow greets on the process's own stderr before it reads its log level."""
+    stderr = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+
+
+os.environ["KERAS_BACKEND"] = "tensorflow"
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# CARLA shares the card, so memory is taken as it is needed and not all at once.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+with _without_banner():
+    import keras
+    import tensorflow as tf
+
+
+def start(threads: int | None) -> None:
+    """Run operations side by side, each on one thread, so no sum depends on the thread count.
+
+    TensorFlow fixes its threads when it first runs, so a process keeps its first count.
+    """
+    with suppress(RuntimeError):
+        tf.config.threading.set_intra_op_parallelism_threads(1)
+        tf.config.threading.set_inter_op_parallelism_threads(threads or loky.cpu_count())
+    if tf.config.threading.get_intra_op_parallelism_threads() != 1:
+        log.warning(
+            "TensorFlow was already running in this process, so the weights may differ slightly "
+            "from those that the same seed gives in a fresh one."
+        )
+
+
+def has_gpu() -> bool:
+    return bool(tf.config.list_physical_devices("GPU"))
+
+
+def has_bfloat16() -> bool:
+    """Whether oneDNN has the processor's own bfloat16 arithmetic. Emulating it is slow."""
+    processor = Path("/proc/cpuinfo")
+    return (
+        not has_gpu()
+        and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
+        and processor.is_file()
+        and "avx512_bf16" in processor.read_text()
+    )
+
+
+def device_name() -> str:
+    if not has_gpu():
+        return "CPU"
+    details = tf.config.experimental.get_device_details(tf.config.list_physical_devices("GPU")[0])
+    return f"GPU ({details.get('device_name', 'unnamed')})"

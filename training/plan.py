@@ -1,0 +1,100 @@
+"""Everything that decides a fit's weights, settled and checked before TensorFlow starts."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from agents.model_card import FORMAT_VERSION, Provenance
+from common.files import digest, slug
+from recordings.episode import Episode
+from recordings.mix import draw_sample
+from recordings.shortage import spelt_as_recorded
+from scenarios.compositions import Composition
+from training.frames import Frames, load_frames
+from training.networks import NETWORKS
+from training.recipes import Recipe
+from training.selection import check_commands, check_unmixed, labels
+
+
+@dataclass(frozen=True)
+class Plan:
+    network: str
+    recipe: Recipe
+    seed: int
+    composition: str | None
+    sample: pd.DataFrame  # episode, frame, maneuver, split
+    episodes: dict[str, Episode]  # those that the sample draws on, by name
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(
+            FORMAT_VERSION,
+            self.network,
+            self.recipe.model_dump(mode="json", exclude={"name"}),
+            self.seed,
+            hashlib.sha256(self.sample.to_csv(index=False).encode()).hexdigest(),
+            [episode.checksum for episode in self.episodes.values()],
+        )
+
+    @property
+    def default_folder(self) -> Path:
+        mix = f"mix{slug(self.composition)}" if self.composition else "recorded"
+        size = len(self.split("train"))
+        words = self.network, slug(self.recipe.name), mix, size, f"seed{self.seed}"
+        return Path("models", "-".join(map(str, (*words, self.fingerprint[:6]))))
+
+    @property
+    def full_lock_deg(self) -> float:
+        """The widest in the data, so that converting a label never clips it."""
+        return max(episode.info.full_lock_deg for episode in self.episodes.values())
+
+    def split(self, name: str) -> pd.DataFrame:
+        return self.sample[self.sample["split"] == name]
+
+    def frames(self, split: str) -> Frames:
+        """Validation uses the centre camera alone, as driving does."""
+        recipe = self.recipe if split == "train" else self.recipe.changed({"side_cameras": "none"})
+        preprocessing = recipe.preprocessing(self.network)
+        return load_frames(
+            self.split(split), self.episodes, recipe, preprocessing, self.full_lock_deg
+        )
+
+    def provenance(self, drawn_shares: dict[str, float]) -> Provenance:
+        episodes, training = self.episodes.values(), self.split("train")
+        return Provenance(
+            simulators=labels(episodes, "simulator"),
+            towns=labels(episodes, "town"),
+            weathers=labels(episodes, "weather"),
+            maps=labels(episodes, "map"),
+            map_hashes=labels(episodes, "map_hash"),
+            composition=self.composition,
+            train_frames=len(training),
+            validation_frames=len(self.split("validation")),
+            shares=training["maneuver"].value_counts(normalize=True).sort_index().to_dict(),
+            drawn_shares=drawn_shares,
+        )
+
+
+def make_plan(
+    episodes: Sequence[Episode],
+    composition: Composition | None,
+    size: int | None,
+    network: str,
+    recipe: Recipe,
+    seed: int,
+    allow_mixed: bool,
+) -> Plan:
+    mix = spelt_as_recorded(composition, episodes)
+    usable = [episode for episode in episodes if episode.info.maneuver in mix.weights]
+    if not allow_mixed:
+        check_unmixed(usable)
+    if NETWORKS[network].uses_command:
+        check_commands(usable, network)
+    sample = draw_sample(episodes, composition, size, seed)
+    by_name = {episode.info.name: episode for episode in usable}
+    drawn = {name: by_name[name] for name in sample["episode"].unique()}
+    return Plan(network, recipe, seed, composition.name if composition else None, sample, drawn)

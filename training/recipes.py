@@ -1,0 +1,150 @@
+"""Recipes: every choice in training that is not the data, the network or the seed."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field
+
+from agents.model_card import Crop, Preprocessing
+from common.errors import UserError, match_name
+from common.records import Record, find_yaml, load_yaml, yaml_names
+from training.networks import NETWORKS
+
+RECIPES = Path(__file__).parent / "data" / "recipes"
+
+
+def _in_order(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError(f"expected [lowest, highest], got {list(bounds)}")
+    return bounds
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Factor = Annotated[float, Field(ge=0, le=10)]
+Factors = Annotated[tuple[Factor, Factor], AfterValidator(_in_order)]
+Pixels = Annotated[int, Field(ge=1, le=1024)]
+SideLabels = Literal["none", "auto", "expert", "triangles", "line", "constant"]
+
+
+class Augmentation(Record):
+    """Random changes to each drawn picture. These defaults change nothing."""
+
+    mirror: Share = 0.0
+    shadow: Share = 0.0
+    tint: Share = 0.0
+    tilt_deg: float = Field(0.0, ge=0, le=90)  # of the shadow's and the tint's rectangles
+    glare: Share = 0.0
+    brightness: Factors = (1.0, 1.0)
+    contrast: Factors = (1.0, 1.0)
+    saturation: Factors = (1.0, 1.0)
+    gamma: Factors = (1.0, 1.0)
+    hue_deg: float = Field(0.0, ge=0, le=180)
+    colour_cast: Share = 0.0
+    blur: Share = 0.0
+    noise: float = Field(0.0, ge=0, le=100)
+
+
+class Recipe(Record):
+    """These defaults use no technique at all; docs/training.md explains each setting."""
+
+    name: str = "custom"
+
+    crop: Crop = Crop()
+    resize: tuple[Pixels, Pixels] | None = None
+    label: Literal["expert", "applied"] = "expert"
+    side_cameras: SideLabels = "none"
+    side_correction_deg: float = Field(5.0, ge=0, le=90)
+
+    draws: Literal["passes", "random"] = "passes"
+    drop_near_zero: Share = 0.0
+    near_zero_deg: float = Field(2.5, ge=0, le=90)
+    decision_share: float = Field(0.0, ge=0, le=0.9)
+    augment: Augmentation = Augmentation()
+
+    epochs: int = Field(10, ge=1, le=10_000)
+    draws_per_epoch: int | None = Field(None, ge=1, le=100_000_000)
+    steps: int | None = Field(None, ge=1, le=100_000_000)
+    batch_size: int = Field(64, ge=2, le=4096)
+    loss: Literal["squared", "absolute"] = "squared"
+    learning_rate: float = Field(1e-3, gt=0, le=1)
+    schedule: Literal["constant", "cosine"] = "constant"
+    warm_up: Share = 0.0
+    dropout_scale: float = Field(1.0, ge=0, le=1.9)
+    batch_norm_momentum: float = Field(0.99, ge=0, lt=1)
+    zero_last_layer: bool = False
+
+    batch_parts: int = Field(2, ge=1, le=64)
+    precision: Literal["auto", "float32"] = "auto"
+
+    networks: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    def changed(self, changes: Mapping[str, Any], source: object = "The recipe") -> Self:
+        """This recipe with other settings, which then hold for every network."""
+        settings = self.model_dump()
+        settings["networks"] = {
+            network: _without(own, changes) for network, own in self.networks.items()
+        }
+        return self.checked(_merged(settings, changes), source)
+
+    def for_network(self, network: str, source: object = "The recipe") -> Self:
+        """This recipe with the settings that it keeps for one network, and none for others."""
+        own = self.networks.get(network, {})
+        recipe = self.checked(
+            _merged(self.model_dump(), own) | {"networks": {}}, f"{source}: networks: {network}"
+        )
+        smallest = NETWORKS[network].smallest_side
+        if recipe.resize and min(recipe.resize) < smallest:
+            raise UserError(
+                f"{source}: resize: {network} needs at least {smallest} pixels each way, "
+                f"got {list(recipe.resize)}."
+            )
+        return recipe
+
+    def preprocessing(self, network: str) -> Preprocessing:
+        width, height = self.resize or NETWORKS[network].size
+        return Preprocessing(crop=self.crop, width=width, height=height)
+
+
+def load_recipe(given: str | Path | Mapping[str, Any] | Recipe) -> Recipe:
+    """A shipped recipe's name, a YAML file, or settings. Either may change a shipped `base`."""
+    if isinstance(given, Recipe):
+        return given
+    if isinstance(given, Mapping):
+        return _from_settings({"name": "custom", **given}, "The recipe")
+    path = find_yaml(given, RECIPES, "recipe")
+    settings = load_yaml(path)
+    if not isinstance(settings, dict):
+        raise UserError(f"{path}: expected settings with values, such as 'epochs: 10'.")
+    return _from_settings({"name": path.stem, **settings}, path)
+
+
+def _from_settings(settings: dict[str, Any], source: object) -> Recipe:
+    base = Recipe()
+    if (name := settings.pop("base", None)) is not None:
+        base = load_recipe(match_name(str(name), yaml_names(RECIPES), f"base in {source}:"))
+    recipe = base.changed(settings, source)
+    networks = {
+        match_name(network, NETWORKS, f"network in {source}:"): own
+        for network, own in recipe.networks.items()
+    }
+    recipe = recipe.model_copy(update={"networks": networks})
+    for network in networks:
+        recipe.for_network(network, source)
+    return recipe
+
+
+def _merged(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(settings)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(settings.get(key), Mapping)
+        merged[key] = _merged(settings[key], value) if nested else value
+    return merged
+
+
+def _without(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in settings.items() if key not in changes}
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and isinstance(changes.get(key), Mapping):
+            kept[key] = _without(value, changes[key])
+    return kept

@@ -1,0 +1,53 @@
+"""How well a finished network steers, measured on the ONNX file that will drive."""
+
+import numpy as np
+import pandas as pd
+
+from agents.model import Network
+from common.errors import UserError
+from training.frames import COMMANDS, Frames
+
+STALE_FRAMES = 256
+STALE_SPREAD = 0.01
+"""A network is stale when its steering varies by less than this share of its labels' spread."""
+
+FLAT_LABELS = 0.02
+"""Labels that lie this close to their median, on average, are rightly met by a constant."""
+
+
+class StaleNetwork(UserError):
+    """Training ended on a network that ignores the picture."""
+
+
+def predict(network: Network, frames: Frames) -> pd.DataFrame:
+    """The frames' table, with the network's steering as `predicted`."""
+    commands = enumerate(frames.table["command"])
+    predicted = [network.output(frames.picture(row), COMMANDS[c]) for row, c in commands]
+    return frames.table.assign(predicted=np.array(predicted, float))
+
+
+def check_not_stale(network: Network, training: Frames) -> None:
+    few = training.thinned(STALE_FRAMES)
+    steer = few.table["steer"].to_numpy()
+    spread = np.abs(steer - np.median(steer)).mean()
+    # One command for all, or a head's constant would pass for a reaction to the picture.
+    outputs = np.array([network.output(few.picture(row), COMMANDS[0]) for row in range(len(few))])
+    varies = spread < FLAT_LABELS or outputs.std() >= STALE_SPREAD * spread
+    if not (varies and np.isfinite(outputs).all()):
+        raise StaleNetwork(
+            f"The network went stale: it steers {outputs.mean():.3f} whatever it sees, while its "
+            f"labels run from {steer.min():.2f} to {steer.max():.2f}. No model was saved. Try "
+            "more --epochs, another --seed, or a recipe with a lower learning_rate."
+        )
+
+
+def error_table(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Mean absolute and squared errors by maneuver and for all, beside those of steering 0."""
+    miss, steer = predictions["predicted"] - predictions["steer"], predictions["steer"]
+    errors = pd.DataFrame(
+        {"mae": miss.abs(), "zero_mae": steer.abs(), "mse": miss**2, "zero_mse": steer**2}
+    )
+    groups = [*errors.groupby(predictions["maneuver"]), ("all", errors)]
+    return pd.DataFrame(
+        {"maneuver": name, "frames": len(group), **group.mean()} for name, group in groups
+    )
