@@ -4,16 +4,16 @@ from scenarios import vehicle
 from scenarios.geometry import Pose
 from scenarios.roads.path import LanePath
 
-# From the middle of the car. It is about the nearest ground that the default camera sees.
-LOOK_AHEAD_M = 3.0
-# From further off than this the expert aims as if from here, and so closes in at about 16°.
-_STEEPEST_OFFSET_M = 1.3
+# From the middle of the car. Looking further cuts corners: 0.3 m at this distance, 0.4 m at 3 m.
+LOOK_AHEAD_M = 2.5
+# From further off than this the expert aims as if from here, and so closes in at about 17°.
+_STEEPEST_OFFSET_M = 1.2
 
 
 def expert_steer(
     path: LanePath, index: int, pose: Pose, speed_mps: float, aside_m: float = 0
 ) -> float:
-    """The steering from `pose`, near point `index`, that follows the path `aside_m` to its right."""
+    """Steering from `pose`, near point `index`, to follow a line `aside_m` right of the path."""
     rows = path.rows
     x, y, cos, sin, s_m = rows[index]
     dx, dy = pose.x_m - x, pose.y_m - y
@@ -32,6 +32,7 @@ def expert_steer(
         x + past_m * cos - aside_m * sin, y + past_m * sin + aside_m * cos
     )
 
-    # The arc from the rear axle through the goal.
-    ahead_m += vehicle.REAR_AXLE_M
-    return vehicle.steer_for(2 * right_m / (ahead_m**2 + right_m**2), speed_mps)
+    # The rear axle's arc that carries the middle of the car through the goal. For a goal beside
+    # or behind the car there is no such arc, and it turns towards the goal as hard as it can.
+    spread_m2 = max(ahead_m * (ahead_m + 2 * vehicle.REAR_AXLE_M) + right_m**2, 0.01)
+    return vehicle.steer_for(2 * right_m / spread_m2, speed_mps)

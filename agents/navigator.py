@@ -30,7 +30,7 @@ class Guidance(NamedTuple):
 class Navigator:
     """`path` is always the whole plan from the start, and `plans` is each one that it has been."""
 
-    def __init__(self, path: LanePath, any_exit: bool = False) -> None:
+    def __init__(self, path: LanePath, any_exit: bool = False, first_index: int = 0) -> None:
         self._any_exit = any_exit
         self._length_m = path.length_m
         self._ticks = 0
@@ -40,7 +40,7 @@ class Navigator:
             path = self._onward(path, _places(path, int(path.changing.argmax())))
         self.path = path
         self.plans = [path]
-        self._tracker = PathTracker(path)
+        self._tracker = PathTracker(path, first_index)
 
     @property
     def wrong_turns(self) -> int:

@@ -69,6 +69,13 @@ def add_simulator(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--carla-restart", metavar="COMMAND", help="a command that restarts a dead or hung server"
     )
+    group.add_argument(
+        "--carla-timeout",
+        type=number(float, 1, 3600),
+        default=120,
+        metavar="SECONDS",
+        help="how long to wait for a server to start, load a town or come back (default: 120)",
+    )
     add_maps(group)
     group.add_argument(
         "--workers", type=number(int, 1, 256), help="parallel workers (default: one per core)"

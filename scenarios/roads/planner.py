@@ -114,12 +114,21 @@ def lane_graph(roads: RoadNetwork) -> nx.DiGraph:
             if is_open(roads, here) and is_open(roads, there):
                 apart_m = lane.s_m[there.point] - lane.s_m[here.point] if there.point else 0
                 graph.add_edge(here, there, length_m=float(apart_m), cost=float(apart_m))
-    changes = [edge for lane in roads.driving for edge in _lane_changes(roads, graph, lane)]
+    changes = [edge for lane in roads.driving for edge in _change_edges(roads, graph, lane)]
     graph.add_edges_from(changes)
     return graph
 
 
-def _lane_changes(
+def lane_changes(roads: RoadNetwork) -> list[tuple[Place, Place]]:
+    """Where a lane change has all the room that it is allowed, and the place beside that."""
+    edges = lane_graph(roads).edges(data=True)
+    roomy = (
+        (at, edge["via"][0]) for at, _, edge in edges if edge.get("room_m", 0) >= LANE_CHANGE_M
+    )
+    return sorted(roomy)
+
+
+def _change_edges(
     roads: RoadNetwork, along: nx.DiGraph, lane: Lane
 ) -> Iterator[tuple[Place, Place, dict[str, object]]]:
     for side, allowed in ((-1, lane.may_leave_left), (1, lane.may_leave_right)):

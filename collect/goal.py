@@ -1,0 +1,134 @@
+"""What a dataset should hold, as numbered series of episodes that never change."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from agents.model_card import ONNX_FILE
+from common.errors import UserError
+from common.files import digest, slug
+from recordings.episode import Episode, open_episode
+from recordings.store import episode_path
+from scenarios.camera import Camera
+from scenarios.looks import look_of
+from scenarios.maneuvers import DAGGER, MANEUVERS, Maneuver, maneuver_names
+from scenarios.sites import find_sites
+from scenarios.towns import Town
+from scenarios.weather import Weather
+from simulator.world import TICK_HZ
+
+EPISODE_LIMIT_FRAMES = 20 * TICK_HZ
+
+
+@dataclass(frozen=True)
+class Series:
+    """The episodes of one maneuver in one town and weather. A number always gives the same one."""
+
+    simulator: str
+    town: Town
+    weather: Weather
+    maneuver: Maneuver
+    camera: Camera
+    side_cameras: bool
+    seed: int
+    driver: Path | None = None
+    flags: Mapping[str, str] = field(default_factory=dict, compare=False)  # as the user typed them
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with anything that changes an episode."""
+        records = (look_of(self.town), self.weather, self.maneuver, self.camera)
+        return digest(
+            [self.simulator, self.town.name, self.town.map_hash, self.side_cameras, self.seed],
+            [record.model_dump(mode="json", exclude={"title"}) for record in records],
+            self.driver and hashlib.sha256((self.driver / ONNX_FILE).read_bytes()).hexdigest(),
+        )
+
+    def name(self, number: int) -> str:
+        parts = (slug(self.town.name), self.maneuver.name, slug(self.weather.name), self.key[:8])
+        return f"{'-'.join(parts).lstrip('_')}-{number:05d}"
+
+
+class Quota:
+    """At least so many frames of a series, from its first episodes in order."""
+
+    def __init__(self, series: Series, frames: int, data: Path) -> None:
+        self.series, self.frames, self._data = series, frames, data
+        self.episodes: list[Episode] = []
+        self._held = 0
+        self._group = 2 if series.maneuver.two_sided else 1  # a left one comes with a right one
+
+    @property
+    def lacking(self) -> int:
+        return max(self.frames - self._held, 0)
+
+    def missing_numbers(self) -> list[int]:
+        """Takes in what is stored, and gives the next episodes that are sure to be needed."""
+        while self.lacking or len(self.episodes) % self._group:
+            if not self._path(len(self.episodes)).exists():
+                surely = len(self.episodes) + math.ceil(self.lacking / EPISODE_LIMIT_FRAMES)
+                numbers = range(len(self.episodes), math.ceil(surely / self._group) * self._group)
+                return [number for number in numbers if not self._path(number).exists()]
+            self.episodes.append(open_episode(self._path(len(self.episodes))))
+            self._held += self.episodes[-1].info.frames
+        return []
+
+    def _path(self, number: int) -> Path:
+        return episode_path(self._data, self.series.name(number))
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Frames of each maneuver, spread evenly over the weathers and the towns that have a place."""
+
+    towns: tuple[Town, ...]
+    weathers: tuple[Weather, ...]
+    frames: Mapping[str, int]
+    camera: Camera = field(default_factory=Camera)
+    side_cameras: bool = False
+    seed: int = 0
+    driver: Path | None = None  # the model folder that drives `dagger`
+    per_town: bool = False  # whether `frames` is for each town, or for all together
+    # What the user typed, by flag, or as "town NAME" and "weather NAME" for one of several files.
+    flags: Mapping[str, str] = field(default_factory=dict)
+
+    def quotas(self, simulator: str, data: Path) -> Iterator[Quota]:
+        for given, frames in self.frames.items():
+            (name,) = maneuver_names([given])
+            towns = self.towns_for(name)
+            if name == DAGGER and self.driver is None:
+                raise UserError(
+                    "The dagger maneuver needs a network to drive: give --driver MODEL."
+                )
+            if not towns:
+                raise UserError(
+                    f"{' and '.join(town.name for town in self.towns)} offers no place for {name} "
+                    f"({MANEUVERS[name].title}). Add another --town, or leave that maneuver out."
+                )
+            each = math.ceil(frames / len(self.weathers) / (1 if self.per_town else len(towns)))
+            for town in towns:
+                for weather in self.weathers:
+                    yield Quota(self._series(simulator, town, weather, name), each, data)
+
+    def towns_for(self, maneuver: str) -> list[Town]:
+        kinds = MANEUVERS[maneuver].sites
+        return [town for town in self.towns if any(find_sites(town.roads, kind) for kind in kinds)]
+
+    def _series(self, simulator: str, town: Town, weather: Weather, maneuver: str) -> Series:
+        typed = {
+            flag.partition(" ")[0]: value
+            for flag, value in self.flags.items()
+            if " " not in flag or flag in (f"town {town.name}", f"weather {weather.name}")
+        }
+        driver = self.driver if maneuver == DAGGER else None
+        settings = (self.camera, self.side_cameras, self.seed, driver, typed)
+        return Series(simulator, town, weather, MANEUVERS[maneuver], *settings)
+
+    def stored(self, simulator: str, data: Path) -> tuple[list[Episode], int]:
+        """Without driving: the goal's episodes that are in `data`, and the frames that it lacks."""
+        quotas = list(self.quotas(simulator, data))
+        lacking = sum(max(quota.lacking, 1) for quota in quotas if quota.missing_numbers())
+        return [episode for quota in quotas for episode in quota.episodes], lacking

@@ -1,0 +1,98 @@
+"""One job of a collection: play an episode until a try is kept, label it and store it."""
+
+import math
+from collections import defaultdict
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agents.expert import expert_steer
+from agents.navigator import Navigator
+from agents.viewer import Viewer
+from collect.goal import Series
+from collect.play import Take, play, scripts
+from common.errors import UserError
+from recordings.episode import IMAGES, EpisodeInfo
+from recordings.store import write_episode
+from scenarios.geometry import wrap
+from simulator.world import TICK_S, World
+
+TRIES = 25
+
+
+class Job(NamedTuple):
+    series: Series
+    number: int
+    data: Path
+    show: bool = False
+
+
+class Recorded(NamedTuple):
+    frames: int
+    dropped: int  # tries that hit something
+
+
+def record(world: World, job: Job) -> Recorded:
+    series = job.series
+    viewer = Viewer() if job.show else None
+    for dropped, script in enumerate(islice(scripts(series, job.number), TRIES)):
+        if take := play(world, script, viewer, series.name(job.number)):
+            write_episode(job.data, _info(series, job.number), _columns(series, take))
+            return Recorded(len(take.ticks), dropped)
+    raise UserError(
+        f"{series.town.name} has too little room for {series.maneuver.name}: no place suited it, "
+        f"or {TRIES} tries in a row hit something. Record it in another town. "
+        "Finished episodes are kept."
+    )
+
+
+def _info(series: Series, number: int) -> EpisodeInfo:
+    return EpisodeInfo(
+        name=series.name(number),
+        maneuver=series.maneuver.name,
+        town=series.town.name,
+        weather=series.weather.name,
+        simulator=series.simulator,
+        map=series.town.map,
+        map_hash=series.town.map_hash,
+        camera=series.camera,
+        side_cameras=series.side_cameras,
+        has_commands=True,
+        seed=series.seed,
+        number=number,
+        settings={
+            "maneuver": series.maneuver.model_dump(mode="json", exclude={"title"}),
+            "weather": series.weather.model_dump(),
+            "flags": dict(series.flags),
+        },
+    )
+
+
+def _columns(series: Series, take: Take) -> dict[str, Any]:
+    """Labels follow the final plan, so a network's own choice of exit is never called a mistake."""
+    path, columns = take.path, defaultdict(list)
+    navigator = Navigator(path, first_index=take.ticks[0].guidance.index)
+    side_m = series.camera.side_offset_m
+    for frame, (tick, images) in enumerate(zip(take.ticks, take.images, strict=True)):
+        pose, speed_mps = tick.state.pose, tick.state.speed_mps
+        guidance = navigator.update(pose)
+        row = {
+            "time_s": frame * TICK_S,
+            **dict(zip(IMAGES, images, strict=False)),
+            "steer": expert_steer(path, guidance.index, pose, speed_mps),
+            "applied_steer": tick.control.steer,
+            "throttle": tick.control.throttle,
+            "brake": tick.control.brake,
+            "speed_kmh": speed_mps * 3.6,
+            "x_m": pose.x_m,
+            "y_m": pose.y_m,
+            "yaw_deg": math.degrees(wrap(pose.yaw_rad)),
+            "lane_offset_m": guidance.offset_m,
+            "command": guidance.command.value,
+        }
+        if series.side_cameras:
+            for column, right_m in (("steer_left", -side_m), ("steer_right", side_m)):
+                row[column] = expert_steer(path, guidance.index, pose.moved(0, right_m), speed_mps)
+        for column, value in row.items():
+            columns[column].append(value)
+    return columns

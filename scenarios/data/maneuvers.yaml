@@ -1,0 +1,73 @@
+# What `collect` can record. The keys are explained in docs/maneuvers.md.
+
+drunk_dagger_hard:
+  title: steering held at ±0.6 for 1 s, then the expert recovers
+  sites: [road]
+  swerve: {steer: 0.6}
+
+drunk_dagger_medium:
+  title: steering held at ±0.45 for 1 s, then the expert recovers
+  sites: [road]
+  swerve: {steer: 0.45}
+
+drunk_dagger_soft:
+  title: steering held at ±0.3 for 1 s, then the expert recovers
+  sites: [road]
+  swerve: {steer: 0.3}
+
+forward:
+  title: lane following where the right steering is about 0
+  sites: [road]
+
+recuperations_lane:
+  title: from the oncoming lane back to the right one
+  sites: [two_way_road]
+  stray: {lanes: [0.7, 1.1], side: left, release: [0.8, 1.0]}
+
+recuperations_turn_left:
+  title: back to the centre of the lane after a bad left turn
+  sites: [left_turn]
+  stray: {lanes: [0.25, 0.5], release: [0.4, 1.0]}
+
+recuperations_turn_right:
+  title: back to the centre of the lane after a bad right turn
+  sites: [right_turn]
+  stray: {lanes: [0.25, 0.5], release: [0.4, 1.0]}
+
+recuperations_turn_right_departure:
+  title: back to the right lane after a right turn that ended in the oncoming one
+  sites: [right_turn_into_two_way]
+  stray: {lanes: [0.7, 1.0], side: left, release: [0.9, 1.0]}
+
+turn_left:
+  title: a left turn, at a junction or a sharp bend
+  sites: [left_turn]
+
+turn_right:
+  title: a right turn, at a junction or a sharp bend
+  sites: [right_turn]
+
+# The 16 compositions leave the rest at 0.
+
+junction_approach:
+  title: the few metres where the ways through a junction part, which teach the command
+  sites: [fork]
+  start_off_m: 0.7
+  start_off_deg: 10
+
+lane_change_left:
+  title: a planned change to the lane on the left
+  sites: [left_lane_change]
+  start_off_m: 0.5
+  start_off_deg: 4
+
+lane_change_right:
+  title: a planned change to the lane on the right
+  sites: [right_lane_change]
+  start_off_m: 0.5
+  start_off_deg: 4
+
+dagger:
+  title: a network drives, the expert labels, and takes over before a crash
+  sites: [fork, left_turn, right_turn, road, left_lane_change, right_lane_change]
+  driven_m: 25

@@ -1,0 +1,180 @@
+"""Finds the places in a town where maneuvers can be played."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from scenarios.geometry import Floats
+from scenarios.roads.junctions import TURN_RAD
+from scenarios.roads.lanes import SPACING_M, Place
+from scenarios.roads.network import RoadNetwork
+from scenarios.roads.path import LANE_CHANGE_M, LanePath
+from scenarios.roads.planner import is_open, lane_changes, wander
+
+ROAD_SITE_M = 14.0
+# Highway curves and ramps are gentler than this, and the turns of a town are sharper.
+_SHARP_PER_M = 1 / 30
+_BEFORE_TURN_M, _AFTER_TURN_M = 5.0, 1.0
+_BEFORE_FORK_M, _AFTER_FORK_M = 7.0, 1.0
+_PARTED_M = 0.4
+_ONWARD_M = 70.0
+
+
+class SiteKind(StrEnum):
+    ROAD = "road"
+    TWO_WAY_ROAD = "two_way_road"
+    LEFT_TURN = "left_turn"
+    RIGHT_TURN = "right_turn"
+    RIGHT_TURN_INTO_TWO_WAY = "right_turn_into_two_way"
+    FORK = "fork"
+    LEFT_LANE_CHANGE = "left_lane_change"
+    RIGHT_LANE_CHANGE = "right_lane_change"
+
+
+class Site(NamedTuple):
+    """A maneuver takes the first `length_m` of a path that begins with these places."""
+
+    places: tuple[Place, ...]
+    length_m: float
+
+    def path(self, roads: RoadNetwork, rng: np.random.Generator) -> LanePath:
+        """It goes on by random exits, with room for any recovery unless the map ends."""
+        return wander(roads, self.places, self.length_m + _ONWARD_M, rng)
+
+
+@lru_cache(maxsize=48)
+def find_sites(roads: RoadNetwork, kind: SiteKind) -> tuple[Site, ...]:
+    """Every site of a kind, in the map's order."""
+    return tuple(_FINDERS[kind](roads))
+
+
+def suits(kind: SiteKind, path: LanePath, length_m: float) -> bool:
+    """Whether a path drawn from a site is still of its kind, given the exits that it drew."""
+    end = path.index_at(length_m)
+    if path.length_m < length_m + LANE_CHANGE_M:
+        return False
+    if kind is SiteKind.TWO_WAY_ROAD and not _is_two_way(path, 0, path.index_at(length_m + 10)):
+        return False
+    if kind in (SiteKind.ROAD, SiteKind.TWO_WAY_ROAD):
+        return bool((abs(_curvature(path)[: end + 6]) < _SHARP_PER_M).all())
+    return True
+
+
+def _road(roads: RoadNetwork, two_way: bool) -> Iterator[Site]:
+    for lane in roads.driving:
+        if two_way and (lane.junction is not None or roads.oncoming(lane) is None):
+            continue
+        if abs(lane.turn_rad) < lane.length_m * _SHARP_PER_M / 2:
+            places = (Place(lane.id, point) for point in range(1, len(lane.points), 4))
+            yield from (Site((place,), ROAD_SITE_M) for place in places if is_open(roads, place))
+
+
+def _turns(roads: RoadNetwork, side: int, into_two_way: bool = False) -> Iterator[Site]:
+    seen = set()
+    for lane in roads.driving:
+        sharp = side * np.diff(lane.yaw_rad) > _SHARP_PER_M * np.diff(lane.s_m)
+        for point in np.flatnonzero(sharp & ~np.r_[False, sharp[:-1]]).tolist():
+            before = _behind(roads, Place(lane.id, point + 1), 30)
+            path = wander(roads, before, 100, np.random.default_rng(0))
+            first, last = _bend(path, len(before) - 1, side)
+            ends = (path.place(first), path.place(last))
+            if ends in seen or side * (path.yaw_rad[last] - path.yaw_rad[first]) < TURN_RAD:
+                continue
+            seen.add(ends)
+            after_m = path.s_m[last]
+            way_out = path.index_at(after_m + 8), path.index_at(after_m + 14)
+            if into_two_way and not _is_two_way(path, *way_out):
+                continue
+            yield _site(path, path.s_m[first] - _BEFORE_TURN_M, after_m + _AFTER_TURN_M)
+
+
+def _bend(path: LanePath, inside: int, side: int) -> tuple[int, int]:
+    """The ends of the bend around a point. A straight of under 3 m does not part two bends."""
+    sharp = np.union1d(np.flatnonzero(side * _curvature(path) > _SHARP_PER_M), [inside])
+    bends = np.split(sharp, np.flatnonzero(np.diff(path.s_m[sharp]) > 3) + 1)
+    bend = next(bend for bend in bends if inside in bend)
+    return int(bend[0]), int(bend[-1])
+
+
+def _forks(roads: RoadNetwork) -> Iterator[Site]:
+    for lane in roads.driving:
+        if len(lane.successors) < 2:
+            continue
+        before = _behind(roads, Place(lane.id, len(lane.points) - 1), _BEFORE_FORK_M)
+        ways = [
+            wander(roads, [*before, Place(successor, 1)], 100, np.random.default_rng(0))
+            for successor in lane.successors
+        ]
+        for way in ways:
+            # Each exit is recorded from where the first of them leaves it until the last has.
+            parted_m = [_parting_m(way, other) for other in ways if other is not way]
+            yield _site(way, min(parted_m) - _BEFORE_FORK_M, max(parted_m) + _AFTER_FORK_M)
+
+
+def _parting_m(way: LanePath, other: LanePath) -> float:
+    beside = [np.interp(way.s_m, other.s_m, other.points[:, axis]) for axis in (0, 1)]
+    apart_m = np.linalg.norm(way.points[:, :2] - np.column_stack(beside), axis=1)
+    return float(way.s_m[(apart_m > _PARTED_M).argmax()])
+
+
+def _lane_changes(roads: RoadNetwork, side: int) -> Iterator[Site]:
+    for start, beside in lane_changes(roads):
+        lane = roads.lanes[start.lane]
+        if lane.junction is None and beside.lane == (lane.left if side < 0 else lane.right):
+            yield Site((start, Place(beside.lane, beside.point + 1)), 0.75 * LANE_CHANGE_M)
+
+
+def _site(path: LanePath, from_m: float, to_m: float) -> Site:
+    first, last = path.index_at(from_m), path.index_at(to_m)
+    places = tuple(map(path.place, range(first, last + 1)))
+    return Site(places, float(path.s_m[last] - path.s_m[first]))
+
+
+def _behind(roads: RoadNetwork, place: Place, length_m: float) -> list[Place]:
+    """The points that lead up to a place, by the straightest way."""
+    places = [place]
+    while len(places) < length_m / SPACING_M:
+        lane, point = places[-1]
+        if point > 1:
+            places.append(Place(lane, point - 1))
+        elif leading := _predecessors(roads)[lane]:
+            before = min((roads.lanes[i] for i in leading), key=lambda lane: abs(lane.turn_rad))
+            places.append(Place(before.id, len(before.points) - 1))
+        else:
+            break
+    return places[::-1]
+
+
+@lru_cache(maxsize=1)
+def _predecessors(roads: RoadNetwork) -> dict[int, list[int]]:
+    predecessors = defaultdict(list)
+    for lane in roads.driving:
+        for successor in lane.successors:
+            predecessors[successor].append(lane.id)
+    return predecessors
+
+
+def _curvature(path: LanePath) -> Floats:
+    """Right positive, at each point but the last."""
+    return np.diff(path.yaw_rad) / np.maximum(np.diff(path.s_m), SPACING_M / 5)
+
+
+def _is_two_way(path: LanePath, first: int, last: int) -> bool:
+    lanes = (path.roads.lanes[i] for i in set(path.places[first : last + 1, 0].tolist()))
+    return all(lane.junction is None and path.roads.oncoming(lane) for lane in lanes)
+
+
+_FINDERS: dict[SiteKind, Callable[[RoadNetwork], Iterator[Site]]] = {
+    SiteKind.ROAD: partial(_road, two_way=False),
+    SiteKind.TWO_WAY_ROAD: partial(_road, two_way=True),
+    SiteKind.LEFT_TURN: partial(_turns, side=-1),
+    SiteKind.RIGHT_TURN: partial(_turns, side=1),
+    SiteKind.RIGHT_TURN_INTO_TWO_WAY: partial(_turns, side=1, into_two_way=True),
+    SiteKind.FORK: _forks,
+    SiteKind.LEFT_LANE_CHANGE: partial(_lane_changes, side=-1),
+    SiteKind.RIGHT_LANE_CHANGE: partial(_lane_changes, side=1),
+}
