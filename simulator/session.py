@@ -1,24 +1,32 @@
 """Runs jobs that need a world, on whichever simulator was chosen."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
 from common.cli import log
-from common.executor import Job, Pool, Result
+from common.executor import Job, Pool, Result, Workers
 from scenarios.towns import Town, load_town
+from simulator.carla.fleet import Fleet
 from simulator.choice import EMBEDDED, Simulator
 from simulator.world import SimulatorError, World
 
 
 class Session:
-    """The worlds of one command, one to a worker."""
+    """The worlds of one command, one to a worker. Servers get one worker each."""
 
-    def __init__(self, simulator: Simulator = EMBEDDED, workers: int | None = None) -> None:
+    def __init__(self, simulator: Simulator = EMBEDDED, workers: Workers = None) -> None:
         self._simulator = simulator
-        self._pool = Pool(workers)
-        self.label = "embedded"
+        with ExitStack() as cleanup:
+            self._site: Fleet | Pool = (
+                Fleet(simulator, cleanup)
+                if simulator.carla
+                else cleanup.enter_context(Pool(workers))
+            )
+            self._cleanup = cleanup.pop_all()
+        self.label = self._site.label if isinstance(self._site, Fleet) else "embedded"
         """What data made here records as its simulator: "embedded" or "carla"."""
         self.retries = 0
         """How many jobs were run again because the simulator failed."""
@@ -26,13 +34,16 @@ class Session:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self._pool.__exit__(*error)
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
 
     def towns(self, names: Iterable[str | Path]) -> tuple[Town, ...]:
         """Find and check every town before any driving, and say what is being used."""
-        towns = tuple(dict.fromkeys(load_town(name, self._simulator.maps) for name in names))
-        log.info("Simulator: embedded (not CARLA). Map: %s.", ", ".join(map(str, towns)))
+        towns = tuple(dict.fromkeys(map(self._town, names)))
+        kind = "CARLA" if self.label == "carla" else "embedded (not CARLA)"
+        servers = ", ".join(self._simulator.carla)
+        where = f", served at {servers}" if servers else ""
+        log.info("Simulator: %s%s. Map: %s.", kind, where, ", ".join(map(str, towns)))
         return towns
 
     def run(
@@ -43,7 +54,17 @@ class Session:
         A job that the simulator keeps failing comes back with that error. A simulator that
         stays away raises it.
         """
-        return self._pool.run(partial(_in_embedded_world, work), jobs)
+        if isinstance(self._site, Pool):
+            yield from self._site.run(partial(_in_embedded_world, work), jobs)
+            return
+        for job, outcome in self._site.run(work, jobs):
+            self.retries += outcome.retries > 0
+            yield job, outcome.result
+
+    def _town(self, name: str | Path) -> Town:
+        if isinstance(self._site, Fleet):
+            return self._site.town(name)
+        return load_town(name, self._simulator.maps)
 
 
 def _in_embedded_world(work: Callable[[World, Job], Result], job: Job) -> Result:

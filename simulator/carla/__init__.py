@@ -1,0 +1,1 @@
+"""The adapter: a CARLA server behind the World interface. Only this package talks to one."""

@@ -1,0 +1,142 @@
+"""The servers of one command, which share its jobs."""
+
+import socket
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from common.cli import log
+from common.errors import UserError
+from common.executor import Job, Pool, Result
+from common.files import cache_dir, slug, write_text
+from scenarios.towns import Town
+from simulator.carla.claim import in_use
+from simulator.carla.server import Outcome, Server, ServerLost
+from simulator.carla.world import CarlaWorld
+from simulator.choice import Simulator, host_and_port
+from simulator.world import SimulatorError, World
+
+# So many failed jobs in a row show that the fault is the server's, and not theirs.
+FAILURES_IN_A_ROW = 5
+
+
+class Fleet:
+    """One server is driven from this process, and several from a worker each."""
+
+    def __init__(self, simulator: Simulator, cleanup: ExitStack) -> None:
+        """Claims every server. Closing `cleanup` leaves them as they were."""
+        self._cleanup = cleanup
+        self._servers = []
+        for address in simulator.carla:
+            server = Server(address, _lock(address, cleanup), simulator)
+            cleanup.callback(server.leave)
+            self._servers.append(server)
+        labels = {server.world().simulator for server in self._servers}
+        if len(labels) > 1:
+            raise UserError("--carla names both CARLA and embedded servers. Give one kind only.")
+        self.label = labels.pop()
+
+    def town(self, name: str | Path) -> Town:
+        found = {_result(server.attempt(partial(_find, name))) for server in self._servers}
+        if len(found) > 1:
+            raise UserError(f"The servers of --carla have different maps of {name}.")
+        return found.pop()
+
+    def run(
+        self, work: Callable[[World, Job], Result], jobs: Iterable[Job]
+    ) -> Iterator[tuple[Job, Outcome[Result]]]:
+        failures = 0
+        for job, outcome in self._share(work, dict(enumerate(jobs))):
+            yield job, outcome
+            failures = failures + 1 if isinstance(outcome.result, SimulatorError) else 0
+            if failures == FAILURES_IN_A_ROW:
+                raise SimulatorError(
+                    f"{failures} jobs in a row have failed. Finished work is kept. The last "
+                    f"error: {outcome.result} `python -m collect.preflight` checks a server."
+                )
+
+    def _share(
+        self, work: Callable[[World, Job], Result], waiting: dict[int, Job]
+    ) -> Iterator[tuple[Job, Outcome[Result]]]:
+        while waiting and len(self._servers) > 1:
+            for server in self._servers:
+                server.disconnect()
+            # Workers must be gone before their servers are tidied, however the run ends.
+            with self._cleanup.enter_context(Pool(len(self._servers))) as pool:
+                in_a_worker = partial(_in_a_worker, self._servers, work)
+                for (number, _), (address, outcome) in pool.run(in_a_worker, list(waiting.items())):
+                    if isinstance(outcome.result, ServerLost):
+                        log.warning("Going on without %s. %s", address, outcome.result)
+                        self._servers = [one for one in self._servers if one.address != address]
+                        break
+                    yield waiting.pop(number), outcome
+        for job in waiting.values():
+            yield job, self._servers[0].attempt(partial(_work_on, work, job))
+
+
+def _lock(address: str, cleanup: ExitStack) -> str:
+    """Refuse a second command of this user at once. Returns the name that its claims carry."""
+    path = _lock_path(address, ".lock")
+    try:
+        cleanup.enter_context(FileLock(path).acquire(blocking=False))
+    except Timeout:
+        raise in_use(address, "another steerlab command") from None
+    # The name outlives the command, so that the next one knows a claim of that name to be dead.
+    if not (name := path.with_suffix(".owner")).exists():
+        write_text(name, uuid4().hex)
+    return name.read_text(encoding="utf-8")
+
+
+def _lock_path(address: str, suffix: str) -> Path:
+    host, port = host_and_port(address)
+    # A server's name may not resolve until it has started.
+    with suppress(OSError):
+        host = socket.gethostbyname(host)
+    return cache_dir() / "servers" / f"{slug(host)}-{port}{suffix}"
+
+
+def _find(name: str | Path, world: CarlaWorld) -> Town:
+    with world.link.talking():
+        return world.towns.find(name)
+
+
+def _result(outcome: Outcome[Town]) -> Town:
+    if isinstance(outcome.result, SimulatorError):
+        raise outcome.result
+    return outcome.result
+
+
+def _work_on(work: Callable[[World, Job], Result], job: Job, world: World) -> Result:
+    return work(world, job)
+
+
+# A worker's own server, with the lock that keeps the other workers off it.
+_seat: tuple[Server, object] | None = None
+
+
+def _in_a_worker(
+    servers: Sequence[Server], work: Callable[[World, Job], Result], numbered: tuple[int, Job]
+) -> tuple[str, Outcome[Result]]:
+    global _seat
+    _seat = _seat or _take_a_seat(servers)
+    server, _ = _seat
+    try:
+        return server.address, server.attempt(partial(_work_on, work, numbered[1]))
+    except ServerLost as error:
+        return server.address, Outcome(error, 0)
+
+
+def _take_a_seat(servers: Sequence[Server]) -> tuple[Server, object]:
+    """There is a seat for each worker, though one that is being replaced may still be in it."""
+    while True:
+        for server in servers:
+            lock = FileLock(_lock_path(server.address, ".seat"))
+            with suppress(Timeout):
+                lock.acquire(blocking=False)
+                return server, lock
+        time.sleep(0.1)

@@ -1,0 +1,134 @@
+"""A CARLA server behind the World interface."""
+
+import time
+from collections import deque
+from typing import Any
+
+import carla
+
+from scenarios.camera import Image
+from scenarios.roads.lanes import Light
+from scenarios.weather import PARAMETERS, Weather
+from simulator.carla.car import CarlaCar
+from simulator.carla.claim import Claim
+from simulator.carla.link import Link, NoAnswer
+from simulator.carla.sensors import CameraFeed, CollisionFeed
+from simulator.carla.towns import Towns
+from simulator.world import TICK_HZ, Control, Scene, State
+
+TICK_SHARE = 0.25
+"""The share of the time-out that one tick of a drive may take. Loads and starts get all of it."""
+
+_FIRST_IMAGE_WAIT_S = 0.5
+# Unreal's exposure adapts over time. It has settled once the mean grey level of this many
+# images in a row lies within this range.
+_STEADY_IMAGES, _STEADY_LEVELS = 4, 0.5
+_EXPOSURE_LIMIT_S = 3
+
+_COLOURS = {carla.TrafficLightState.Red: Light.RED, carla.TrafficLightState.Yellow: Light.YELLOW}
+
+
+class CarlaWorld:
+    """Each scene gets a new car and new sensors, so that no drive depends on the one before."""
+
+    def __init__(self, link: Link, claim: Claim, timeout_s: float) -> None:
+        self.simulator = link.label
+        self.link = link
+        self.towns = Towns(link, claim)
+        self._timeout_s = timeout_s
+        self._spawned: list[Any] = []
+
+    def start(self, scene: Scene) -> State:
+        link = self.link
+        link.allow(self._timeout_s)
+        with link.talking():
+            leftovers = [actor.id for actor in reversed(self._spawned)]
+            self.close()
+            link.remove(leftovers)
+            self.towns.enter(scene.town)
+            self._car = CarlaCar(link, scene.start, scene.speed_mps)
+            self._spawned.append(self._car.actor)
+            self.set_weather(scene.weather)
+            self._collisions = CollisionFeed(link, self._car.actor)
+            self._spawned.append(self._collisions.actor)
+            self._car.warm_up()
+            self._hold_lights_green()
+            self._open_cameras(scene)
+            if scene.cycle_lights:
+                link.world.freeze_all_traffic_lights(False)
+                link.world.reset_all_traffic_lights()
+            self._car.hold()
+            self._car.check_at_start()
+        link.allow(self._timeout_s * TICK_SHARE)
+        self._first_frame = link.frame
+        return self._state()
+
+    def step(self, control: Control) -> State:
+        with self.link.talking():
+            self._car.drive(control)
+            return self._state()
+
+    def images(self) -> tuple[Image, ...]:
+        if self._images is None:
+            self._images = tuple(camera.image(self.link.frame) for camera in self._cameras)
+        return self._images
+
+    def light(self, signal_id: str) -> Light:
+        """A light that is off, or that the map has and the town lacks, stops nobody."""
+        light = self._lights.get(signal_id)
+        return Light.GREEN if light is None else _COLOURS.get(light.get_state(), Light.GREEN)
+
+    def set_weather(self, weather: Weather) -> None:
+        values = {key: getattr(weather, key) for key in PARAMETERS}
+        with self.link.talking():
+            self.link.world.set_weather(carla.WeatherParameters(**values))
+            self._car.switch_headlights(weather.is_dark)
+
+    def close(self) -> None:
+        """Stop listening, which needs no server. Releasing the claim removes the actors."""
+        for sensor in self._spawned[1:]:
+            sensor.stop()
+        self._spawned = []
+
+    def _state(self) -> State:
+        self._images: tuple[Image, ...] | None = None
+        return State(
+            (self.link.frame - self._first_frame) / TICK_HZ,
+            self._car.pose,
+            self._car.speed_mps,
+            self._collisions.drain(self._first_frame),
+        )
+
+    def _hold_lights_green(self) -> None:
+        lights = self.link.world.get_actors().filter("traffic.traffic_light*")
+        self._lights = {light.get_opendrive_id(): light for light in lights}
+        self.link.world.freeze_all_traffic_lights(True)
+        for light in lights:
+            light.set_state(carla.TrafficLightState.Green)
+
+    def _open_cameras(self, scene: Scene) -> None:
+        link = self.link
+        self._cameras = []
+        for camera in scene.cameras:
+            self._cameras.append(CameraFeed(link, self._car.actor, camera))
+            self._spawned.append(self._cameras[-1].actor)
+        # `listen()` returns before its stream connects, so the first images may be lost.
+        deadline = time.monotonic() + self._timeout_s
+        self._car.hold()
+        while not all(camera.shows(0, _FIRST_IMAGE_WAIT_S) for camera in self._cameras):
+            if time.monotonic() > deadline:
+                raise NoAnswer(
+                    f"{link.address} sent no image in {self._timeout_s:g} s. "
+                    "Images come by the next port up, so that must be open too"
+                )
+            self._car.hold()
+        if self._cameras:
+            self._settle_exposure()
+
+    def _settle_exposure(self) -> None:
+        levels: deque[float] = deque(maxlen=_STEADY_IMAGES)
+        for _ in range(_EXPOSURE_LIMIT_S * TICK_HZ):
+            self._car.hold()
+            levels.append(float(self._cameras[0].image(self.link.frame)[::2, ::2].mean()))
+            if len(levels) == _STEADY_IMAGES and max(levels) - min(levels) < _STEADY_LEVELS:
+                return
