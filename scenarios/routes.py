@@ -59,7 +59,7 @@ def _turning(
         path = wander(town.roads, [start], length_m, rng, _LANE_CHANGES_PER_KM)
         # The car starts rolling, so it needs room for a command or a red light.
         crowded = path.turns and path.turns[0].start_m < min(COMMAND_NOTICE_M, length_m / 2)
-        if path.length_m < length_m or crowded:
+        if path.length_m < length_m or crowded or path.changing[-1]:
             continue
         turns = len({turn.command for turn in path.turns} & {Command.LEFT, Command.RIGHT})
         if turns > most_turns:

@@ -26,7 +26,8 @@ _STATION_POINTS = 10
 # A change needs this much lane before the next fork or change, and pays for each metre less than
 # the full allowance.
 _LEAST_CHANGE_M = 9.0
-_CHANGE_COST_M = 15.0
+# By whether it is legal. Some Leaderboard routes cross a solid line, which it does not penalise.
+_CHANGE_COST_M = {True: 15.0, False: 200.0}
 # What a detour is worth, in metres for each metre that a path would miss a keypoint by.
 _MISS_COST = 25.0
 
@@ -84,7 +85,7 @@ def wander(
     while left_m > 0 and stations[-1] in graph:
         edges = graph[stations[-1]]
         options = [to for to in edges if "via" not in edges[to]]
-        changes = [to for to in edges if edges[to].get("room_m", 0) >= LANE_CHANGE_M]
+        changes = [to for to in edges if edges[to].get("easy")]
         if changes and rng.random() < changes_per_km * (_STATION_POINTS / 2000):
             options = changes
         if not options:
@@ -120,12 +121,9 @@ def lane_graph(roads: RoadNetwork) -> nx.DiGraph:
 
 
 def lane_changes(roads: RoadNetwork) -> list[tuple[Place, Place]]:
-    """Where a lane change has all the room that it is allowed, and the place beside that."""
+    """Where a lane change is legal and has all its room, and the place beside that."""
     edges = lane_graph(roads).edges(data=True)
-    roomy = (
-        (at, edge["via"][0]) for at, _, edge in edges if edge.get("room_m", 0) >= LANE_CHANGE_M
-    )
-    return sorted(roomy)
+    return sorted((place, edge["via"][0]) for place, _, edge in edges if edge.get("easy"))
 
 
 def _change_edges(
@@ -136,16 +134,21 @@ def _change_edges(
             continue
         for station in _stations(lane)[1:-1]:
             via, room_m = [Place(beside.id, station.point)], 0.0
-            if not (allowed[station.point] and station in along and via[0] in along):
+            if station not in along or via[0] not in along:
                 continue
+            legal = bool(allowed[station.point])
             while room_m < LANE_CHANGE_M and len(along[via[-1]]) == 1:
                 ((onward, edge),) = along[via[-1]].items()
-                via.append(onward)
+                via = [*via, onward]
                 room_m += edge["length_m"]
                 if room_m >= _LEAST_CHANGE_M:
-                    cost = room_m + _CHANGE_COST_M + max(LANE_CHANGE_M - room_m, 0)
-                    facts = {"length_m": room_m, "room_m": room_m, "cost": cost, "via": via.copy()}
-                    yield station, onward, facts
+                    cost = room_m + max(LANE_CHANGE_M - room_m, 0) + _CHANGE_COST_M[legal]
+                    easy = legal and room_m >= LANE_CHANGE_M
+                    yield (
+                        station,
+                        onward,
+                        {"length_m": room_m, "cost": cost, "via": via, "easy": easy},
+                    )
 
 
 def _stations(lane: Lane) -> list[Place]:
