@@ -1,0 +1,131 @@
+import os
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from collect.run import collect
+from common.errors import UserError
+from recordings.mix import draw_sample
+from recordings.store import list_episodes
+from scenarios.compositions import load_composition
+from tests.support import command, environment, run
+
+SMALL = {"camera": "32x24", "workers": 1}
+
+
+def contents(data):
+    return {episode.info.name: episode.checksum for episode in list_episodes(data)}
+
+
+def test_a_goal_is_met_once_and_more_frames_only_add_episodes(tmp_path):
+    def record(frames):
+        settings = {"frames": frames, "weather": ["ClearNoon"], "out": tmp_path}
+        return collect(["town01"], ["FORWARD"], **settings, **SMALL)
+
+    few, more = record(200), record(600)
+    assert more[: len(few)] == few
+    written = {episode.path: episode.path.stat().st_mtime_ns for episode in more}
+    assert record(200) == few
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.glob("episodes/*")} == written
+
+
+def test_a_composition_is_filled_evenly_over_weathers_and_the_towns_that_have_a_place(tmp_path):
+    mix = "forward=50,recuperations_lane=50"
+    settings = {"composition": mix, "size": 300, "weather": ["ClearNoon", "WetSunset"]}
+    episodes = collect(["Town02", "Town06"], **settings, out=tmp_path, **SMALL)
+    frames = pd.read_parquet(tmp_path / "episodes").groupby(["maneuver", "town", "weather"]).size()
+    assert len(frames["forward"]) == 4
+    assert list(frames["recuperations_lane"].index.unique("town")) == ["Town02"]
+    assert frames["forward"].max() < 1.1 * frames["forward"].min()
+    splits = draw_sample(episodes, load_composition(mix), 300, 0).split.value_counts()
+    assert (splits.train, splits.validation) == (300, 30)
+
+
+def test_a_town_with_no_place_is_refused_before_anything_is_recorded(tmp_path):
+    with pytest.raises(UserError, match="Town06 offers no place for recuperations_lane"):
+        collect(["Town06"], ["all"], out=tmp_path, **SMALL)
+    assert not contents(tmp_path)
+
+
+def test_side_cameras_are_labelled_to_steer_back_to_the_centre(tmp_path):
+    settings = {"frames": 1, "weather": ["ClearNoon"], "side_cameras": True}
+    collect(["Town01"], ["forward"], **settings, out=tmp_path, **SMALL)
+    rows = pd.read_parquet(tmp_path / "episodes")
+    assert (rows.steer_left > rows.steer + 0.1).all()
+    assert (rows.steer_right < rows.steer - 0.1).all()
+    assert (rows.image_left != rows.image_right).all()
+
+
+def test_a_try_that_hits_something_is_dropped_counted_and_made_again(tmp_path, monkeypatch, caplog):
+    from simulator.embedded.world import EmbeddedWorld
+    from simulator.world import Collision
+
+    step, hits = EmbeddedWorld.step, [Collision(0, "static.pole")] * 3
+
+    def unlucky(world, control):
+        state = step(world, control)
+        return state._replace(collisions=(hits.pop(),)) if hits and control.steer == 0.3 else state
+
+    monkeypatch.setattr(EmbeddedWorld, "step", unlucky)
+    with caplog.at_level("INFO", "steerlab"):
+        settings = {"frames": 1, "weather": ["ClearNoon"], "out": tmp_path}
+        episodes = collect(["Town01"], ["drunk_dagger_soft"], **settings, **SMALL)
+    assert [e.read(["applied_steer"], [0])[0][0].as_py() for e in episodes] == [-0.3, 0.3]
+    assert caplog.messages[-1].splitlines()[-2].split()[-1] == "3"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--town Town1", "Did you mean 'Town01'"),
+        ("--town Town01 --maneuver froward", "Did you mean 'forward'"),
+        ("--town Town01 --frames 0", "from 1 to"),
+        ("--town Town01 --size 10", "--composition with --size"),
+        ("--town Town01 --maneuver dagger", "--driver MODEL"),
+        ("--town Town01 --weather fog", "Unknown weather 'fog'"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_status_2(tmp_path, flags, message):
+    result = run("collect", *flags.split(), cwd=tmp_path)
+    assert result.returncode == 2
+    assert message in result.stderr
+    assert len(result.stderr.splitlines()) == 1
+
+
+def test_kills_at_random_moments_leave_no_orphan_and_end_in_the_unbroken_dataset(tmp_path):
+    flags = ["--town", "Town02", "--frames", 500, "--weather", "WetNoon", "--camera", "32x24"]
+    collect(["Town02"], frames=500, weather=["WetNoon"], out=tmp_path / "unbroken", **SMALL)
+    whole, data, rng = contents(tmp_path / "unbroken"), tmp_path / "data", np.random.default_rng(0)
+    for victim in ("parent", "interrupt", "parent", "parent", "parent", "worker"):
+        stored = len(list(data.glob("episodes/[!.]*")))
+        process = subprocess.Popen(
+            command("collect", *flags, "--workers", 2),
+            cwd=tmp_path,
+            env=environment(),
+            start_new_session=True,
+        )
+        while len(list(data.glob("episodes/[!.]*"))) == stored and process.poll() is None:
+            time.sleep(0.005)
+        time.sleep(rng.uniform(0, 0.05))
+        family = psutil.Process(process.pid).children(recursive=True)
+        if victim == "worker":
+            next(child for child in family if "LokyProcess" in " ".join(child.cmdline())).kill()
+        elif victim == "interrupt":
+            os.killpg(process.pid, signal.SIGINT)
+        else:
+            process.kill()
+        assert process.wait(120) == {"parent": -9, "interrupt": 130, "worker": 0}[victim]
+        _, alive = psutil.wait_procs(family, timeout=0.1)
+        deadline = time.monotonic() + 30
+        while alive and time.monotonic() < deadline:
+            _, alive = psutil.wait_procs(alive, timeout=0.1)
+            alive = [child for child in alive if child.status() != psutil.STATUS_ZOMBIE]
+        assert not alive
+        assert contents(data).items() <= whole.items()
+    assert contents(data) == whole
+    assert not list(data.glob("episodes/.*"))
