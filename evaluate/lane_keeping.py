@@ -28,7 +28,9 @@ def route_offset_m(trace: Trace, progress: Progress) -> Floats:
     """For each tick, from the route's centre line. It is NaN in a planned lane change."""
     path, nearest = progress.path, progress.nearest
     offset_m = offset_from(path.points[nearest], path.yaw_rad[nearest], trace.xyz)
-    return np.where(path.changing[nearest], np.nan, offset_m)
+    # The nearest point stays in the old lane for some metres after the change is due.
+    changing = path.changing[nearest] | path.changing[progress.passed]
+    return np.where(changing, np.nan, offset_m)
 
 
 def lane_figures(trace: Trace, progress: Progress, offset_m: Floats) -> dict[str, float]:

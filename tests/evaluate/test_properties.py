@@ -1,0 +1,114 @@
+"""What must hold for any drive at all, and for any list of infractions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evaluate.leaderboard import RouteRecord
+from evaluate.rules import RULES, Kind
+from evaluate.table import route_table
+from evaluate.totals import totals
+from evaluate.trace import Contact, LightChange, read_trace, write_trace
+from evaluate.verdict import judge
+from scenarios.roads.lanes import Light
+from tests.evaluate.traces import route, through, trace_of
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40)
+rule_sets = st.sampled_from(list(RULES.values()))
+things = st.sampled_from(["static.pole", "static.sidewalk", "vehicle.a", "walker.b", "other"])
+
+
+@st.composite
+def traces(draw):
+    """A car that wanders about the crossing, into things and through its lights."""
+    path = route((170, 2), (198, 40))
+    corners = st.tuples(st.floats(165, 230), st.floats(-15, 45))
+    way = through((170, 2), *draw(st.lists(corners, max_size=5)), step_m=0.25)
+    ticks = st.integers(0, len(way) - 1)
+    signals = st.sampled_from([signal.id for signal in path.roads.signals])
+    contacts = st.builds(Contact, ticks, st.integers(0, 2), things)
+    lights = st.builds(LightChange, ticks, signals, st.sampled_from(Light))
+    events = {"contacts": contacts, "lights": lights}
+    drawn = {name: tuple(sorted(draw(st.lists(one, max_size=6)))) for name, one in events.items()}
+    return trace_of(path, way, **drawn), path.roads
+
+
+@seeded
+@given(traces(), rule_sets)
+def test_figures_keep_to_their_ranges_and_agree_with_each_other(drive, rules):
+    verdict = judge(*drive, rules)
+    row = route_table([verdict.columns | {"driven": True}]).iloc[0]
+    assert 0 <= row["penalty"] <= 1
+    assert 0 <= row["driving_score"] <= row["completion_pct"] <= 100
+    assert row["driving_score"] == pytest.approx(row["completion_pct"] * row["penalty"], abs=1e-4)
+    assert pd.isna(row["in_lane_pct"]) or 0 <= row["lane_score"] <= row["in_lane_pct"] <= 100
+    assert row["exits_taken"] + row["wrong_turns"] <= row["junctions_met"] <= 1
+    assert row["collisions"] <= len(drive[0].contacts)
+    assert row["infractions"] == len(verdict.infractions)
+    assert all(0 <= infraction.tick < len(verdict.offset_m) for infraction in verdict.infractions)
+    # The result file alone gives the score that the trace gave.
+    stored = RouteRecord.model_validate_json(verdict.record.model_dump_json())
+    assert stored.scored(rules).scores == verdict.record.scores
+
+
+@seeded
+@given(traces(), rule_sets, st.floats(0, 1))
+def test_driving_on_never_lowers_completion_or_undoes_a_collision(drive, rules, share):
+    trace, roads = drive
+    early, late = (
+        judge(t, roads, rules).columns for t in (trace.first(int(share * len(trace))), trace)
+    )
+    assert all(early[name] <= late[name] for name in ("completion_pct", "collisions", "red_lights"))
+
+
+@seeded
+@given(traces())
+def test_a_saved_trace_is_judged_the_same(tmp_path_factory, drive):
+    trace, roads = drive
+    path = tmp_path_factory.getbasetemp() / "any.parquet"
+    write_trace(path, trace)
+    before, after = (judge(each, roads, RULES["2.0"]) for each in (trace, read_trace(path)))
+    assert (before.record, before.infractions) == (after.record, after.infractions)
+    np.testing.assert_array_equal(before.offset_m, after.offset_m)
+
+
+@seeded
+@given(st.lists(st.tuples(st.sampled_from(Kind), st.floats(0, 200)), max_size=12), rule_sets)
+def test_one_more_infraction_never_helps(events, rules):
+    infractions, penalty = {}, 1.0
+    for kind, percent in events:
+        infractions.setdefault(kind, []).append(f"about ({percent:.2f}% of it)")
+        penalty, before = rules.penalty(infractions), penalty
+        assert 0 <= penalty <= before + 1e-12
+
+
+def drives(scores):
+    """routes.csv for scores by route and repeat."""
+    return route_table(
+        {"town": "T", "route": str(n), "driving_score": score, "driven": True}
+        for n, repeats in enumerate(scores)
+        for score in repeats
+    )
+
+
+def test_the_interval_is_students_over_routes_and_repeating_a_drive_does_not_narrow_it():
+    for repeats in 1, 5:
+        total = totals(drives([[score] * repeats for score in (40, 50, 60)])).iloc[0]
+        bounds = total["driving_score_low"], total["driving_score"], total["driving_score_high"]
+        assert bounds == pytest.approx((25.16, 50, 74.84), abs=0.01)
+    assert np.isnan(totals(drives([[40, 60]]))["driving_score_low"][0])
+
+
+def test_rates_pool_the_kilometres_and_drives_not_done_count_for_nothing():
+    done = {"town": "T", "driven": True, "driving_score": 50}
+    rows = [done | {"driven_m": 100, "collisions": 1}, done | {"driven_m": 1900, "collisions": 0}]
+    total = totals(route_table([*rows, {"town": "T", "driven": False}])).iloc[0]
+    assert list(total[["collisions_per_km", "driving_score", "drives", "planned"]]) == [
+        0.5,
+        50,
+        2,
+        3,
+    ]
+    assert total[["in_lane_pct", "lane_invasions_per_km"]].isna().all()
