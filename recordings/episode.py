@@ -82,6 +82,11 @@ class EpisodeInfo(Record):
     settings: dict[str, Any] = Field(default_factory=dict)
 
     @property
+    def flags(self) -> dict[str, str]:
+        """The paths and addresses that collect was given, by flag."""
+        return self.settings.get("flags", {})
+
+    @property
     def imported(self) -> bool:
         return "imported_from" in self.settings
 
@@ -96,12 +101,15 @@ class Episode:
         self, columns: Sequence[str] | None = None, frames: Sequence[int] | None = None
     ) -> pa.Table:
         """These columns of these frames (default: all), once the whole file has proved intact."""
+        file = pq.ParquetFile(pa.BufferReader(self.content()))
+        table = file.read(None if columns is None else list(columns), use_threads=False)
+        return table if frames is None else table.take(pa.array(frames, pa.int64()))
+
+    def content(self) -> bytes:
         content = self.path.read_bytes()
         if _checksum(content, self.checksum.encode()) != self.checksum:
             raise DamagedEpisode.at(self.path, "it does not match its checksum")
-        file = pq.ParquetFile(pa.BufferReader(content))
-        table = file.read(None if columns is None else list(columns), use_threads=False)
-        return table if frames is None else table.take(pa.array(frames, pa.int64()))
+        return content
 
 
 def encode_image(rgb: Image) -> bytes:
@@ -150,11 +158,7 @@ def open_episode(path: Path) -> Episode:
         metadata = pq.read_metadata(path).metadata or {}
         description = metadata[b"steerlab"]
         fields = json.loads(description)
-        if fields["format_version"] > FORMAT_VERSION:
-            raise UserError(
-                f"{path} has format version {fields['format_version']}, and this steerlab reads "
-                f"up to version {FORMAT_VERSION}. Upgrade steerlab."
-            )
+        refuse_newer(fields["format_version"], path)
         if zlib.crc32(description) != int(metadata[b"steerlab_crc32"]):
             raise DamagedEpisode.at(path, "its description does not match its checksum")
         checksum = metadata[b"steerlab_sha256"].decode()
@@ -165,6 +169,14 @@ def open_episode(path: Path) -> Episode:
     except (pa.ArrowException, OSError, ValueError):
         raise DamagedEpisode.at(path, "it is cut short, or is not Parquet") from None
     return Episode(path, EpisodeInfo.checked(fields, path), checksum)
+
+
+def refuse_newer(format_version: int, path: Path) -> None:
+    if format_version > FORMAT_VERSION:
+        raise UserError(
+            f"{path} has format version {format_version}, and this steerlab reads up to "
+            f"version {FORMAT_VERSION}. Upgrade steerlab."
+        )
 
 
 def _checksum(content: bytes, stored: bytes) -> str:

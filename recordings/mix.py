@@ -50,7 +50,7 @@ def draw_sample(
         raise UserError(f"A size is at least 1 frame, got {size}.")
     available = frames_by_maneuver(episodes)
     mix = spelt_as_recorded(composition, episodes)
-    check_fills(episodes, mix, size, recorded_shares=composition is None)
+    check_fills(episodes, mix, size)
     pools = {name: _shuffled(episodes, name, seed) for name in mix.weights}
     if size is None:
         size, held = _largest_with_validation(pools, mix, available)

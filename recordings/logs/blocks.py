@@ -1,0 +1,99 @@
+"""Putting a log's frames in order, and cutting them into blocks that can be episodes."""
+
+import math
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from recordings.logs.frames import Frame
+
+PAUSE_S = 0.5
+"""A longer step in time, and five times the log's usual one, starts a new recording."""
+
+GAP_S = 1.0
+GAP_FRAMES = 15
+"""How far validation keeps from another block: in time, or in frames where the log has none."""
+
+BLOCK_FRAMES = 300
+BLOCK_MB = 64
+_SLOWEST_STEP_S = 2.0  # a usual step above this means that the log's time is not in seconds
+_DIGITS = re.compile(r"(\d{1,30})", re.ASCII)
+
+
+class Timeline:
+    """A log's frames in the order in which they were driven."""
+
+    def __init__(self, frames: Sequence[Frame]) -> None:
+        orders = [sorted(frames, key=_by_number), list(frames)] if _numbered(frames) else [frames]
+        # Where the names and the rows disagree on the order, the time stamps decide.
+        self.frames = min(orders, key=lambda order: int(np.sum(np.diff(_times(order)) < 0)))
+        times = _times(self.frames)
+        steps = np.diff(times)
+        forward = steps[steps > 0]
+        usual = float(np.quantile(forward, 0.5, method="lower")) if len(forward) else 0.0
+        self.in_other_units = usual > _SLOWEST_STEP_S and len(forward) > 2
+        pause = max(PAUSE_S, 5 * usual if self.in_other_units or usual <= _SLOWEST_STEP_S else 0)
+        self._paused = (steps < 0) | (steps > pause)
+        if self.in_other_units or np.isnan(times).all():
+            times[:] = np.nan
+            self.times_s = times
+        else:
+            # A clock time as a float is good to a microsecond.
+            self.times_s = np.round(times - np.nanmin(times), 6)
+        self._gap = math.ceil(GAP_S / usual) if 0 < usual <= _SLOWEST_STEP_S else GAP_FRAMES
+
+    def blocks(self, kind: Callable[[Frame], Hashable]) -> Iterator[range]:
+        """Unbroken stretches of one `kind`, with long ones cut into equal blocks."""
+        kinds = [kind(frame) for frame in self.frames]
+        cuts = [i for i in range(1, len(kinds)) if kinds[i] != kinds[i - 1] or self._breaks(i)]
+        for start, stop in pairwise([0, *cuts, len(kinds)]):
+            length = stop - start
+            weight = sum(p.weight for frame in self.frames[start:stop] for p in frame.pictures)
+            count = max(
+                math.ceil(length / BLOCK_FRAMES),
+                min(length, math.ceil(weight / (BLOCK_MB * 1e6))),
+                # Eleven blocks let one be held out, if each is longer than its two margins.
+                min(11, length // (3 * self._gap + 5)),
+            )
+            edges = [start + length * step // count for step in range(count + 1)]
+            yield from (range(*ends) for ends in pairwise(edges))
+
+    def margins(self, block: range) -> tuple[int, int]:
+        """The frames at each end of a block that lie within the gap of a frame outside it."""
+        return self._near(block, block.start - 1), self._near(block, block.stop)
+
+    def _near(self, block: range, outside: int) -> int:
+        if not 0 <= outside < len(self.frames):
+            return 0
+        apart_s = np.abs(self.times_s[block.start : block.stop] - self.times_s[outside])
+        edge = 0 if outside < block.start else -1
+        if not np.isnan(apart_s).any():
+            return int(np.sum(apart_s <= GAP_S)) if apart_s[edge] <= GAP_S else 0
+        return 0 if self._breaks(max(outside, block.start)) else min(len(block), GAP_FRAMES)
+
+    def _breaks(self, index: int) -> bool:
+        """Whether this frame belongs to another recording than the one before it."""
+        before, frame = self.frames[index - 1], self.frames[index]
+        return bool(self._paused[index - 1]) or _recording(before) != _recording(frame)
+
+
+def _recording(frame: Frame) -> tuple[str, str | None]:
+    return frame.name.rpartition("/")[0], frame.values.get("episode")
+
+
+def _times(frames: Sequence[Frame]) -> np.ndarray:
+    return np.array([frame.values.get("time_s", np.nan) for frame in frames], float)
+
+
+def _numbered(frames: Sequence[Frame]) -> bool:
+    """Names that differ in more than their numbers, as random ones do, say nothing of order."""
+    patterns = {_DIGITS.sub("0", frame.name.rpartition("/")[2]) for frame in frames}
+    return 2 * len(patterns) <= len(frames)
+
+
+def _by_number(frame: Frame) -> list[str | int]:
+    """2.png comes before 10.png."""
+    parts = _DIGITS.split(frame.name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

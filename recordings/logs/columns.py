@@ -1,0 +1,117 @@
+"""The columns that logs use, under their many names, and what a cell of each may hold."""
+
+import re
+from datetime import UTC, datetime
+
+from common.tables import from_text
+from recordings.episode import IMAGES
+from scenarios.commands import Command
+
+UDACITY_HEADER = ("center", "left", "right", "steering", "throttle", "brake", "speed")
+
+_OTHER_NAMES = {
+    "image": (
+        "center centre image_id image_path image_name image_file img img_path rgb rgb_path "
+        "filename file_name file center_image image_center"
+    ),
+    "image_left": "left left_image",
+    "image_right": "right right_image",
+    "steer": "steering steering_angle steer_angle",
+    "time_s": "timestamp time",
+    "maneuver": "manoeuvre",
+    "x_m": "x",
+    "y_m": "y",
+}
+_RANGES = {
+    **dict.fromkeys(("steer", "steer_left", "steer_right", "applied_steer", "throttle"), (-1, 1)),
+    **dict.fromkeys(("speed_kmh", "speed_mph", "speed_mps", "prevelocity"), (-1_000, 1_000)),
+    **dict.fromkeys(("x_m", "y_m", "lane_offset_m"), (-(10**7), 10**7)),
+    "brake": (0, 1),
+    "yaw_deg": (-360, 360),
+    "time_s": (-(10**19), 10**19),  # room for nanoseconds since 1970
+}
+WORDS = ("episode", "maneuver", "town", "weather", "simulator")
+REQUIRED = ("image", "steer")
+WORD_LIMIT = 200
+
+_COLUMNS = {name: name for name in (*_RANGES, *IMAGES, *WORDS, "command")} | {
+    other: name for name, others in _OTHER_NAMES.items() for other in others.split()
+}
+_COMMANDS = {command.value.replace("_", ""): command for command in Command} | {
+    # The names of CARLA's RoadOption.
+    "lanefollow": Command.FOLLOW,
+    "changelaneleft": Command.LANE_LEFT,
+    "changelaneright": Command.LANE_RIGHT,
+}
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+_BLANKS = frozenset(("", "nan", "na", "n/a", "null", "none"))
+
+
+class BadRow(ValueError):
+    """Why a row cannot be used: a reason that many rows may share, and this row's detail."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(reason, detail)
+        self.reason, self.detail = reason, detail
+
+
+def plain_name(text: str) -> str:
+    """'Turn Left' and 'turn-left' as turn_left."""
+    return re.sub(r"\W+", "_", text.casefold()).strip("_")
+
+
+def column_for(heading: str) -> str | None:
+    return _COLUMNS.get(plain_name(heading))
+
+
+def is_numeric(column: str | None) -> bool:
+    return column in _RANGES
+
+
+def read_cell(column: str, cell: str) -> float | str | None:
+    """A cell's value, or None if it is blank and may be."""
+    if column in WORDS:
+        if len(cell) > WORD_LIMIT:
+            raise BadRow(f"{column} is longer than {WORD_LIMIT} characters")
+        return str(from_text(cell)) or None
+    if cell.casefold() in _BLANKS:
+        if column in REQUIRED:
+            raise BadRow(f"it has no {column}", cell)
+        return None
+    if column in IMAGES:
+        return cell
+    if column == "command":
+        return _command(cell)
+    if column == "time_s" and not _NUMBER.fullmatch(cell):
+        return _clock_s(cell)
+    return _number(column, cell)
+
+
+def out_of_range(column: str) -> str:
+    return "{} is outside {:,} to {:,}".format(column, *_RANGES[column])
+
+
+def _number(column: str, cell: str) -> float:
+    text = cell.replace("−", "-")
+    if not _NUMBER.fullmatch(text):
+        raise BadRow(f"{column} is not a number", cell)
+    number = float(text.replace(",", "."))
+    low, high = _RANGES[column]
+    if not low <= number <= high:
+        raise BadRow(out_of_range(column), cell)
+    return number
+
+
+def _clock_s(cell: str) -> float:
+    try:
+        moment = datetime.fromisoformat(cell)
+    except ValueError:
+        raise BadRow("the time is neither seconds nor like 2021-03-14 09:26:59.712", cell) from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _command(cell: str) -> str:
+    name = plain_name(cell).replace("_", "").removeprefix("roadoption")
+    if name not in _COMMANDS:
+        raise BadRow(f"command is not one of {', '.join(Command)}", cell)
+    return _COMMANDS[name].value

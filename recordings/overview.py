@@ -1,0 +1,170 @@
+"""Seeing a dataset: its tables, and a page of steering, coverage and sample frames."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from tqdm import tqdm
+
+from agents.overlay import draw_steering
+from common.cli import log
+from common.errors import UserError
+from common.pages import data_uri, figure_uri, plot_text, write_page
+from common.tables import show_table
+from recordings.episode import Episode, EpisodeInfo, decode_image, encode_image
+from recordings.store import frames_by_maneuver, list_episodes, no_episodes
+from recordings.summary import UNKNOWN, summary_tables
+from scenarios.drawing import draw_roads
+from scenarios.towns import Town, load_town
+
+PAGE_LIMIT_MANEUVERS = 20
+PAGE_LIMIT_MAPS = 12
+_SAMPLES = 4  # for each maneuver
+_SAMPLE_WIDTH = 272
+_EDGES = np.linspace(-1.025, 1.025, 42)  # 41 bins, so that 0 lies in the middle of one
+_PATH_POINTS = 24
+# tab20 pairs each colour with a paler one. The ten strong ones come first.
+_COLOURS = [colormaps["tab20"](index) for index in (*range(0, 20, 2), *range(1, 20, 2))]
+
+
+@dataclass
+class _Coverage:
+    info: EpisodeInfo  # of any episode on this map
+    paths: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
+
+
+def show(data: Path = Path("data"), out: Path | None = None, maps: Path | None = None) -> Path:
+    """Log a dataset's tables and write its page, by default to `data/overview.html`."""
+    if not (episodes := list_episodes(data)):
+        raise no_episodes(data)
+    out = out or episodes[0].path.parents[1] / "overview.html"
+    if out.suffix.lower() != ".html":
+        raise UserError(f"--out names the page to write, such as overview.html, but is {out}.")
+    tables = summary_tables(episodes)
+    for title, table in tables.items():
+        log.info(f"{title}\n{show_table(table)}\n")
+    frames = frames_by_maneuver(episodes)
+    shown = sorted(sorted(frames, key=lambda name: -frames[name])[:PAGE_LIMIT_MANEUVERS])
+    episodes = [episode for episode in episodes if episode.info.maneuver in shown]
+    lock_deg = max(episode.info.full_lock_deg for episode in episodes)
+    counts, coverage = _survey(episodes, lock_deg)
+    write_page(
+        out,
+        "recordings",
+        "overview.html",
+        data=data,
+        tables=tables,
+        frames=sum(frames.values()),
+        not_shown=len(frames) - len(shown),
+        lock_deg=lock_deg,
+        histograms=figure_uri(_histograms({name: counts[name] for name in shown})),
+        maps=[_coverage_map(each, shown, maps) for each in coverage[:PAGE_LIMIT_MAPS]],
+        samples={name: _samples(episodes, name) for name in shown},
+    )
+    log.info(f"Steering, coverage and sample frames: {out}")
+    return out
+
+
+def _survey(
+    episodes: Sequence[Episode], lock_deg: float
+) -> tuple[dict[str, np.ndarray], list[_Coverage]]:
+    """Steering counts by maneuver, and paths by map, in one pass that keeps little in memory."""
+    counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(_EDGES) - 1, int))
+    coverage: dict[tuple[str, str], _Coverage] = {}
+    for episode in tqdm(episodes, "Reading", unit="episode", disable=None, leave=False):
+        info = episode.info
+        steer, x_m, y_m = (c.to_numpy() for c in episode.read(["steer", "x_m", "y_m"]).columns)
+        counts[info.maneuver] += np.histogram(steer * info.full_lock_deg / lock_deg, _EDGES)[0]
+        if len(path := np.column_stack([x_m, y_m])[~np.isnan(x_m + y_m)]):
+            each = coverage.setdefault((info.town or "", info.map_hash or ""), _Coverage(info))
+            each.paths[info.maneuver].append(path[_spaced(len(path), _PATH_POINTS)])
+    return counts, [coverage[key] for key in sorted(coverage)]
+
+
+def _spaced(total: int, count: int) -> np.ndarray:
+    return np.linspace(0, total - 1, min(total, count)).round().astype(int)
+
+
+def _histograms(counts: dict[str, np.ndarray]) -> Figure:
+    across = min(len(counts), 4)
+    down = math.ceil(len(counts) / across)
+    figure = Figure((max(2.55 * across, 5), 1.75 * down + 0.5), layout="constrained")
+    for index, (name, bins) in enumerate(counts.items()):
+        axes = figure.add_subplot(down, across, index + 1)
+        axes.stairs(bins, _EDGES, fill=True, color=_COLOURS[index])
+        axes.axvline(0, color="0.3", linewidth=0.5)
+        axes.set_title(plot_text(name[:40]), fontsize=8.5)
+        axes.set_xticks([-1, -0.5, 0, 0.5, 1])
+        axes.tick_params(labelsize=7.5)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.supxlabel("steering label (right is positive)", fontsize=9)
+    figure.supylabel("frames", fontsize=9)
+    return figure
+
+
+def _coverage_map(
+    coverage: _Coverage, maneuvers: Sequence[str], maps: Path | None
+) -> tuple[str, str]:
+    """A picture and its caption."""
+    figure = Figure((10, 6.5), layout="constrained")
+    axes = figure.add_subplot()
+    caption = coverage.info.town or f"Town {UNKNOWN}"
+    if town := _recorded_town(coverage.info, maps):
+        draw_roads(axes, town.roads)
+        caption = str(town)
+    else:
+        axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
+        axes.invert_yaxis()
+        caption += ". Its map was not found, so only the paths are drawn: --maps names its folder"
+    # The commonest maneuver is drawn first, or it would hide the others.
+    for name, paths in sorted(coverage.paths.items(), key=lambda item: -len(item[1])):
+        colour = _COLOURS[maneuvers.index(name)]
+        axes.add_collection(LineCollection(paths, colors=[colour], linewidths=1.4, zorder=5))
+    axes.autoscale_view()
+    names = sorted(coverage.paths)
+    keys = [Line2D([], [], color=_COLOURS[maneuvers.index(name)], linewidth=3) for name in names]
+    labels = [plot_text(name[:40]) for name in names]
+    figure.legend(keys, labels, loc="outside right upper", fontsize=8, frameon=False)
+    return figure_uri(figure), f"{caption}."
+
+
+def _recorded_town(info: EpisodeInfo, maps: Path | None) -> Town | None:
+    """The very map that an episode was driven on, if it can still be found."""
+    if info.town is None or info.map_hash is None:
+        return None
+    flags = info.flags
+    for folder in dict.fromkeys([maps, Path(flags["maps"]) if flags.get("maps") else None]):
+        try:
+            town = load_town(flags.get("town") or info.town, folder)
+        except UserError:
+            continue
+        if town.map_hash == info.map_hash:
+            return town
+    return None
+
+
+def _samples(episodes: Sequence[Episode], maneuver: str) -> list[tuple[str, str]]:
+    """Pictures with captions, from different towns and weathers and from early to late."""
+    pool = [episode for episode in episodes if episode.info.maneuver == maneuver]
+    pool.sort(key=lambda episode: (episode.info.town or "", episode.info.weather or ""))
+    samples = {}
+    for step in range(_SAMPLES):
+        share = (step + 0.5) / _SAMPLES
+        episode = pool[int(share * len(pool))]
+        info, frame = episode.info, int(share * 0.8 * episode.info.frames)
+        (row,) = episode.read(["image", "steer"], [frame]).to_pylist()
+        picture = decode_image(row["image"])
+        height = max(1, round(picture.shape[0] * _SAMPLE_WIDTH / picture.shape[1]))
+        resized = cv2.resize(picture, (_SAMPLE_WIDTH, height), interpolation=cv2.INTER_AREA)
+        drawn = encode_image(draw_steering(np.asarray(resized, np.uint8), row["steer"]))
+        words = (f"steer {row['steer']:+.2f}", info.town, info.weather, f"frame {frame}")
+        samples[info.name, frame] = data_uri(drawn), " · ".join(filter(None, words))
+    return list(samples.values())

@@ -1,0 +1,37 @@
+"""Checking every byte of a dataset."""
+
+from pathlib import Path
+
+from tqdm import tqdm
+
+from common.cli import log
+from common.errors import UserError
+from recordings.episode import open_episode
+from recordings.store import episode_files, no_episodes
+
+
+def verify(data: Path = Path("data")) -> int:
+    """The number of episodes, if all are intact. Otherwise the error names every faulty file."""
+    if not (files := episode_files(data)):
+        raise no_episodes(data)
+    faults, frames = [], 0
+    for path in tqdm(files, "Verifying", unit="episode", disable=None):
+        try:
+            frames += _check(path)
+        except UserError as fault:
+            faults.append(str(fault))
+    if faults:
+        raise UserError("\n".join([f"{len(faults):,} of {len(files):,} files failed.", *faults]))
+    log.info(f"All {len(files):,} episodes in {data} are intact: {frames:,} frames.")
+    return len(files)
+
+
+def _check(path: Path) -> int:
+    episode = open_episode(path)
+    episode.content()
+    if episode.info.name != path.stem:
+        raise UserError(
+            f"{path} holds the episode {episode.info.name}. "
+            "Give it that name, or delete it if it is a copy."
+        )
+    return episode.info.frames
