@@ -5,9 +5,9 @@ BIN := .venv/bin
 
 setup: .venv/ready
 
-.venv/ready: requirements.txt pyproject.toml
+.venv/ready: pyproject.toml requirements.txt requirements-dev.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r requirements.txt -e '.[dev]'
+	$(BIN)/pip install --quiet -r requirements-dev.txt -e .
 	touch $@
 
 demo: setup
