@@ -3,36 +3,60 @@
 from scenarios.camera import Image
 from scenarios.roads.lanes import Light
 from scenarios.weather import Weather
+from simulator.embedded.body import Body
 from simulator.embedded.car import Car
+from simulator.embedded.renderer import Renderer
+from simulator.embedded.stage import stage_for
+from simulator.embedded.view import View
 from simulator.world import TICK_HZ, TICK_S, Control, Scene, State
 
 
 class EmbeddedWorld:
     simulator = "embedded"
 
+    def __init__(self) -> None:
+        self._renderer: Renderer | None = None
+
     def start(self, scene: Scene) -> State:
-        self._scene = scene
-        self._weather = scene.weather
-        self._car = Car.rolling(scene.start, scene.speed_mps)
-        self._ticks = 0
-        self._signals = {signal.id: signal for signal in scene.town.roads.signals}
-        return State(0.0, self._car.pose, self._car.speed_mps)
+        self._scene, self._weather, self._ticks = scene, scene.weather, 0
+        self._stage = stage_for(scene.town)
+        self._body = Body(self._stage, Car.rolling(scene.start, scene.speed_mps))
+        cycling = scene.town.roads.signals if scene.cycle_lights else ()
+        self._cycling = {signal.id: signal for signal in cycling if signal.is_light}
+        return State(0.0, self._body.car.pose, scene.speed_mps)
 
     def step(self, control: Control) -> State:
-        self._car.advance(control, TICK_S)
+        collisions = self._body.advance(control, TICK_S)
         self._ticks += 1
-        return State(self._ticks / TICK_HZ, self._car.pose, self._car.speed_mps)
+        car = self._body.car
+        return State(self._ticks / TICK_HZ, car.pose, car.speed_mps, collisions)
 
     def images(self) -> tuple[Image, ...]:
-        raise NotImplementedError
+        if self._renderer is None:
+            self._renderer = Renderer()
+        pose, weather = self._body.car.pose, self._weather
+        lights = {signal_id: self.light(signal_id) for signal_id in self._cycling}
+        return tuple(
+            self._renderer.render(
+                self._stage,
+                View.mounted(camera, pose, self._body.pitch_rad),
+                weather,
+                time_s=self._ticks / TICK_HZ,
+                lights=lights,
+                headlights=pose if weather.is_dark else None,
+                seed=self._scene.seed,
+            )
+            for camera in self._scene.cameras
+        )
 
     def light(self, signal_id: str) -> Light:
-        if not self._scene.cycle_lights:
-            return Light.GREEN
-        return self._signals[signal_id].light_at(self._ticks / TICK_HZ)
+        signal = self._cycling.get(signal_id)
+        return signal.light_at(self._ticks / TICK_HZ) if signal else Light.GREEN
 
     def set_weather(self, weather: Weather) -> None:
         self._weather = weather
 
     def close(self) -> None:
-        pass
+        if self._renderer is not None:
+            self._renderer.close()
+            self._renderer = None

@@ -1,0 +1,83 @@
+"""What is cheaper done to the finished picture: reflections, falling rain and the lens."""
+
+import math
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from scenarios.camera import Image
+from scenarios.weather import Weather
+from simulator.embedded.view import View
+from simulator.world import TICK_HZ
+
+_SOFTEN = np.array([0.14, 0.72, 0.14], np.float32)
+
+
+def develop(
+    frame: NDArray[np.uint8], view: View, weather: Weather, is_wet: bool, time_s: float, seed: int
+) -> Image:
+    """`frame` is RGBA, and its alpha is how much of each pixel is a mirror."""
+    image = cv2.cvtColor(frame, cv2.COLOR_RGBA2RGB)
+    if is_wet:
+        _reflect(image, frame[..., 3], view)
+    if weather.precipitation:
+        image = _rain(image, weather, time_s, seed)
+    image = cv2.sepFilter2D(image, -1, _SOFTEN, _SOFTEN)
+    return cv2.subtract(
+        image, cv2.multiply(image, _vignette(view.width, view.height), scale=1 / 255)
+    )
+
+
+def _reflect(image: Image, mirror: NDArray[np.uint8], view: View) -> None:
+    """Wet ground shows what lies as far above the horizon as it lies below."""
+    sources = _mirrored_rows(view.height, view.focal_px, round(view.pitch_rad, 3))
+    if not len(sources):
+        return
+    below = image[-len(sources) :]
+    smear = (1, view.height // 50 * 2 + 1)
+    reflected = cv2.blur(image[sources], smear)
+    share = cv2.cvtColor(mirror[-len(sources) :], cv2.COLOR_GRAY2RGB)
+    kept = cv2.multiply(below, ~share, scale=1 / 255)
+    cv2.add(kept, cv2.multiply(reflected, share, scale=1 / 255), dst=below)
+
+
+@lru_cache(256)
+def _mirrored_rows(height: int, focal_px: float, pitch_rad: float) -> NDArray[np.intp]:
+    """For each row below the horizon, the row that it reflects, or the top one."""
+    dip = np.arctan((np.arange(height) + 0.5 - height / 2) / focal_px) - pitch_rad
+    # What stands near meets its reflection below the horizon, so the mirror lies a little low.
+    upward = np.minimum(dip[dip > 0] - 0.06 - pitch_rad, 1.5)
+    return (height / 2 - focal_px * np.tan(upward)).clip(0, height - 1).astype(np.intp)
+
+
+def _rain(image: Image, weather: Weather, time_s: float, seed: int) -> Image:
+    """Drops fall out of sight within a tick, so each tick shows another part of one sheet."""
+    height, width = image.shape[:2]
+    rain, wind = round(weather.precipitation), round(weather.wind_intensity)
+    sheet = _streaks(width, height, rain, wind, weather.is_dark)
+    spot = hash((seed, round(time_s * TICK_HZ)))
+    top, left = spot % height, spot // height % width
+    return cv2.add(image, sheet[top : top + height, left : left + width])
+
+
+@lru_cache(8)
+def _streaks(width: int, height: int, rain: int, wind: int, is_dark: bool) -> Image:
+    rng = np.random.default_rng(0)
+    sheet = np.zeros((2 * height, 2 * width), np.uint8)
+    for x, y, nearness, wobble in rng.random((14 * rain, 4)):
+        slant = 0.005 * wind + 0.1 * (wobble - 0.5)
+        start = np.array([x * width, y * height]) * 2
+        end = start + height * (0.03 + 0.1 * nearness**2) * np.array([math.sin(slant), 1])
+        shade = (8 + 24 * nearness**2) * (0.5 if is_dark else 1)
+        ends = (tuple(point.astype(int).tolist()) for point in (start, end))
+        cv2.line(sheet, *ends, shade, max(width // 400, 1), cv2.LINE_AA)
+    return cv2.cvtColor(sheet, cv2.COLOR_GRAY2RGB)
+
+
+@lru_cache(8)
+def _vignette(width: int, height: int) -> Image:
+    """The share of the light, out of 255, that the lens loses."""
+    x, y = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height))
+    return cv2.cvtColor((18 * (x * x + y * y)).astype(np.uint8), cv2.COLOR_GRAY2RGB)

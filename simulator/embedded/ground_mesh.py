@@ -1,0 +1,86 @@
+"""Land, road and sidewalk as one sheet of triangles, with no gap and no overlap."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from scenarios.geometry import Floats
+from simulator.embedded.ground import Ground
+from simulator.embedded.mesh import Mesh
+from simulator.embedded.noise import Field
+from simulator.embedded.stage import Stage
+
+ROAD, SIDEWALK, LAND = range(3)  # also their channels in the ground's texture
+TILE_CELLS = 32
+SMALLEST_TILE_CELLS = 2
+
+
+def build_ground_mesh(stage: Stage) -> Mesh:
+    levels = [_level(stage, level) for level in range(len(stage.pavings))]
+    return Mesh.of(np.concatenate(levels))
+
+
+def _level(stage: Stage, level: int) -> Floats:
+    """The tiles' borders and the surfaces' outlines cut the plane into faces that share corners."""
+    ground, look, paving = stage.ground, stage.look, stage.pavings[level]
+    forecourt_m = 0 if level else look.forecourt_m
+    sidewalk = paving.sidewalk.buffer(0.2 + forecourt_m, quad_segs=2).simplify(0.08) - paving.road
+    # Land under a bridge is paved, so that it cannot show through where the two meet.
+    sheltered = shapely.union_all([above.road for above in stage.pavings[level + 1 :]])
+    shapes = (paving.road, sidewalk, sheltered)
+    lines = [*_tile_borders(ground, level), *shapely.get_rings(shapely.get_parts(shapes))]
+    noded = shapely.get_parts(shapely.union_all(lines, grid_size=0.002))
+    faces = shapely.get_parts(shapely.polygonize(noded))
+
+    shapely.prepare(shapes)
+    inside = shapely.point_on_surface(faces)
+    surface = np.select([shapely.contains(s, inside) for s in shapes], [ROAD, SIDEWALK, ROAD], LAND)
+    if level:
+        faces, surface = faces[surface != LAND], surface[surface != LAND]
+    triangles, face = shapely.get_parts(
+        shapely.constrained_delaunay_triangles(faces), return_index=True
+    )
+    corners = ground.lift(shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3], level)
+    surface = surface[face, None].repeat(3, axis=1)
+    colours = np.array([look.road, look.sidewalk, look.land]) / 255
+    normals = _normals(ground, level, corners)
+    return np.concatenate([corners, colours[surface], np.eye(3)[surface], normals], axis=2)
+
+
+def _normals(ground: Ground, level: int, points: Floats) -> Floats:
+    rises = [
+        ground.sample(ground.heights[level], points[..., :2] + step) - points[..., 2]
+        for step in np.eye(2)
+    ]
+    normals = np.nan_to_num(np.stack([-rises[0], -rises[1], np.ones_like(rises[0])], axis=-1))
+    return normals / np.linalg.norm(normals, axis=-1, keepdims=True)
+
+
+def _tile_borders(ground: Ground, level: int) -> Iterator[Geometry]:
+    """Square tiles, split until each is flat enough: nearly exact on roads, rough in the hills."""
+    heights = ground.heights[level]
+    allowed_m = np.where(ground.from_road_m == 0, 0.06, 0.2 + 0.03 * ground.from_road_m)
+    rows, columns = (range(0, size - TILE_CELLS, TILE_CELLS) for size in heights.shape)
+    tiles = [(row, column, TILE_CELLS) for row in rows for column in columns]
+    while tiles:
+        row, column, size = tiles.pop()
+        window = np.s_[row : row + size + 1, column : column + size + 1]
+        if np.isnan(heights[window]).all():
+            continue
+        if size > SMALLEST_TILE_CELLS and not _is_flat(heights[window], allowed_m[window]):
+            half = size // 2
+            tiles += [(row + down, column + over, half) for down in (0, half) for over in (0, half)]
+        else:
+            corners = np.array([(column, row), (column + size, row + size)]) * ground.cell_m
+            yield shapely.box(*(corners + ground.corner).ravel()).exterior
+
+
+def _is_flat(heights: Field, allowed_m: Floats) -> bool:
+    """Whether a plane fits, with the least error where the least is allowed."""
+    known = ~np.isnan(heights)
+    weight = 1 / allowed_m[known]
+    terms = np.column_stack([*np.nonzero(known), np.ones(known.sum())]) * weight[:, None]
+    wanted = heights[known] * weight
+    return bool(np.abs(terms @ np.linalg.lstsq(terms, wanted)[0] - wanted).max() < 1)

@@ -1,0 +1,63 @@
+"""The things that stand in a town."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import shapely
+
+from scenarios.geometry import Pose
+from scenarios.looks import Building, Colour
+
+TYPE_IDS = {
+    "building": "static.building",
+    "pole": "static.pole",
+    "car": "vehicle.parked",
+    "traffic_light": "traffic.traffic_light",
+    "stop_sign": "traffic.stop",
+    "guard_rail": "static.guardrail",
+    "rock": "static.static",
+    **dict.fromkeys(("planks", "railing"), "static.fence"),
+    **dict.fromkeys(("brick", "stone", "parapet", "pier"), "static.wall"),
+    **dict.fromkeys(
+        ("conifer", "broadleaf", "poplar", "palm", "bush", "hedge"), "static.vegetation"
+    ),
+}
+
+
+class Prop(NamedTuple):
+    """An upright box that a car can hit. Of a tree or a pole, the box is the trunk."""
+
+    kind: str  # a key of TYPE_IDS
+    pose: Pose  # the middle of its foot
+    length_m: float
+    width_m: float
+    height_m: float
+    colour: Colour = (128, 130, 132)
+    actor_id: int = 0  # parked cars have their own
+    rise_m: float = 0.0  # of a barrier's foot, from its back end to its front end
+    design: Building | None = None
+    signal: str | None = None  # the id of the signal that it shows
+    arm_m: float = 0.0  # how far a pole's arm reaches over the road on its left
+
+    @property
+    def type_id(self) -> str:
+        return TYPE_IDS[self.kind]
+
+    def corners(self, length: float = 1, width: float = 1) -> list[tuple[float, float]]:
+        """Front right, back right, back left and front left, of the footprint scaled."""
+        ahead_m, right_m = self.length_m * length / 2, self.width_m * width / 2
+        signs = ((1, 1), (-1, 1), (-1, -1), (1, -1))
+        return [self.pose.moved(ahead * ahead_m, right * right_m)[:2] for ahead, right in signs]
+
+    def footprint(self) -> shapely.Polygon:
+        return shapely.Polygon(self.corners())
+
+
+def barrier(
+    kind: str, start: Sequence[float], end: Sequence[float], height_m: float, colour: Colour
+) -> Prop:
+    """A straight piece of fence, wall or rail between two points on the ground."""
+    dx, dy, dz = (after - before for before, after in zip(start, end, strict=True))
+    middle = Pose(start[0] + dx / 2, start[1] + dy / 2, start[2] + dz / 2, math.atan2(dy, dx))
+    return Prop(kind, middle, math.hypot(dx, dy), 0.2, height_m, colour, rise_m=dz)

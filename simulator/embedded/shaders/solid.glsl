@@ -1,0 +1,27 @@
+// Buildings, cars and bridges. `detail` is the place in the wall tiles, and `extra` the normal.
+
+VARYING vec3 ray, spot;
+flat VARYING vec3 albedo, light;
+
+#ifdef VERTEX
+void main() {
+    ray = position - eye;
+    spot = detail;
+    albedo = colour;
+    light = daylight(extra, 1.0) * (extra.z < -0.5 ? 0.6 : 1.0);
+    gl_Position = project(ray);
+}
+#else
+uniform sampler2DArray walls;
+
+void main() {
+    vec4 tile = texture(walls, spot);
+    vec3 shade = tile.rgb * mix(vec3(1.0), albedo, tile.a) * (light + night_light(ray));
+#ifdef DARK
+    // Some windows are lit.
+    float home = fract(dot(floor(spot.xy), vec2(0.37, 0.61)) + 7.0 * albedo.r);
+    shade += vec3(0.62, 0.5, 0.28) * night * step(home, 0.3) * max(1.0 - 2.0 * tile.a, 0.0);
+#endif
+    pixel = vec4(mix(shade, fog_colour, fog(ray, length(ray))), 0.0);
+}
+#endif

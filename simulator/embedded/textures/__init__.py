@@ -1,0 +1,1 @@
+"""Every texture is generated: the project carries no picture of a surface."""
