@@ -1,0 +1,77 @@
+"""report.html: an evaluation's scores, and why its drives failed, in one self-contained page."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from common.pages import write_page
+from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
+from evaluate.report_drives import EVENTS_PICTURED, plain_rows, worst_drives
+from evaluate.report_plots import CHART_HEIGHT, CHART_WIDTH, View, road_paths
+from evaluate.rules import Status
+from evaluate.totals import totals
+
+_COUNTED = ["collisions", "red_lights", "stop_signs", "left_turns", "right_turns", "wrong_turns"]
+_MAP_KINDS = {
+    "plan": "a street plan",
+    "sketch": "a sketch, not CARLA's map",
+    "opendrive": "an OpenDRIVE file",
+    "server": "the server's map",
+}
+
+
+def write_report(folder: Path) -> Path:
+    """Write the page of an evaluation, finished or not, from its saved files alone."""
+    evaluation = load_evaluation(folder)
+    info, routes = evaluation.info, evaluation.routes
+    columns = [(info.driver, _summary(routes))]
+    if evaluation.expert is not None:
+        columns.append(("expert", _summary(evaluation.expert)))
+    roads = {town.name: evaluation.town(town.name).roads for town in info.towns}
+    path = evaluation.folder / REPORT_FILE
+    write_page(
+        path,
+        "evaluate",
+        "report.html",
+        info=info,
+        map_kinds=_MAP_KINDS,
+        unfinished=list(_unfinished(evaluation)),
+        columns=columns,
+        endings=routes["status"].value_counts().to_dict(),
+        breakdowns=[(by, plain_rows(totals(routes, by))) for by in _groupings(routes)],
+        maps={name: (View.around(net.points), road_paths(net)) for name, net in roads.items()},
+        drives=list(worst_drives(evaluation)),
+        events_pictured=EVENTS_PICTURED,
+        chart_width=CHART_WIDTH,
+        chart_height=CHART_HEIGHT,
+    )
+    return path
+
+
+def _summary(routes: pd.DataFrame) -> dict[str, Any]:
+    done = routes[routes["driven"]]
+    figures = {
+        **{name: done[name].astype(float).sum(min_count=1) for name in _COUNTED},
+        "max_offset_m": done["max_offset_m"].max(),
+        "steer_change": done["steer_change"].mean(),
+        "distinct_road_pct": done["distinct_road_pct"].mean(),
+    }
+    return plain_rows(totals(routes).assign(**figures))[0]
+
+
+def _groupings(routes: pd.DataFrame) -> list[list[str]]:
+    """Town, weather and both together, wherever there is more than one to compare."""
+    varied = [name for name in ("town", "weather") if routes[name].nunique() > 1]
+    return [[name] for name in varied] + ([varied] if len(varied) > 1 else [])
+
+
+def _unfinished(evaluation: Evaluation) -> Iterator[str]:
+    for whose, routes in (("the", evaluation.routes), ("the expert's", evaluation.expert)):
+        if routes is not None and (missing := (~routes["driven"]).sum()):
+            crashed = (routes["status"] == Status.SIMULATOR_CRASHED).sum()
+            cause = f" The simulator failed in {crashed:,}, at no cost to the driver." * bool(
+                crashed
+            )
+            yield f"{missing:,} of {whose} {len(routes):,} drives are not done.{cause}"

@@ -1,0 +1,114 @@
+"""What the report shows of each drive: its path, its charts, and what led to each infraction."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from common.pages import data_uri
+from evaluate.folder import Evaluation
+from evaluate.report_plots import Chart, View, chart, map_path
+from evaluate.rules import Kind
+from evaluate.trace import Trace
+from evaluate.verdict import Verdict
+from scenarios.roads.path import LanePath
+from scenarios.vehicle import WIDTH_M
+
+# The worst drives come first, so these keep a page of any evaluation quick to open.
+DRIVES_SHOWN = 1000
+EVENTS_PICTURED = 150
+
+_TITLES = {
+    Kind.PEDESTRIAN: "Hit a pedestrian",
+    Kind.VEHICLE: "Hit a vehicle",
+    Kind.LAYOUT: "Hit the scenery",
+    Kind.RED_LIGHT: "Ran a red light",
+    Kind.STOP_SIGN: "Ran a stop sign",
+    Kind.OUTSIDE_LANES: "Left the route's lanes",
+    Kind.DEVIATION: "Left the route",
+    Kind.TIMEOUT: "Ran out of time",
+    Kind.BLOCKED: "Got stuck",
+}
+
+
+class Event(NamedTuple):
+    """An infraction, or the agent's own failure."""
+
+    title: str
+    message: str
+    x_m: float
+    y_m: float
+    travelled_m: float
+    frames: list[tuple[float, str]]  # the seconds still to go, and the picture
+
+
+@dataclass(frozen=True)
+class Detail:
+    view: View
+    start: tuple[float, float]
+    planned: str
+    driven: str
+    offset: Chart
+    lane_margin_m: float  # how far off centre the car still counts as in its lane
+    steering: Chart
+    events: list[Event]
+    video: str | None
+
+
+class ShownDrive(NamedTuple):
+    row: dict[str, Any]  # of routes.csv, with None for what was not measured
+    expert_score: float | None
+    detail: Detail | None  # None if the car never set off
+
+
+def worst_drives(evaluation: Evaluation) -> Iterator[ShownDrive]:
+    ranked = evaluation.routes.sort_values(["driving_score", "lane_score"], kind="stable")
+    expert = evaluation.expert
+    experts = {} if expert is None else {(r["town"], r["route"]): r for r in plain_rows(expert)}
+    pictures_left = EVENTS_PICTURED
+    for row in plain_rows(ranked.head(DRIVES_SHOWN)):
+        detail = _detail(evaluation, row, pictures_left) if row["driven"] else None
+        if detail:
+            pictures_left -= sum(bool(event.frames) for event in detail.events)
+        expert_score = experts.get((row["town"], row["route"]), {}).get("driving_score")
+        yield ShownDrive(row, expert_score, detail)
+
+
+def plain_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Rows for a template, with None in the empty cells."""
+    rows: list[Any] = table.astype(object).where(table.notna(), None).to_dict("records")
+    return rows
+
+
+def _detail(evaluation: Evaluation, row: dict[str, Any], pictures: int) -> Detail | None:
+    trace = evaluation.trace(row["drive"])
+    if not len(trace):
+        return None
+    verdict = evaluation.verdict(row["drive"])
+    trace = trace.first(len(verdict.travelled_m))
+    plan, xyz = LanePath(evaluation.town(row["town"]).roads, trace.plans[0]), trace.xyz
+    video = evaluation.video(row["drive"])
+    return Detail(
+        view=View.around(np.concatenate([plan.points, xyz]), square=True),
+        start=(xyz[0, 0], xyz[0, 1]),
+        planned=map_path(plan.points),
+        driven=map_path(xyz),
+        offset=chart(verdict.travelled_m, [verdict.offset_m], least_limit=1.0),
+        lane_margin_m=(float(np.median(plan.width_m)) - WIDTH_M) / 2,
+        steering=chart(verdict.travelled_m, [trace["expert_steer"], trace["steer"]], 0.5),
+        events=list(_events(trace, verdict, row["error"], pictures)),
+        video=video.relative_to(evaluation.folder).as_posix() if video else None,
+    )
+
+
+def _events(trace: Trace, verdict: Verdict, error: str | None, pictures: int) -> Iterator[Event]:
+    found = [(_TITLES[kind], message, tick) for kind, tick, message in verdict.infractions]
+    if error:
+        found.append(("The agent failed", error, len(trace) - 1))
+    for number, (title, message, tick) in enumerate(found):
+        frames = trace.frames_before(tick) if number < pictures else []
+        pictured = [(to_go_s, data_uri(jpeg)) for to_go_s, jpeg in frames]
+        x_m, y_m = trace["x_m"][tick], trace["y_m"][tick]
+        yield Event(title, message, x_m, y_m, verdict.travelled_m[tick], pictured)
