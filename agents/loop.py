@@ -34,8 +34,8 @@ def drive(
     world: World, scene: Scene, navigator: Navigator, driver: Driver, obey_signals: bool = True
 ) -> Iterator[Tick]:
     """Ticks without end. Each comes before its control acts, so `world.images()` is its picture."""
-    speed, signals = SpeedController(), SignalKeeper(world)
     state = world.start(scene)
+    speed, signals = SpeedController(state.holding_throttle), SignalKeeper(world)
     while True:
         guidance = navigator.update(state.pose)
         label = expert_steer(navigator.path, guidance.index, state.pose, state.speed_mps)

@@ -23,8 +23,8 @@ _COMMITTED_M = 4.0
 class SpeedController:
     """Proportional and integral control of throttle and brake."""
 
-    def __init__(self) -> None:
-        self._throttle = _FIRST_THROTTLE
+    def __init__(self, holding_throttle: float | None = None) -> None:
+        self._throttle = _FIRST_THROTTLE if holding_throttle is None else holding_throttle
 
     def pedals(self, speed_mps: float, target_mps: float) -> tuple[float, float]:
         if target_mps == 0:

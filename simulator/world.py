@@ -36,6 +36,7 @@ class State(NamedTuple):
     pose: Pose
     speed_mps: float
     collisions: tuple[Collision, ...] = ()
+    holding_throttle: float | None = None  # what keeps the speed, where a start has measured it
 
 
 @dataclass(frozen=True)

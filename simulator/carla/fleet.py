@@ -30,18 +30,21 @@ class Fleet:
 
     def __init__(self, simulator: Simulator, cleanup: ExitStack) -> None:
         """Claims every server. Closing `cleanup` leaves them as they were."""
-        self._cleanup = cleanup
+        self._pool: Pool | None = None
         self._servers = []
         for address in simulator.carla:
             server = Server(address, _lock(address, cleanup), simulator)
             cleanup.callback(server.leave)
             self._servers.append(server)
+        # Workers are gone before their servers are tidied, however the command ends.
+        cleanup.callback(self._stop_workers)
         labels = {server.world().simulator for server in self._servers}
         if len(labels) > 1:
             raise UserError("--carla names both CARLA and embedded servers. Give one kind only.")
         self.label = labels.pop()
 
     def town(self, name: str | Path) -> Town:
+        self._stop_workers()
         found = {_result(server.attempt(partial(_find, name))) for server in self._servers}
         if len(found) > 1:
             raise UserError(f"The servers of --carla have different maps of {name}.")
@@ -66,17 +69,22 @@ class Fleet:
         while waiting and len(self._servers) > 1:
             for server in self._servers:
                 server.disconnect()
-            # Workers must be gone before their servers are tidied, however the run ends.
-            with self._cleanup.enter_context(Pool(len(self._servers))) as pool:
-                in_a_worker = partial(_in_a_worker, self._servers, work)
-                for (number, _), (address, outcome) in pool.run(in_a_worker, list(waiting.items())):
-                    if isinstance(outcome.result, ServerLost):
-                        log.warning("Going on without %s. %s", address, outcome.result)
-                        self._servers = [one for one in self._servers if one.address != address]
-                        break
-                    yield waiting.pop(number), outcome
+            self._pool = self._pool or Pool(len(self._servers))
+            in_a_worker = partial(_in_a_worker, self._servers, work)
+            for (number, _), (address, outcome) in self._pool.run(in_a_worker, [*waiting.items()]):
+                if isinstance(outcome.result, ServerLost):
+                    log.warning("Going on without %s. %s", address, outcome.result)
+                    self._servers = [one for one in self._servers if one.address != address]
+                    self._stop_workers()
+                    break
+                yield waiting.pop(number), outcome
         for job in waiting.values():
             yield job, self._servers[0].attempt(partial(_work_on, work, job))
+
+    def _stop_workers(self) -> None:
+        if self._pool is not None:
+            self._pool.__exit__()
+            self._pool = None
 
 
 def _lock(address: str, cleanup: ExitStack) -> str:

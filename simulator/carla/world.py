@@ -61,7 +61,8 @@ class CarlaWorld:
             self._car.check_at_start()
         link.allow(self._timeout_s * TICK_SHARE)
         self._first_frame = link.frame
-        return self._state()
+        measured = self._car.holding_throttle if scene.speed_mps else None
+        return self._state()._replace(holding_throttle=measured)
 
     def step(self, control: Control) -> State:
         with self.link.talking():
