@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from common.errors import UserError
+from common.shadowing import unshadow_agents
 
 Number = TypeVar("Number", int, float)
 
@@ -98,6 +99,8 @@ def run(main: Callable[[], int | None]) -> NoReturn:
     log.propagate = False
     # SIGTERM unwinds as Ctrl-C does, so that workers and servers are left tidy.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for folder in unshadow_agents():
+        log.warning("Ignoring the `agents` package in %s: steerlab has its own.", folder or ".")
     try:
         sys.exit(main())
     except UserError as error:
