@@ -1,0 +1,151 @@
+"""What every World must do, as measurements. Preflight and the tests both run this."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from agents.drivers import expert, straight
+from agents.loop import Driver, Moment, Tick, drive
+from agents.navigator import Navigator
+from scenarios.camera import Camera, Image
+from scenarios.geometry import Pose, wrap
+from scenarios.roads.lanes import Light
+from scenarios.roads.path import LanePath
+from scenarios.routes import generate_routes
+from scenarios.towns import Town
+from scenarios.vehicle import CRUISE_MPS, REAR_AXLE_M, curvature_per_m
+from scenarios.weather import load_weather
+from simulator.world import TICK_HZ, TICK_S, Control, Scene, World
+
+_ROUTE_M = 30
+_PLACES = 5
+_STEER = 0.3
+# Above the point that the car turns about, so that turning only pans the picture.
+_PANNING = Camera(width=256, height=96, fov_deg=70, x_m=-REAR_AXLE_M, z_m=4, pitch_deg=5)
+_SKYWARD = Camera(width=64, height=48, fov_deg=60, z_m=40, pitch_deg=45)
+
+
+class Reading(NamedTuple):
+    check: str
+    measured: float
+    low: float
+    high: float
+    unit: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.low <= self.measured <= self.high
+
+
+def measure(world: World, town: Town) -> list[Reading]:
+    paths = [route.path for route in generate_routes(town, _PLACES, length_m=_ROUTE_M)]
+    return [
+        *_driving(world, town, paths[0]),
+        *_steering(world, town, paths[0]),
+        *_pictures(world, town, paths[0]),
+        *_hazards(world, town, paths),
+    ]
+
+
+def _scene(town: Town, start: Pose, *cameras: Camera, cycle_lights: bool = False) -> Scene:
+    return Scene(town, load_weather("ClearNoon"), start, cameras, cycle_lights=cycle_lights)
+
+
+def _ticks(world: World, scene: Scene, path: LanePath, driver: Driver) -> Iterator[Tick]:
+    return drive(world, scene, Navigator(path), driver, obey_signals=False)
+
+
+def _driving(world: World, town: Town, path: LanePath) -> Iterator[Reading]:
+    start = path.pose(0)
+    ticks = list(islice(_ticks(world, _scene(town, start), path, expert), 9 * TICK_HZ))
+    first, last = ticks[0].state, ticks[-1].state
+    yield Reading(
+        "start: distance from its place", math.dist(first.pose[:2], start[:2]), 0, 0.1, "m"
+    )
+
+    speeds_mps = np.array([tick.state.speed_mps for tick in ticks])
+    axles = np.array([tick.state.pose.moved(-REAR_AXLE_M)[:3] for tick in ticks])
+    seconds = np.linalg.norm(np.diff(axles, axis=0), axis=1).sum() / speeds_mps.mean()
+    yield Reading("clock: ticks a second, by distance", (len(ticks) - 1) / seconds, 29, 31, "Hz")
+    yield Reading(
+        "clock: ticks a second, by time", (len(ticks) - 1) / last.time_s, 29.9, 30.1, "Hz"
+    )
+    yield Reading("speed hold: slowest", speeds_mps.min() * 3.6, 9.5, 10.5, "km/h")
+    yield Reading("speed hold: fastest", speeds_mps.max() * 3.6, 9.5, 10.5, "km/h")
+    worst_m = max(abs(tick.guidance.offset_m) for tick in ticks)
+    yield Reading("expert: worst lane offset", worst_m, 0, 0.6, "m")
+    touching = sum(bool(tick.state.collisions) for tick in ticks)
+    yield Reading("collision: ticks with one, in lane", touching, 0, 0)
+    yield Reading("lights: not green, when held", _lights_not_green(world, town), 0, 0)
+
+
+def _steering(world: World, town: Town, path: LanePath) -> Iterator[Reading]:
+    """Right and then left, each for long enough that the wheels get there."""
+    half = 2 * TICK_HZ // 3
+
+    def swerve(moment: Moment) -> float:
+        return _STEER if moment.state.time_s < (half - 0.5) * TICK_S else -_STEER
+
+    ticks = list(islice(_ticks(world, _scene(town, path.pose(0)), path, swerve), 2 * half + 1))
+    for steer, end in ((_STEER, half), (-_STEER, 2 * half)):
+        before, after = (ticks[i].state.pose.moved(-REAR_AXLE_M) for i in (end - half // 3, end))
+        measured = wrap(after.yaw_rad - before.yaw_rad) / max(
+            math.dist(before[:2], after[:2]), 0.01
+        )
+        # The expert is tested in cars that steer a fifth more and less than ours.
+        low, high = sorted(curvature_per_m(steer, CRUISE_MPS) * share for share in (0.8, 1.2))
+        yield Reading(f"steering: curvature at {steer:+}", measured, low, high, "1/m")
+
+
+def _pictures(world: World, town: Town, path: LanePath) -> Iterator[Reading]:
+    """While the car weaves, each picture must pan with the heading of its own tick."""
+
+    def weave(moment: Moment) -> float:
+        return 0.5 if (round(moment.state.time_s * TICK_HZ) + 2) // 4 % 2 else -0.5
+
+    scene = _scene(town, path.pose(0), _PANNING, _SKYWARD)
+    yaws_rad, views = [], []
+    for tick in islice(_ticks(world, scene, path, weave), 40):
+        view, sky = world.images()
+        yaws_rad.append(tick.state.pose.yaw_rad)
+        views.append(view)
+    turns = wrap(np.diff(yaws_rad))[3:-3]
+    pans = np.array([_pan_px(*pair) for pair in pairwise(views)])
+    fit = {lag: np.corrcoef(turns, -np.roll(pans, -lag)[3:-3])[0, 1] for lag in range(-3, 4)}
+    yield Reading("frame sync: picture's lag", max(fit, key=fit.__getitem__), 0, 0, "ticks")
+    yield Reading("frame sync: pan against turn", fit[0], 0.8, 1, "r")
+
+    red, _, blue = sky.mean(axis=(0, 1))
+    yield Reading("colour order: sky's blue less red", blue - red, 5, 255, "levels")
+    world.set_weather(load_weather("ClearNight"))
+    for _ in range(5):
+        world.step(Control(0.0, brake=1.0))
+    yield Reading("weather: night sky over noon's", world.images()[1].mean() / sky.mean(), 0, 0.7)
+
+
+def _pan_px(before: Image, after: Image) -> float:
+    """How far the picture has moved to the right."""
+    greys = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (before, after))
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(*greys, None)
+    return float(flow[..., 0].mean())
+
+
+def _hazards(world: World, town: Town, paths: list[LanePath]) -> Iterator[Reading]:
+    """Leave the road at right angles, in one place after another, until something is in the way."""
+    for path in paths:
+        scene = _scene(town, path.pose(0).moved(turn_rad=math.pi / 2), cycle_lights=True)
+        ticks = islice(_ticks(world, scene, path, straight), 7 * TICK_HZ)
+        hits = (hit for tick in ticks for hit in tick.state.collisions)
+        if crashed := any("sidewalk" not in hit.type_id for hit in hits):
+            break
+    yield Reading("collision: reported, off the road", crashed, 1, 1)
+    if lights := sum(signal.is_light for signal in town.roads.signals):
+        yield Reading("lights: not green, when cycling", _lights_not_green(world, town), 1, lights)
+
+
+def _lights_not_green(world: World, town: Town) -> int:
+    return sum(world.light(s.id) is not Light.GREEN for s in town.roads.signals if s.is_light)

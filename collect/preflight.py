@@ -1,0 +1,57 @@
+"""python -m collect.preflight"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from common import cli
+from simulator.choice import Simulator
+
+if TYPE_CHECKING:
+    from collect.contract import Reading
+
+
+def preflight(simulator: Simulator, town: str | Path = "Town01") -> list["Reading"]:
+    """Run the World contract on each server in turn, and show what was measured."""
+    from collect.contract import measure
+    from simulator.session import Session
+    from simulator.world import SimulatorError
+
+    readings = []
+    for one in [replace(simulator, carla=(address,)) for address in simulator.carla] or [simulator]:
+        with Session(one, workers=1) as session:
+            for _, measured in session.run(measure, session.towns([town])):
+                if isinstance(measured, SimulatorError):
+                    raise measured
+                cli.log.info("\n".join(map(_line, measured)))
+                readings += measured
+    return readings
+
+
+def _line(reading: "Reading") -> str:
+    check, measured, low, high, unit = reading
+    expected = f"{low:.3g}" if low == high else f"{low:.3g} to {high:.3g}"
+    verdict = "ok" if reading.passed else "FAILED"
+    return f"{verdict:7}{check:36}{measured:8.3f} {unit:7}expected {expected}"
+
+
+def main() -> int:
+    parser = cli.Parser(
+        "python -m collect.preflight",
+        "Check in about a minute that a server behaves as steerlab expects.",
+    )
+    parser.add_argument("--town", default="Town01", help="where to drive (default: Town01)")
+    cli.add_simulator(parser)
+    flags = parser.parse_args()
+    readings = preflight(Simulator.from_flags(flags), flags.town)
+    if failed := sum(not reading.passed for reading in readings):
+        cli.log.info(
+            "%d of %d checks failed. Do not trust results from here.", failed, len(readings)
+        )
+    else:
+        cli.log.info("All %d checks passed.", len(readings))
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    cli.run(main)
