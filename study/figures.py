@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -71,8 +72,9 @@ def heat_map(ranked: pd.DataFrame, metric: str) -> Figure:
             ink = "black" if image.to_rgba(value)[1] > 0.55 else "white"
             text = f"{value:.{METRICS[metric].decimals}f}"
             axes.text(column, row, text, ha="center", va="center", color=ink, size=8)
-        turned = {"rotation": 30, "ha": "right"} if max(map(len, mixes)) > 4 else {}
-        axes.set_xticks(range(len(mixes)), [_tick(mix or "recorded") for mix in mixes], **turned)
+        axes.set_xticks(range(len(mixes)), [_tick(mix or "recorded") for mix in mixes])
+        if max(map(len, mixes)) > 4:
+            setp(axes.get_xticklabels(), rotation=30, ha="right")
         axes.set_yticks(range(len(sizes)), [f"{int(size):,}" if size else "all" for size in sizes])
         axes.set(title=plot_text(title), xlabel="composition", ylabel="frames")
     figure.colorbar(image, ax=figure.axes, label=metric)

@@ -8,17 +8,21 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
+from common.cli import log
 from common.errors import UserError
 from common.files import atomic, claim
 from common.pages import figure_uri, write_page
-from common.tables import write_csv
+from common.tables import show_table, write_csv
 from study import figures, summaries
 from study.cells import describe, telling_axes
 from study.claims import judge
 from study.metrics import METRICS
-from study.rows import Rows
+from study.rows import FAILED, Rows
 from study.scores import Scores
 from study.settings import Study, find_study
+
+_FIGURES = {"ranking", "heat_map", "size", "seen_unseen", "validation"}
+_SETUPS_PRINTED = 20
 
 
 def redraw(study: str | Path, out: Path | None = None) -> Path:
@@ -29,7 +33,9 @@ def redraw(study: str | Path, out: Path | None = None) -> Path:
     if scores_of(settings, rows).runs.empty:
         raise UserError(f"{folder / 'runs.csv'} holds no cell of {path}. Is it another study's?")
     with claim(folder):
-        return write_report(settings, path.stem, rows, folder)
+        report = write_report(settings, path.stem, rows, folder)
+    log.info(summary(settings, rows, report))
+    return report
 
 
 def study_folder(path: Path, out: Path | None) -> Path:
@@ -48,9 +54,11 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
     conditions = summaries.by_condition(scores)
     findings = judge(study.comparisons, scores)
     write_csv(ranked.drop(columns=["name", "by_seed"]), folder / "ranking.csv")
-    if study.comparisons:
-        write_csv(findings, folder / "comparisons.csv")
+    write_csv(findings, folder / "comparisons.csv")
     drawn = _figures(study, scores, ranked, conditions) if len(ranked) else ()
+    pictures = {key: _saved(figure, folder / "figures" / f"{key}.pdf") for key, figure in drawn}
+    for left_over in _FIGURES - pictures.keys():
+        (folder / "figures" / f"{left_over}.pdf").unlink(missing_ok=True)
     decimals = METRICS[study.metric].decimals
     write_page(
         folder / "report.html",
@@ -62,18 +70,38 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
         facts=list(_facts(study, scores)),
         notes=list(notes(study, scores, ranked)),
         headline=summaries.headline(ranked),
-        ranking=ranking_table(ranked, study.metric),
+        ranking=_ranking_table(ranked, study.metric),
         findings=findings,
         conditions=_side_by_side(conditions, ranked, decimals),
         tests=_side_by_side(summaries.by_test(scores), ranked, decimals),
-        figures={key: _saved(figure, folder / "figures" / f"{key}.pdf") for key, figure in drawn},
+        figures=pictures,
         limits={"setups": figures.SETUPS_DRAWN, "panels": figures.PANELS_DRAWN},
         runs=_runs(scores, folder),
     )
     return folder / "report.html"
 
 
-def ranking_table(ranked: pd.DataFrame, metric: str) -> pd.DataFrame:
+def summary(study: Study, rows: Rows, report: Path) -> str:
+    """The report in short, for the terminal."""
+    scores = scores_of(study, rows)
+    ranked = summaries.ranking(scores, study.rank_on)
+    failures = scores.runs["error"][scores.runs["status"] == FAILED].unique()
+    lines = [f"Failed: {cause}" for cause in failures]
+    pages = [f"Report: {report}"]
+    if len(scores.cells) == 1 and len(ranked):
+        columns = ["town", "drives", "driving_score", "lane_score", "success", "mean_offset_m"]
+        lines.append(show_table(scores.counted[columns].astype({"drives": int})))
+        own = (report.parent / folder / "report.html" for folder in scores.counted["evaluation"])
+        pages += [f"The driven paths on the map: {page}" for page in own if page.is_file()]
+    elif len(ranked):
+        table = _ranking_table(ranked, study.metric).head(_SETUPS_PRINTED)
+        verdicts = judge(study.comparisons, scores).drop_duplicates("comparison")
+        lines += [show_table(table), summaries.headline(ranked)]
+        lines += [f"{row.comparison}: {row.verdict}" for row in verdicts.itertuples()]
+    return "\n".join([*lines, *notes(study, scores, ranked), *pages])
+
+
+def _ranking_table(ranked: pd.DataFrame, metric: str) -> pd.DataFrame:
     decimals = METRICS[metric].decimals
     table = pd.DataFrame({"setup": ranked["name"], "seeds": ranked["seeds"]})
     table[f"{metric} (95% interval)"] = _with_intervals(ranked, decimals)
@@ -83,14 +111,15 @@ def ranking_table(ranked: pd.DataFrame, metric: str) -> pd.DataFrame:
 def notes(study: Study, scores: Scores, ranked: pd.DataFrame) -> Iterator[str]:
     """What a reader must know before trusting the figures."""
     done = len(scores.counted.drop_duplicates(["setup", "replicate"]))
-    failed = len(scores.runs.query("status == @FAILED").drop_duplicates(["setup", "replicate"]))
+    failures = scores.runs[scores.runs["status"] == FAILED]
+    failed = len(failures.drop_duplicates(["setup", "replicate"]))
     if done < len(scores.cells):
         yield (
             f"Unfinished: {done:,} of {len(scores.cells):,} cells are finished"
             + (f" and {failed:,} failed" if failed else "")
             + ". The ranking and the verdicts rest on the finished ones, and may change."
         )
-    if sentence := summaries.saturation(ranked, study.metric):
+    if len(scores.setups) > 1 and (sentence := summaries.saturation(ranked, study.metric)):
         yield sentence
     if "embedded" in set(scores.runs["simulator"]):
         yield "These are results of the embedded simulator. They are not CARLA scores."
@@ -104,11 +133,9 @@ def _facts(study: Study, scores: Scores) -> Iterator[tuple[str, str]]:
     yield "Cells", f"{len(scores.cells):,}, in {len(scores.setups):,} setups"
     shared = [axis for axis in scores.setups if scores.setups[axis].nunique() == 1]
     yield "The same for all", str(scores.setups[shared].iloc[0].pipe(_listing)) or "nothing"
-    if study.fit.epochs:
-        yield "Training", f"equal epochs ({study.fit.epochs}), so a larger size takes more steps"
-    else:
-        steps = " or ".join(f"{n:,.0f}" for n in sorted(runs["steps"].dropna().unique()))
-        yield "Training", "equal steps at every size" + (f" ({steps})" if steps else "")
+    budget = f"equal epochs ({study.fit.epochs})" if study.fit.epochs else "equal steps"
+    steps = ", ".join(f"{n:,.0f}" for n in sorted(runs["steps"].dropna().unique()))
+    yield "Training", f"sizes are compared at {budget}" + (steps and f"; steps taken: {steps}")
     maps = (runs["town"] + " (" + runs["map"] + ")").unique()
     yield "Simulator", f"{', '.join(runs['simulator'].unique())}; maps: {', '.join(maps)}"
     for test in study.evaluate:

@@ -14,6 +14,7 @@ from study.cells import AXES
 from study.metrics import METRICS
 
 FORMAT_VERSION = 1
+SETTINGS_FILE = "as_run.yaml"
 FINISHED, WAITING, FAILED = "finished", "waiting", "failed"
 
 _RUN_FACTS = ("test", "town", "status", "seen_town", "simulator", "map")
@@ -32,6 +33,10 @@ class Rows:
     @property
     def finished(self) -> bool:
         return bool((self.runs["status"] == FINISHED).all())
+
+    @property
+    def finished_runs(self) -> "pd.Series[str]":
+        return self.runs["run"][self.runs["status"] == FINISHED]
 
     def write(self, folder: Path) -> None:
         # Drives go first, so that a kill between the two leaves no finished run without them.
@@ -66,12 +71,14 @@ def _read(path: Path, columns: list[str], numbers: list[str]) -> pd.DataFrame:
 def set_aside(folder: Path, kept: Rows) -> None:
     """Copy the folder's tables to `earlier/` if `kept` would drop a finished row of theirs."""
     if not (folder / "runs.csv").exists():
+        if (folder / "report.html").exists():
+            raise UserError(f"{folder} holds another command's report. Choose another --out.")
         return
-    earlier = Rows.read(folder).runs.query("status == @FINISHED")["run"]
-    if earlier.isin(kept.runs.query("status == @FINISHED")["run"]).all():
+    earlier = Rows.read(folder).finished_runs
+    if earlier.isin(kept.finished_runs).all():
         return
     archive = folder / "earlier" / digest(*earlier)
-    for name in ("runs.csv", "drives.csv", "study.yaml"):
+    for name in ("runs.csv", "drives.csv", SETTINGS_FILE):
         if (folder / name).exists():
             with atomic(archive / name) as draft:
                 shutil.copyfile(folder / name, draft)

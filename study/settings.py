@@ -71,6 +71,9 @@ class Trial(Record):
     lights: Annotated[Name, one_of(("green", "cycle"), "light setting")] = "green"
     repeats: int = Field(1, ge=1, le=1000)
     seed: Seed = 0
+    baseline: bool = Field(
+        False, description="whether the expert drives too, for each run's report"
+    )
     cross_simulator: bool = False
 
     @model_validator(mode="after")
@@ -104,7 +107,7 @@ class Study(Record):
         seeds = {seed: at for at, seed in enumerate(dict.fromkeys(c.seed for c in cells.values()))}
         return sorted(cells.values(), key=lambda cell: seeds[cell.seed])
 
-    @cached_property
+    @property
     def cell_table(self) -> pd.DataFrame:
         return pd.DataFrame([cell.labels for cell in self.cells])
 
@@ -169,7 +172,8 @@ class Study(Record):
 
     def _check_selection(self, selection: Selection, source: str) -> None:
         """Names are checked now, so that a slip does not come to light after the last run."""
-        known = {axis: set(self.cell_table[axis]) for axis in SETUP_AXES} | {
+        cells = self.cell_table
+        known = {axis: set(cells[axis]) for axis in SETUP_AXES} | {
             "test": {test.name for test in self.evaluate},
             "town": {Path(town).stem for test in self.evaluate for town in test.towns},
         }

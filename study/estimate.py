@@ -1,0 +1,109 @@
+"""Rough costs of a study's steps, for --dry-run and for the time left."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import pandas as pd
+
+from collect.goal import Goal
+from common.tables import show_table
+from scenarios.camera import Camera
+from scenarios.vehicle import CRUISE_MPS
+from simulator.world import TICK_HZ
+from study.cells import telling_axes
+from study.ledger import Ledger
+from study.rows import FAILED, FINISHED
+from study.steps import Dagger, Drive, Recorded, Step, Train
+
+# One core of a two-core server, with the default camera.
+_RECORD_TICK_S = {"embedded": 0.003, "carla": 0.05}
+_DRIVE_TICK_S = {"embedded": 0.004, "carla": 0.05}
+_DRAW_S = 0.003
+_STEP_START_S = 8
+_FRAME_MB, _MODEL_MB, _TICK_MB, _REPORT_MB = 0.008, 8, 0.00005, 1
+
+
+class Cost(NamedTuple):
+    seconds: float  # of one worker
+    megabytes: float
+
+
+def cost(step: Step) -> Cost:
+    if isinstance(step, Train):
+        return Cost(_STEP_START_S + step.draws * _DRAW_S, _MODEL_MB)
+    if isinstance(step, Dagger):
+        return _recording(step.source, sum(step.source.goal.frames.values()))
+    ticks = step.course.metres / CRUISE_MPS * TICK_HZ
+    seconds = _STEP_START_S + ticks * _DRIVE_TICK_S[step.course.simulator]
+    return Cost(seconds, _REPORT_MB + ticks * _TICK_MB)
+
+
+def _recording(source: Recorded, frames: int) -> Cost:
+    pictures = frames * _pictures(source.goal)
+    return Cost(pictures * _RECORD_TICK_S[source.simulator], pictures * _FRAME_MB)
+
+
+def _pictures(goal: Goal) -> float:
+    """A frame's pictures, counted in those of the default camera."""
+    usual = Camera().width * Camera().height
+    return (3 if goal.side_cameras else 1) * goal.camera.width * goal.camera.height / usual
+
+
+def to_record(ledger: Ledger) -> list[Recorded]:
+    """The scripted recordings that the waiting models draw on."""
+    firsts = (step.sources[0] for step in ledger.waiting.values() if isinstance(step, Train))
+    return list(dict.fromkeys(source for source in firsts if isinstance(source, Recorded)))
+
+
+def _frames_lacking(sources: Iterable[Recorded]) -> int:
+    quotas = [q for source in sources for q in source.goal.quotas(source.simulator, source.data)]
+    largest = {quota.series.key: quota for quota in sorted(quotas, key=lambda q: q.frames)}
+    return sum(quota.lacking for quota in largest.values() if quota.missing_numbers())
+
+
+def work_left(ledger: Ledger, workers: int) -> str:
+    """A table of what is still to do, with its time and disk space."""
+    sources = to_record(ledger)
+    frames = _frames_lacking(sources)
+    rows = [(f"record {frames:,} frames", *_recording(sources[0], frames))] if frames else []
+    for kind, words in ((Train, "train {:,} models"), (Dagger, "record {:,} DAgger rounds")):
+        if steps := [step for step in ledger.waiting.values() if isinstance(step, kind)]:
+            rows.append((words.format(len(steps)), *_total(steps)))
+    if drives := [step for step in ledger.waiting.values() if isinstance(step, Drive)]:
+        rows.append((f"drive {sum(d.course.drives for d in drives):,} routes", *_total(drives)))
+    if not rows:
+        return "There is nothing to record, train or drive."
+    rows.append(("in all", sum(row[1] for row in rows), sum(row[2] for row in rows)))
+    shown = [(work, duration(seconds / workers), _size(mb)) for work, seconds, mb in rows]
+    return show_table(pd.DataFrame(shown, columns=["work", "time (rough)", "disk (rough)"]))
+
+
+def cell_states(ledger: Ledger) -> str:
+    """A table of the cells, with what each still needs."""
+    cells = pd.DataFrame([cell.labels for cell in ledger.plan])
+    table = cells[[*telling_axes(cells), "seed"]].assign(
+        state=[_state(ledger, drives) for drives in ledger.plan.values()]
+    )
+    return "\n".join([show_table(table), *dict.fromkeys(ledger.failures.values())])
+
+
+def _state(ledger: Ledger, drives: list[Drive]) -> str:
+    states = {ledger.status(drive) for drive in drives}
+    if FAILED in states:
+        return "the dataset cannot fill it"
+    if states == {FINISHED}:
+        return FINISHED
+    return "to drive" if ledger.status(drives[0].after) == FINISHED else "to train"
+
+
+def _total(steps: Iterable[Step]) -> Cost:
+    return Cost(*map(sum, zip(*map(cost, steps), strict=True)))
+
+
+def duration(seconds: float) -> str:
+    hours, minutes = divmod(max(1, round(seconds / 60)), 60)
+    return f"{hours:,} h {minutes:02} min" if hours else f"{minutes} min"
+
+
+def _size(megabytes: float) -> str:
+    return f"{megabytes / 1000:,.1f} GB" if megabytes >= 1000 else f"{megabytes:.0f} MB"

@@ -1,0 +1,117 @@
+"""Where each step of a plan stands, and the result rows so far."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from agents.model_card import ModelCard, load_card
+from evaluate.folder import Evaluation
+from study.metrics import METRICS
+from study.plan import Plan
+from study.rows import DRIVE_COLUMNS, FAILED, FINISHED, FORMAT_VERSION, RUN_COLUMNS, WAITING, Rows
+from study.steps import Drive, Step
+
+
+class Ledger:
+    def __init__(self, plan: Plan, out: Path) -> None:
+        self.plan, self._out = plan, out.resolve()
+        self.waiting: dict[Path, Step] = {}
+        """By folder, since cells with equal settings share their steps."""
+        self.failures: dict[Path, str] = {}
+        self._next: dict[Path, list[Step]] = defaultdict(list)
+        self._results: dict[Path, dict[str, object]] = {}
+        self._drives: dict[Path, pd.DataFrame] = {}
+        for drives in plan.values():
+            for drive in drives:
+                self._want(drive)
+        for step in list(self.waiting.values()):
+            if fault := getattr(step, "fault", None):
+                self.fail(step, fault)
+
+    def ready(self) -> list[Step]:
+        """The waiting steps that wait for no other, in the order of their cells."""
+        steps = self.waiting.values()
+        return [step for step in steps if not (step.after and step.after.folder in self.waiting)]
+
+    def freed_by(self, step: Step) -> list[Step]:
+        return [later for later in self._next[step.folder] if later.folder in self.waiting]
+
+    def finish(self, step: Step) -> None:
+        del self.waiting[step.folder]
+        if isinstance(step, Drive):
+            self._take_result(step)
+
+    def fail(self, step: Step, cause: str) -> None:
+        """What waits for a failed step fails with it."""
+        self.waiting.pop(step.folder, None)
+        self.failures[step.folder] = cause
+        for later in self._next[step.folder]:
+            self.fail(later, cause)
+
+    def status(self, step: Step) -> str:
+        if step.folder in self.failures:
+            return FAILED
+        return WAITING if step.folder in self.waiting else FINISHED
+
+    def rows(self) -> Rows:
+        runs = pd.DataFrame(self._runs(), columns=RUN_COLUMNS)
+        in_order = dict.fromkeys(drive.folder for drives in self.plan.values() for drive in drives)
+        tables = [self._drives[folder] for folder in in_order if folder in self._drives]
+        drives = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+        return Rows(runs, drives.reindex(columns=DRIVE_COLUMNS))
+
+    def _want(self, step: Step) -> None:
+        if step.folder in self.waiting or step.folder in self._results:
+            return
+        if self._take_result(step) if isinstance(step, Drive) else step.is_finished():
+            return
+        if step.after:
+            self._want(step.after)
+            self._next[step.after.folder].append(step)
+        self.waiting[step.folder] = step
+
+    def _take_result(self, drive: Drive) -> bool:
+        evaluation = drive.result() if drive.after.is_finished() else None
+        if evaluation:
+            card, town = load_card(drive.after.folder), drive.course.town
+            table = self._drives[drive.folder] = _drive_rows(drive.key, evaluation, card)
+            seen = town.name.casefold() in map(str.casefold, card.data.towns)
+            self._results[drive.folder] = {
+                "seen_town": str(seen or town.map_hash in card.data.map_hashes),
+                "drives": len(table),
+                **table[list(METRICS)].mean().round(6),
+                "validation_error": card.metrics.get("validation_mae"),
+                "steps": card.metrics["steps"],
+                "evaluation": os.path.relpath(drive.folder, self._out),
+                "model": os.path.relpath(drive.after.folder, self._out),
+            }
+        return evaluation is not None
+
+    def _runs(self) -> Iterator[dict[str, object]]:
+        for cell, drives in self.plan.items():
+            for drive in drives:
+                course = drive.course
+                yield {
+                    **cell.labels,
+                    "test": course.test.name,
+                    "town": course.town.name,
+                    "status": self.status(drive),
+                    "simulator": course.simulator,
+                    "map": course.town.map,
+                    "error": self.failures.get(drive.folder, ""),
+                    "run": f"r{drive.key}",  # the letter keeps spreadsheets from reading a number
+                    "format_version": FORMAT_VERSION,
+                    **self._results.get(drive.folder, {"evaluation": ""}),
+                }
+
+
+def _drive_rows(key: str, evaluation: Evaluation, card: ModelCard) -> pd.DataFrame:
+    routes = evaluation.routes
+    return routes[["route", "weather", "repeat"]].assign(
+        run=f"r{key}",
+        seen_weather=routes["weather"].isin(card.data.weathers).astype(str),
+        **routes[list(METRICS)].astype(float).round(4),
+    )

@@ -1,0 +1,190 @@
+"""From a study file to its steps. Every file and name in it is checked here, before any work."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from collect.goal import Goal
+from common.errors import UserError, match_name
+from common.files import digest
+from common.records import YAML_SUFFIXES
+from evaluate.rules import load_rules
+from recordings.mix import frames_to_record
+from recordings.shortage import check_fills, spelt_as_recorded
+from scenarios.camera import Camera, load_camera
+from scenarios.compositions import Composition, load_composition
+from scenarios.looks import look_of
+from scenarios.maneuvers import DAGGER, MANEUVERS
+from scenarios.route_files import read_routes
+from scenarios.routes import generate_routes
+from scenarios.towns import Town
+from scenarios.weather import Weather, load_weathers
+from simulator.session import Session
+from study.cells import Cell
+from study.settings import Collect, Study, Trial
+from study.steps import Course, Dagger, Drive, Given, Recorded, Train, equal_steps
+from training.networks import NETWORKS
+from training.recipes import Recipe, load_recipe
+from training.selection import read_datasets, select
+
+Plan = dict[Cell, list[Drive]]
+"""Each cell's drives, which lead back through `after` to all else that it takes."""
+
+
+def make_plan(study: Study, home: Path, work: Path, session: Session) -> Plan:
+    """`home` is the folder that the study file's paths start from."""
+    planner = _Planner(study, home.resolve(), work.resolve(), session)
+    courses = [planner.course(test, town) for test in study.evaluate for town in test.towns]
+    return {
+        cell: [Drive(planner.model(cell), course) for course in courses] for cell in study.cells
+    }
+
+
+class _Planner:
+    def __init__(self, study: Study, home: Path, work: Path, session: Session) -> None:
+        self._study, self._home, self._work, self._label = study, home, work, session.label
+        names = [town for test in study.evaluate for town in test.towns]
+        if study.collect:
+            names += [town for cell in study.cells for town in cell.train_towns]
+        names = list(dict.fromkeys(names))
+        self._towns = _by_name(names, session.towns(map(self._path, names)))
+        self._dataset = read_datasets([home / Path(d).expanduser() for d in study.dataset or ()])
+        # Thousands of cells share a few of each.
+        self.model = cache(self._model)
+        self._mix = cache(self._load_mix)
+        self._recipe = cache(self._load_recipe)
+        self._recorded = cache(self._record)
+        self._chosen = cache(self._choose)
+
+    def course(self, test: Trial, town_name: str) -> Course:
+        town, weathers = self._towns[town_name], self._weathers(test.weather or ())
+        file = test.routes and self._home / Path(test.routes).expanduser()
+        if file:
+            routes = read_routes(file, town).routes
+        else:
+            routes = generate_routes(town, test.route_count, test.route_seed, test.route_length_m)
+        test = test.model_copy(
+            update={
+                "towns": (self._path(town_name),),
+                "weather": test.weather and tuple(map(self._path, test.weather)),
+                "routes": file and str(file),
+                "rules": load_rules(test.rules).name,
+            }
+        )
+        contents = [route.path.places.astype("<i4").tobytes() for route in routes]
+        contents += [file.read_bytes()] if file else []
+        key = digest(
+            [self._label, town.name, town.map_hash, look_of(town).model_dump(mode="json")],
+            [hashlib.sha256(content).hexdigest() for content in contents],
+            [weather.model_dump() for weather in weathers],
+            test.model_dump(exclude={"name", "towns", "weather", "routes", "cross_simulator"}),
+        )
+        each = test.repeats * (len(weathers) or 1)
+        metres = each * sum(route.path.length_m for route in routes)
+        return Course(test, town, self._label, each * len(routes), metres, key)
+
+    def _model(self, cell: Cell) -> Train:
+        if cell.dagger_rounds:
+            return self._after_dagger(cell)
+        network = match_name(cell.network, NETWORKS, "network")
+        mix = self._mix(cell.composition) if cell.composition else None
+        frames = cell.composition, cell.size, cell.train_towns, cell.train_weather
+        source, fault = self._chosen(*frames) if self._dataset else (self._recorded(*frames), None)
+        recipe, mixed = self._recipe(cell.recipe, network), self._study.fit.allow_mixed
+        return Train(
+            (source,), mix, cell.size, network, recipe, cell.seed, mixed, self._work, fault=fault
+        )
+
+    def _after_dagger(self, cell: Cell) -> Train:
+        """From scratch again, on the same size, with a share from every round so far."""
+        driver = self.model(cell._replace(dagger_rounds=cell.dagger_rounds - 1))
+        first, share = self.model(cell._replace(dagger_rounds=0)), self._collect.dagger_pct
+        (scripted,) = first.sources
+        assert isinstance(scripted, Recorded) and first.mix and first.size
+        weights = {name: float(part) * (100 - share) for name, part in first.mix.shares.items()}
+        mix = Composition(f"{first.mix.name}+dagger{cell.dagger_rounds}", weights | {DAGGER: share})
+        frames = {DAGGER: frames_to_record(mix, first.size).get(DAGGER, 1)}
+        # Each round drives in other places.
+        seed = scripted.goal.seed + cell.dagger_rounds
+        goal = replace(scripted.goal, frames=frames, driver=driver.folder, seed=seed)
+        key = digest(driver.folder.name, frames, MANEUVERS[DAGGER].model_dump(mode="json"))
+        data = self._work / "dagger" / f"dagger-{driver.folder.name}"
+        source = Recorded(goal, self._label, data, key)
+        return replace(
+            driver, sources=(*driver.sources, source), mix=mix, after=Dagger(driver, source)
+        )
+
+    def _record(
+        self, mix_name: str, size: int, towns: tuple[str, ...], weather: tuple[str, ...]
+    ) -> Recorded:
+        mix, collect = self._mix(mix_name).spelt_as(MANEUVERS), self._collect
+        if DAGGER in mix.weights:
+            raise UserError(f"Composition {mix_name} has {DAGGER}. Sweep dagger_rounds instead.")
+        goal = Goal(
+            tuple(dict.fromkeys(self._towns[name] for name in towns)),
+            self._weathers(weather),
+            frames_to_record(mix, size),
+            self._camera(collect.camera),
+            collect.side_cameras,
+            collect.seed,
+        )
+        data = self._work / "data"
+        quotas = sorted((q.series.key, q.frames) for q in goal.quotas(self._label, data))
+        return Recorded(goal, self._label, data, digest(quotas))
+
+    def _choose(
+        self, name: str | None, size: int | None, towns: tuple[str, ...], weather: tuple[str, ...]
+    ) -> tuple[Given, str | None]:
+        episodes = select(self._dataset, towns, weather)
+        mix = spelt_as_recorded(self._mix(name) if name else None, episodes)
+        source = Given(tuple(e for e in episodes if e.info.maneuver in mix.weights))
+        try:
+            check_fills(episodes, mix, size)
+        except UserError as shortage:
+            return source, str(shortage)
+        return source, None
+
+    @property
+    def _collect(self) -> Collect:
+        assert self._study.collect
+        return self._study.collect
+
+    def _load_mix(self, name: str) -> Composition:
+        if (weights := _defined(name, self._study.compositions)) is not None:
+            return replace(load_composition(weights), name=name)
+        return load_composition(self._path(name))
+
+    def _load_recipe(self, name: str, network: str) -> Recipe:
+        changes = _defined(name, self._study.recipes)
+        given = self._path(name) if changes is None else {"base": "default", "name": name} | changes
+        recipe, fit = load_recipe(given).for_network(network), self._study.fit
+        if fit.epochs:
+            return recipe.changed({"epochs": fit.epochs, "steps": None})
+        return recipe.changed({"steps": fit.steps or equal_steps(recipe)})
+
+    def _camera(self, given: str | dict[str, Any]) -> Camera:
+        if isinstance(given, str):
+            return load_camera(self._path(given))
+        return Camera.checked(given, "collect: camera")
+
+    def _weathers(self, names: Iterable[str]) -> tuple[Weather, ...]:
+        return load_weathers(map(self._path, names))
+
+    def _path(self, name: str) -> str:
+        """A file's whole path, which any worker can follow. A name stays as it is."""
+        is_file = Path(name).suffix.lower() in (".xodr", *YAML_SUFFIXES)
+        return str(self._home / Path(name).expanduser()) if is_file else name
+
+
+def _defined(name: str, definitions: Mapping[str, dict[str, Any]]) -> dict[str, Any] | None:
+    return {key.casefold(): value for key, value in definitions.items()}.get(name.casefold())
+
+
+def _by_name(names: list[str], towns: tuple[Town, ...]) -> dict[str, Town]:
+    known = {town.name.casefold(): town for town in towns}
+    if len(known) < len(towns):
+        raise UserError("Two of this study's maps have the same name. Rename one.")
+    return {name: known[Path(name).stem.strip().casefold()] for name in names}

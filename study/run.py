@@ -1,0 +1,163 @@
+"""Record what a study lacks, train and drive each of its cells, and compare them."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+from collect.run import meet_goals
+from common.cli import log
+from common.errors import UserError
+from common.executor import Cluster, Pool, Workers
+from common.files import claim, read_text, write_text
+from common.records import YAML_LIMIT_MB
+from simulator.choice import EMBEDDED, Simulator
+from simulator.session import Session
+from study import estimate
+from study.jobs import Workbench
+from study.ledger import Ledger
+from study.plan import make_plan
+from study.report import study_folder, summary, write_report
+from study.rows import SETTINGS_FILE, Rows, set_aside
+from study.settings import Study, find_study
+from study.steps import Drive, Step, Train
+
+WORKER_MEMORY_GB = 3
+
+
+@dataclass(frozen=True)
+class Outcome:
+    folder: Path
+    runs: pd.DataFrame  # runs.csv
+    finished: bool
+
+
+def run_study(
+    study: str | Path,
+    *,
+    out: Path | None = None,
+    work: Path | None = None,
+    dry_run: bool = False,
+    simulator: Simulator = EMBEDDED,
+    workers: Workers = None,
+) -> Outcome:
+    """Do what is missing of a study file, or of a shipped study.
+
+    The tables and the report go to `out`. Recordings, models and evaluations go to `work`, which
+    is `out` unless given, and which studies can share. A failed cell is a row, not an exception.
+    """
+    path = find_study(study)
+    settings, folder = Study.from_yaml(path), study_folder(path, out)
+    work = Path(work or folder).resolve()
+    simulator = replace(simulator, maps=simulator.maps and Path(simulator.maps).resolve())
+    if dry_run:
+        with Session(simulator, 1) as session:
+            ledger = Ledger(make_plan(settings, path.parent, work, session), folder)
+        count = len(simulator.carla) or _local_workers(workers)
+        log.info("%s\n\nWith %d workers:", estimate.cell_states(ledger), count)
+        log.info(estimate.work_left(ledger, count))
+    else:
+        ledger = _carry_out(settings, path, folder, work, simulator, workers)
+    rows = ledger.rows()
+    return Outcome(folder, rows.runs, rows.finished)
+
+
+def _carry_out(
+    study: Study, path: Path, folder: Path, work: Path, simulator: Simulator, workers: Workers
+) -> Ledger:
+    on_cluster = isinstance(workers, Cluster)
+    with Pool(workers if on_cluster else _local_workers(workers)) as pool, ExitStack() as held:
+        if on_cluster and simulator.carla and not pool.offers("CARLA"):
+            raise UserError(
+                "No worker of this cluster offers a CARLA server. "
+                "Start some with --resources CARLA=1, each with its own $CARLA_SERVER."
+            )
+        with Session(simulator, None if on_cluster and simulator.carla else workers) as session:
+            plan = make_plan(study, path.parent, work, session)
+            held.enter_context(claim(folder))
+            ledger = Ledger(plan, folder)
+            publisher = _Publisher(study, path, ledger, folder)
+            log.info(estimate.work_left(ledger, len(simulator.carla) or pool.workers))
+            if sources := estimate.to_record(ledger):
+                with claim(work / "data"):
+                    meet_goals(session, [source.goal for source in sources], work / "data")
+        bench = Workbench(simulator, work / "logs", own_server=on_cluster and bool(simulator.carla))
+        try:
+            if not isinstance(workers, Cluster) and _runs_one_by_one(ledger, simulator, pool):
+                _run_steps(
+                    ledger, Pool(1), replace(bench, workers=workers, in_worker=False), publisher
+                )
+            else:
+                _run_steps(ledger, pool, bench, publisher)
+        finally:
+            publisher.write_tables()
+        report = publisher.write_report()
+    log.info("\n%s", summary(study, Rows.read(folder), report))
+    return ledger
+
+
+def _local_workers(workers: Workers) -> int:
+    if isinstance(workers, int):
+        return workers
+    room = psutil.virtual_memory().total // (WORKER_MEMORY_GB * 10**9)
+    return max(1, min(Pool().workers, room))
+
+
+def _runs_one_by_one(ledger: Ledger, simulator: Simulator, pool: Pool) -> bool:
+    """A lone model spreads each of its steps over the cores, and a drive over CARLA servers."""
+    models = {step.after if isinstance(step, Drive) else step for step in ledger.ready()}
+    return len(models) == 1 or pool.workers == 1 or bool(simulator.carla)
+
+
+def _run_steps(ledger: Ledger, pool: Pool, bench: Workbench, publisher: "_Publisher") -> None:
+    def needs(step: Step) -> str | None:
+        wanted = pool.offers(step.RESOURCE) if isinstance(step, Train) else bench.own_server
+        return step.RESOURCE if wanted else None
+
+    costs = {folder: estimate.cost(step).seconds for folder, step in ledger.waiting.items()}
+    started, done_s = time.monotonic(), 0.0
+    outcomes = pool.outcomes(bench.perform, ledger.ready(), then=ledger.freed_by, needs=needs)
+    for step, fault in outcomes:
+        if fault is None:
+            ledger.finish(step)
+            done_s += costs[step.folder]
+        else:
+            ledger.fail(step, str(fault))
+        line = f"[{len(costs) - len(ledger.waiting)}/{len(costs)}] {step}: "
+        line += "done." if fault is None else f"FAILED. {fault}"
+        if ledger.waiting and done_s:
+            # The other workers are about half-way through a step that does not count yet.
+            in_hand_s = (min(pool.workers, len(ledger.waiting)) - 1) * costs[step.folder] / 2
+            pace = (time.monotonic() - started) / (done_s + in_hand_s)
+            left_s = pace * sum(costs[folder] for folder in ledger.waiting)
+            line += f" About {estimate.duration(left_s)} left."
+        log.info(line)
+        if fault or isinstance(step, Drive):
+            publisher.update()
+
+
+class _Publisher:
+    """Keeps the folder's tables and report up with the ledger, in a small share of the time."""
+
+    def __init__(self, study: Study, path: Path, ledger: Ledger, folder: Path) -> None:
+        self._study, self._name, self._ledger, self._folder = study, path.stem, ledger, folder
+        self._due: dict[Callable[[], object], float] = {self.write_tables: 0, self.write_report: 0}
+        set_aside(folder, ledger.rows())
+        write_text(folder / SETTINGS_FILE, read_text(path, YAML_LIMIT_MB))
+        self.update()
+
+    def update(self) -> None:
+        for write, due in self._due.items():
+            if self._ledger.waiting and (start := time.monotonic()) >= due:
+                write()
+                self._due[write] = start + 30 * (time.monotonic() - start)
+
+    def write_tables(self) -> None:
+        self._ledger.rows().write(self._folder)
+
+    def write_report(self) -> Path:
+        return write_report(self._study, self._name, Rows.read(self._folder), self._folder)

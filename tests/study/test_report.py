@@ -1,0 +1,99 @@
+import pandas as pd
+import pytest
+import yaml
+
+from common.errors import UserError
+from study import summaries
+from study.report import notes, redraw, scores_of
+from study.rows import Rows, set_aside
+from study.settings import Study
+from tests.support import open_page
+
+HOSTILE = "<script>alert(1)</script>$x^$"
+SETTINGS = {
+    "title": HOSTILE,
+    "collect": {"towns": "Town01", "weather": "ClearNoon"},
+    "sweep": {"composition": [10, HOSTILE, "=1+1"], "size": [2000, 5000], "seed": [0, 1, 2]},
+    "evaluate": {"towns": ["Town01", "Town02"], "weather": ["ClearNoon", "WetSunset"]},
+    "comparisons": [{"name": "More helps", "better": {"size": 5000}, "than": {"size": 2000}}],
+}
+STUDY = Study.model_validate(SETTINGS)
+
+
+def truth(cell, town):
+    return 60 + 15 * (cell.composition == "10") + cell.size / 400 - 5 * (town == "Town02")
+
+
+def summary(study, rows):
+    scores = scores_of(study, rows)
+    ranked = summaries.ranking(scores, study.rank_on)
+    return ranked, " ".join([summaries.headline(ranked), *notes(study, scores, ranked)])
+
+
+@pytest.fixture
+def file(tmp_path):
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(SETTINGS))
+    return tmp_path / "study.yaml"
+
+
+def test_the_report_is_drawn_from_the_file_and_the_rows_alone(tmp_path, file, simulate):
+    simulate(STUDY, truth).write(tmp_path)
+    with open_page(redraw(file, tmp_path)) as page:
+        assert page.inner_text("h1") == HOSTILE
+        assert page.locator("script").count() == 0
+        assert "The winner is mix 10, 5,000 frames" in page.inner_text("#headline")
+        assert page.inner_text("#comparisons .verdict") == "supported"
+        assert "equal steps; steps taken: 500" in page.inner_text("dl")
+        assert page.evaluate("[...document.images].filter(i => i.naturalWidth).length") == 5
+    assert [pdf.read_bytes()[:4] for pdf in tmp_path.glob("figures/*")] == [b"%PDF"] * 5
+    for table in ("runs.csv", "ranking.csv"):
+        assert "'=1+1" in set(pd.read_csv(tmp_path / table)["composition"])
+
+
+def test_a_study_with_no_result_yet_has_a_report(tmp_path, file, simulate):
+    rows = simulate(STUDY, truth)
+    Rows(rows.runs.assign(status="waiting"), rows.drives[:0]).write(tmp_path)
+    assert "Unfinished: 0 of 18 cells" in redraw(file, tmp_path).read_text()
+
+
+def test_a_model_counts_only_once_it_has_driven_every_town(simulate):
+    rows = simulate(STUDY, truth)
+    rows.runs.loc[(rows.runs["town"] == "Town02") & (rows.runs["seed"] == "2"), "status"] = "failed"
+    ranked, text = summary(STUDY, rows)
+    assert set(ranked["seeds"]) == {2}
+    assert ranked["mean"].iloc[0] == pytest.approx(85, abs=1)
+    assert "Unfinished: 12 of 18 cells are finished and 6 failed" in text
+
+
+def test_one_seed_has_no_interval_and_no_winner(simulate):
+    study = Study.model_validate(SETTINGS | {"sweep": SETTINGS["sweep"] | {"seed": 0}})
+    ranked, text = summary(study, simulate(study, truth))
+    assert ranked["low"].isna().all() and "no interval and no winner" in text
+
+
+def test_saturation_is_told(simulate):
+    assert "saturates" in summary(STUDY, simulate(STUDY, lambda *_: 99.8, seed_sd=0.05))[1]
+    assert "saturates" not in summary(STUDY, simulate(STUDY, truth))[1]
+
+
+def test_the_ranking_can_rest_on_the_unseen_town(simulate):
+    study = Study.model_validate(SETTINGS | {"rank_on": {"seen_town": False}})
+    ranked, _ = summary(study, simulate(study, truth))
+    assert ranked["mean"].iloc[0] == pytest.approx(82.5, abs=1)
+
+
+def test_rows_of_a_newer_format_are_refused(tmp_path, file, simulate):
+    rows = simulate(STUDY, truth)
+    Rows(rows.runs.assign(format_version=2), rows.drives).write(tmp_path)
+    with pytest.raises(UserError, match=r"runs.csv has a newer format"):
+        redraw(file, tmp_path)
+
+
+def test_rows_that_a_changed_study_would_drop_are_set_aside(tmp_path, simulate):
+    rows = simulate(STUDY, truth)
+    rows.write(tmp_path)
+    set_aside(tmp_path, rows)
+    assert not (tmp_path / "earlier").exists()
+    set_aside(tmp_path, Rows(rows.runs[1:], rows.drives))
+    (earlier,) = (tmp_path / "earlier").iterdir()
+    assert len(Rows.read(earlier).runs) == len(rows.runs)

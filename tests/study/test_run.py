@@ -1,0 +1,203 @@
+"""Very small studies, really recorded, trained and driven."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+
+import pandas as pd
+import psutil
+import pytest
+import yaml
+
+from common.errors import UserError
+from study.run import run_study
+from tests.support import command, environment, open_page, run
+
+BLOCK = "streets: [{points: [[0, 0], [80, 0], [80, 80], [0, 80]], loop: true}]\n"
+FILES = {
+    "block.yaml": BLOCK,
+    "other.yaml": BLOCK.replace("80", "70"),
+    "mix.yaml": "forward: 1\ndrunk_dagger_soft: 3\n",
+    "recipe.yaml": "base: default\nprecision: float32\nbatch_size: 16\n",
+    "haze.yaml": "fog_density: 10\n",
+}
+SETTINGS = {
+    "collect": {"towns": "block.yaml", "weather": "ClearNoon", "camera": "64x48"},
+    "sweep": {
+        "composition": "mix.yaml",
+        "size": 100,
+        "network": "nvidia-64",
+        "recipe": "recipe.yaml",
+        "seed": [0, 1],
+    },
+    "fit": {"steps": 30},
+    "evaluate": {"towns": "other.yaml", "weather": "haze.yaml", "route_count": 1}
+    | {"route_length_m": 20},
+}
+
+
+def write_study(folder, **changes):
+    settings = SETTINGS | {
+        key: SETTINGS[key] | value if key in SETTINGS and value else value
+        for key, value in changes.items()
+    }
+    for name, text in (FILES | {"tiny.yaml": yaml.safe_dump(settings)}).items():
+        (folder / name).write_text(text)
+    return folder / "tiny.yaml"
+
+
+def tables(out):
+    return [(out / name).read_text() for name in ("runs.csv", "drives.csv")]
+
+
+def made(out):
+    """Every episode, model and evaluation, with the time when it was written."""
+    patterns = ("data/episodes/*", "models/*/model.json", "evaluations/*/results.json")
+    return {path: path.stat().st_mtime_ns for pattern in patterns for path in out.glob(pattern)}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 300
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("une étude")
+    assert run_study(write_study(folder), out=folder / "out", workers=1).finished
+    return folder / "out"
+
+
+@pytest.fixture
+def out(unbroken, tmp_path):
+    return shutil.copytree(unbroken, tmp_path / "out")
+
+
+def test_the_rows_are_the_evaluations_means_and_the_report_links_to_them(unbroken):
+    runs = pd.read_csv(unbroken / "runs.csv")
+    assert runs[["size", "seed", "town", "seen_town"]].to_numpy().tolist() == [
+        [100, seed, "other", False] for seed in (0, 1)
+    ]
+    for row in runs.itertuples():
+        routes = pd.read_csv(unbroken / row.evaluation / "routes.csv")
+        assert row.mean_offset_m == pytest.approx(routes["mean_offset_m"].mean(), abs=1e-4)
+    first, second = ((unbroken / model / "frames.csv").read_text() for model in runs["model"])
+    assert first != second
+    with open_page(unbroken / "report.html") as page:
+        page.click("#runs a")
+        assert page.url.endswith(f"{runs['evaluation'][0]}/report.html")
+
+
+def test_a_rerun_does_nothing_even_from_another_folder(out, unbroken):
+    before = made(out)
+    run_study(write_study(out.parent), out=out, workers=1)
+    assert made(out) == before and tables(out) == tables(unbroken)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "state"),
+    [
+        ("recipe.yaml", FILES["recipe.yaml"] + "# a comment\n", "finished"),
+        ("recipe.yaml", FILES["recipe.yaml"] + "loss: squared\n", "to train"),
+        ("mix.yaml", "forward: 1\ndrunk_dagger_soft: 2\n", "to train"),
+        ("block.yaml", BLOCK.replace("80", "81"), "to train"),
+        ("other.yaml", BLOCK.replace("80", "71"), "to drive"),
+        ("haze.yaml", "fog_density: 11\n", "to drive"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_changed_file_never_reuses_a_stale_result(unbroken, tmp_path, caplog, name, text, state):
+    study = write_study(tmp_path)
+    (tmp_path / name).write_text(text)
+    caplog.set_level("INFO", "steerlab")
+    run_study(study, out=tmp_path / "new", work=unbroken, dry_run=True)
+    assert caplog.text.count(state) == 2
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_dagger_round_adds_to_finished_work_and_changes_none(out, unbroken):
+    before = made(out)
+    study = write_study(out.parent, sweep={"dagger_rounds": [0, 1], "seed": 0})
+    runs = run_study(study, out=out, workers=1).runs
+    assert made(out).items() > before.items() and len(made(out)) == len(before) + 2
+    card = json.loads((out / runs["model"][1] / "model.json").read_text())
+    assert card["data"]["shares"] == {"dagger": 0.2, "drunk_dagger_soft": 0.6, "forward": 0.2}
+    (earlier,) = (out / "earlier").iterdir()
+    assert tables(earlier) == tables(unbroken)
+
+
+def test_a_cell_that_a_dataset_cannot_fill_fails_alone(unbroken, tmp_path, caplog):
+    study = write_study(
+        tmp_path,
+        collect=None,
+        dataset=str(unbroken / "data"),
+        sweep={"size": [90_000, 100], "seed": 0},
+    )
+    caplog.set_level("INFO", "steerlab")
+    run_study(study, out=tmp_path / "out", dry_run=True)
+    assert caplog.text.count("the dataset cannot fill it") == 1
+    runs = run_study(study, out=tmp_path / "out", workers=1).runs
+    assert runs["status"].to_list() == ["failed", "finished"]
+    assert "too few frames" in runs["error"][0]
+    again = run("study", study, "--out", "out", cwd=tmp_path)
+    assert again.returncode == 1 and "Failed: The data has too few frames" in again.stdout
+
+
+def test_a_step_that_fails_does_not_stop_the_others(out):
+    runs = pd.read_csv(out / "runs.csv")
+    shutil.rmtree(out / "evaluations")
+    (out / runs["model"][0] / "model.onnx").write_text("damaged")
+    outcome = run_study(write_study(out.parent), out=out, workers=1)
+    assert not outcome.finished and outcome.runs["status"].to_list() == ["failed", "finished"]
+    assert "model.onnx is damaged" in (out / "report.html").read_text()
+
+
+def test_a_misspelt_name_stops_the_study_before_any_work(tmp_path):
+    with pytest.raises(UserError, match="Did you mean 'nvidia-64'"):
+        run_study(write_study(tmp_path, sweep={"network": "nvidia64"}), out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@contextmanager
+def started(arguments, cwd):
+    with subprocess.Popen(arguments, cwd=cwd, env=environment()) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_a_killed_study_ends_as_an_unbroken_one(unbroken, tmp_path):
+    study, out = write_study(tmp_path), tmp_path / "out"
+    with started(command("study", study, "--out", out, "--workers", 2), tmp_path) as process:
+        wait_for(lambda: process.poll() is not None or list(out.glob("models/*/.checkpoint-*")))
+        workers = psutil.Process(process.pid).children(recursive=True)
+    wait_for(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
+    assert "Unfinished" in (out / "report.html").read_text()
+    assert run_study(study, out=out, workers=1).finished
+    assert tables(out) == tables(unbroken)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_scores(unbroken, tmp_path):
+    study, out, roster = write_study(tmp_path), tmp_path / "out", tmp_path / "scheduler.json"
+    dask = [sys.executable, "-m", "dask"]
+    private = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    private += ["--scheduler-file", roster]
+    with ExitStack() as stack:
+        stack.enter_context(started([*dask, "scheduler", "--port", "0", *private], tmp_path))
+        worker = [*dask, "worker", "--nthreads", "1", "--no-nanny", "--memory-limit", "0", *private]
+        workers = [stack.enter_context(started(worker, tmp_path)) for _ in range(2)]
+        wait_for(lambda: roster.exists() and roster.read_text().strip().endswith("}"))
+        address = json.loads(roster.read_text())["address"]
+        flags = ["--out", out, "--cluster", address]
+        process = stack.enter_context(started(command("study", study, *flags), tmp_path))
+        wait_for(lambda: process.poll() is not None or len(list(out.glob("logs/*"))) >= 2)
+        workers[0].kill()
+        assert process.wait(timeout=300) == 0
+    assert tables(out) == tables(unbroken)
