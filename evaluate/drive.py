@@ -91,13 +91,15 @@ def record_drive(
     error = None
     try:
         for number, tick in enumerate(drive(world, scene, navigator, new_driver())):
-            (time_s, pose, speed_mps, touched), guidance, label, control, waiting = tick
+            state, control, waiting = tick.state, tick.control, tick.waiting
+            time_s, pose, speed_mps = state.time_s, state.pose, state.speed_mps
             if navigator.path is not progress.path:
                 replanned_at.append(number)
                 so_far = Trace(tick_table(rows), (), contacts=tuple(contacts))
                 progress = Progress.replay(so_far, navigator.path, progress.route_m, rules)
-            rows.append((time_s, *pose, speed_mps, *control, label, guidance.command, waiting))
-            if touched:
+            told = tick.expert_steer, tick.guidance.command, waiting
+            rows.append((time_s, *pose, speed_mps, *control, *told))
+            if touched := state.collisions:
                 contacts += [Contact(number, *collision) for collision in touched]
             for watch in watchers:
                 watch(number, tick)

@@ -60,6 +60,7 @@ class EvaluationInfo(Settings):
     has_camera: bool
     simulator: str
     towns: tuple[TownInfo, ...]
+    looks_hash: str  # of the embedded simulator's scenery
     routes_hash: str
     weather_hash: str
     notes: tuple[str, ...]  # what a reader of the scores must know

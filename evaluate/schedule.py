@@ -13,6 +13,7 @@ from evaluate.drive import DriveJob
 from evaluate.entrant import EXPERT, Entrant
 from evaluate.folder import Drive, Evaluation, EvaluationInfo, Settings, TownInfo
 from evaluate.rules import RULES
+from scenarios.looks import look_of
 from scenarios.routes import Route
 from scenarios.towns import Town
 from scenarios.weather import Weather, load_weather
@@ -46,6 +47,7 @@ class Schedule:
             has_camera=self.entrant.agent is not None,
             simulator=self.simulator,
             towns=tuple(TownInfo(name=t.name, map=t.map, map_hash=t.map_hash) for t in self.towns),
+            looks_hash=digest([look_of(town).model_dump() for town in self.towns]),
             routes_hash=digest([hashlib.sha256(path).hexdigest() for path in paths]),
             weather_hash=digest([[(at, w.model_dump()) for at, w in along] for along in weathers]),
             notes=(*self._model_notes(), *self._drive_notes(), *self.route_notes),

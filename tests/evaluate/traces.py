@@ -25,10 +25,10 @@ AVENUE = "streets: [{points: [[0, 0], [300, 0]], lanes: 2, dead_end: true}]"
 
 
 @cache
-def town(plan=CROSSING):
+def town(plan=CROSSING, look="bare"):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "Small.yaml")
-        path.write_text(plan)
+        path.write_text(f"{plan}\nlook: '{Path(__file__).with_name(f'{look}_look.yaml')}'")
         return load_town(path)
 
 

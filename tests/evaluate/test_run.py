@@ -1,0 +1,278 @@
+"""Whole evaluations: their folder, their goal, and the ways that they fail."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from common.errors import UserError
+from evaluate.folder import load_evaluation
+from evaluate.rescoring import rescore
+from evaluate.run import evaluate
+from recordings.episode import decode_image
+from scenarios.camera import Camera
+from simulator.embedded.world import EmbeddedWorld
+from simulator.session import Session
+from simulator.world import SimulatorError
+from tests.support import command, environment, run
+
+BLOCK = "streets: [{points: [[0, 0], [60, 0], [60, 60], [0, 60]], loop: true}]"
+CHANGING = """<routes><route id="&lt;script&gt;" town="Block">
+  <weathers>
+    <weather route_percentage="0" fog_density="0"/><weather route_percentage="50" fog_density="80"/>
+  </weathers>
+  <waypoints><position x="15" y="2" z="0"/><position x="45" y="2" z="0"/></waypoints>
+  <scenarios><scenario name="a" type="Accident"/><scenario name="b" type="Accident"/></scenarios>
+</route></routes>"""
+
+
+class Faulty:
+    """Steers straight until its tenth frame, and then does as `fault` says."""
+
+    camera = Camera(width=32, height=24)
+
+    def reset(self):
+        self.frames = 0
+
+    def steer(self, image, command):
+        assert (image.shape, command) == ((24, 32, 3), "follow")
+        self.frames += 1
+        return 0.0 if self.frames < 10 else type(self).fault()
+
+
+@pytest.fixture(scope="module")
+def block(tmp_path_factory):
+    path = tmp_path_factory.mktemp("plan") / "Block.yaml"
+    path.write_text(BLOCK)
+    return path
+
+
+@pytest.fixture
+def quick(block, tmp_path, monkeypatch):
+    """Evaluates on two short routes, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    usual = {"agent": "expert", "route_count": 2, "route_length_m": 30, "report": False}
+    return lambda towns=(block,), **options: evaluate(towns, **usual | options, workers=1)
+
+
+def results(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+def test_the_command_scores_the_expert_without_tensorflow(tmp_path):
+    flags = "--town", "town02", "--agent", "Expert", "--route-count", 2, "--workers", 1
+    done = run("evaluate", *flags, cwd=tmp_path, PYTHONPROFILEIMPORTTIME="1")
+    assert done.returncode == 0, done.stderr[-2000:]
+    assert "tensorflow" not in done.stderr
+    assert done.stdout.startswith("Simulator: embedded")
+    (folder,) = (tmp_path / "results").iterdir()
+    routes = pd.read_csv(folder / "routes.csv")
+    assert list(routes["driving_score"]) == [100, 100]
+    assert routes["in_lane_pct"].min() >= 99
+    assert routes[["left_turns", "right_turns"]].min().min() >= 1
+    assert results(folder)["entry_status"] == "Finished"
+    assert (folder / "report.html").exists()
+    assert len(pd.read_parquet(next(folder.glob("traces/*")))) > 4000
+
+
+def test_a_usage_error_loads_nothing_heavy(tmp_path):
+    flags = "--town", "Town02", "--routes", "a.xml", "--route-count", 3
+    done = run("evaluate", *flags, cwd=tmp_path, PYTHONPROFILEIMPORTTIME="1")
+    assert done.returncode == 2
+    assert "--routes cannot go with --route-count" in done.stderr
+    assert "numpy" not in done.stderr
+
+
+def test_each_town_route_weather_and_repeat_is_a_drive(quick, block):
+    other = shutil.copy(block, "Other.yaml")
+    evaluation = quick([block, other], weather=["clearnoon", "WetNoon"], repeats=2, rules="2.1")
+    keys = evaluation.routes[["town", "route", "weather", "repeat"]]
+    assert len(keys.drop_duplicates()) == len(keys) == 16
+    record = results(evaluation.folder)["_checkpoint"]["records"][1]
+    assert (record["route_id"], record["status"]) == ("RouteScenario_0_rep1", "Perfect")
+
+
+def test_saved_routes_can_be_driven_again_from_their_file(quick):
+    first = quick()
+    again = quick(routes=first.folder / "routes.xml")
+    assert again.info.junctions == "planned"
+    assert list(again.routes["route_length_m"]) == list(first.routes["route_length_m"])
+
+
+def test_a_bad_driver_has_the_expert_beside_it_and_frames_of_its_infractions(quick):
+    evaluation = quick(agent="straight", route_count=1, route_length_m=100, junctions="planned")
+    assert evaluation.routes["driving_score"][0] < 50
+    assert list(evaluation.expert["driving_score"]) == [100]
+    assert any("cannot know which way" in note for note in evaluation.info.notes)
+    drive = evaluation.routes["drive"][0]
+    trace, infractions = evaluation.trace(drive), evaluation.verdict(drive).infractions
+    for infraction in infractions:
+        seconds, pictures = zip(*trace.frames_before(infraction.tick), strict=True)
+        assert np.diff(seconds) == pytest.approx([-0.5] * 5)
+        assert decode_image(pictures[-1]).shape == (120, 160, 3)
+    assert 0 < len(trace.frames) <= 6 * len(infractions)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [(lambda: 1 / 0, "ZeroDivisionError"), (lambda: np.nan, "got nan"), (lambda: -1.5, "got -1.5")],
+)
+def test_an_agents_failure_is_a_result_with_its_cause(quick, monkeypatch, fault, cause):
+    monkeypatch.setattr(Faulty, "fault", fault, raising=False)
+    evaluation = quick(agent=f"{__name__}:Faulty")
+    assert evaluation.finished
+    assert list(evaluation.routes["status"]) == ["Failed - Agent crashed"] * 2
+    assert evaluation.routes["error"].str.contains(cause).all()
+    assert evaluation.routes["driving_score"].between(0.1, 5).all()
+    assert results(evaluation.folder)["entry_status"] == "Finished with agent errors"
+
+
+def test_an_agent_that_fails_before_its_first_frame_scores_0(quick, monkeypatch):
+    monkeypatch.setattr(Faulty, "reset", lambda _: [][0])
+    routes = quick(agent=f"{__name__}:Faulty", report=True).routes
+    assert list(routes["lane_score"]) == list(routes["driving_score"]) == [0, 0]
+    assert routes["error"][0].startswith("IndexError in reset")
+    assert routes["in_lane_pct"].isna().all()
+
+
+def test_a_simulators_failure_is_no_score_and_a_rerun_mends_it(quick, monkeypatch):
+    def failing_once(self, work, jobs):
+        yield jobs[0], SimulatorError("the server went away")
+        yield from whole(self, work, jobs[1:])
+
+    whole = Session.run
+    with monkeypatch.context() as patch:
+        patch.setattr(Session, "run", failing_once)
+        broken = quick()
+    assert not broken.finished
+    row = broken.routes.iloc[0]
+    assert (row["status"], row["error"]) == ("Failed - Simulation crashed", "the server went away")
+    assert np.isnan(row["driving_score"])
+    stored = results(broken.folder)
+    assert (stored["entry_status"], stored["values"]) == ("Crashed", [])
+    assert stored["_checkpoint"]["progress"] == [1, 2]
+    assert list(quick().routes["driving_score"]) == [100, 100]
+
+
+def test_a_killed_evaluation_looks_unfinished_and_goes_on_to_the_same_scores(
+    quick, block, tmp_path
+):
+    flags = "--town", block, "--agent", "expert", "--route-count", 12, "--route-length", 150
+    with subprocess.Popen(
+        command("evaluate", *flags, "--workers", 1, "--out", "killed"),
+        env=environment(),
+        stdout=subprocess.DEVNULL,
+    ) as process:
+        while process.poll() is None and not list(tmp_path.glob("killed/traces/0*")):
+            time.sleep(0.005)
+        process.send_signal(signal.SIGKILL)
+    killed = tmp_path / "killed"
+    assert not load_evaluation(killed).finished
+    assert results(killed)["entry_status"] == "Started"
+    assert not rescore(killed, tmp_path / "partial")["driven"].all()
+    assert results(tmp_path / "partial")["_checkpoint"]["global_record"] == {}
+
+    kept = {path: path.stat().st_mtime_ns for path in killed.glob("traces/0*")}
+    resumed, whole = (quick(route_count=12, route_length_m=150, out=out) for out in (killed, None))
+    assert (killed / "routes.csv").read_text() == (whole.folder / "routes.csv").read_text()
+    assert resumed.finished
+    assert kept == {path: path.stat().st_mtime_ns for path in kept}
+
+
+def test_other_settings_get_another_folder_and_never_overwrite_one(quick, tmp_path):
+    first = quick()
+    assert quick().folder == first.folder != quick(route_seed=1).folder
+    with pytest.raises(UserError, match=r"other settings \(lights\)"):
+        quick(lights="cycle", out=first.folder)
+    (tmp_path / "routes.csv").write_text("mine")
+    with pytest.raises(UserError, match=r"another command's routes\.csv"):
+        quick(out=tmp_path)
+
+
+def test_an_edited_agent_is_not_taken_for_the_old_one(quick, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    folders = set()
+    for steer in "2", "None":
+        (tmp_path / "mine.py").write_text(f"class Mine:\n def steer(self, *_): return {steer}")
+        monkeypatch.delitem(sys.modules, "mine", raising=False)
+        folders.add(quick(agent="mine:Mine", route_count=1, baseline=False).folder)
+    assert len(folders) == 2
+
+
+def test_a_folder_can_be_rescored_anywhere_without_its_town(quick, block, tmp_path):
+    plan = shutil.copy(block, tmp_path / "Gone.yaml")
+    evaluation = quick([plan], agent="straight", route_count=1, route_length_m=100)
+    plan.unlink()
+    moved = evaluation.folder.rename(tmp_path / "moved")
+    rescore(moved, tmp_path / "same")
+    for name in "routes.csv", "results.json", "expert.csv":
+        assert (tmp_path / "same" / name).read_text() == (moved / name).read_text()
+    before, after = pd.read_csv(moved / "routes.csv"), rescore(moved, tmp_path / "new", "2.1")
+    assert after["completion_pct"][0] == before["completion_pct"][0]
+    assert after["penalty"][0] != before["penalty"][0]
+    from_file = rescore(moved / "results.json", tmp_path / "file")
+    assert from_file["driving_score"][0] == before["driving_score"][0]
+
+
+def test_damaged_and_newer_files_are_refused_by_name(quick, tmp_path, monkeypatch):
+    folder = quick().folder
+    trace = next(folder.glob("traces/*"))
+    trace.write_bytes(trace.read_bytes()[:-100])
+    with pytest.raises(UserError, match=f"{trace.name} is damaged"):
+        quick()
+    trace.unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr("evaluate.trace.FORMAT_VERSION", 2)
+        quick()
+    with pytest.raises(UserError, match=f"{trace.name} has format version 2"):
+        rescore(folder, tmp_path / "out")
+    (folder / "evaluation.json").write_text('{"format_version": 2}')
+    with pytest.raises(UserError, match=r"evaluation\.json has format version 2"):
+        quick()
+
+
+def test_a_route_files_weather_changes_along_the_route_unless_one_is_given(quick, monkeypatch):
+    fogs = []
+    monkeypatch.setattr(EmbeddedWorld, "set_weather", lambda _, new: fogs.append(new.fog_density))
+    Path("changing.xml").write_text(CHANGING)
+    evaluation = quick(routes="changing.xml")
+    assert fogs[:98] == pytest.approx([min(1.6 * percent, 80) for percent in range(1, 99)])
+    assert any("2 scripted hazards were left out" in note for note in evaluation.info.notes)
+    fogs.clear()
+    routes = quick(routes="changing.xml", weather=["WetNoon"]).routes
+    assert (fogs, routes["weather"][0], routes["route"][0]) == ([], "WetNoon", "<script>")
+
+
+@pytest.mark.parametrize("name", ["=1+1", "007", "NA"])
+def test_a_routes_name_stays_text(quick, name):
+    Path("named.xml").write_text(CHANGING.replace("&lt;script&gt;", name))
+    evaluation = quick(routes="named.xml")
+    assert evaluation.routes["route"][0] == name
+    assert ",=" not in (evaluation.folder / "routes.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"agent": None}, "no model in models/"),
+        ({"agent": "exprt"}, "Unknown agent"),
+        ({"model": "m"}, "not both"),
+        ({"rules": "3.0"}, "Unknown rules"),
+        ({"junctions": "all"}, "junctions"),
+        ({"repeats": 0}, "repeats"),
+        ({"route_count": 0}, "at least one"),
+        ({"route_count": 10**6}, "the limit is 200,000"),
+        ({"relied_on": True}, "needs a --model"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_written(quick, tmp_path, options, cause):
+    with pytest.raises(UserError, match=cause):
+        quick(**options)
+    assert not list(tmp_path.iterdir())
