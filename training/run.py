@@ -101,7 +101,7 @@ def _train(
     checkpoint = checkpoint_path(out, plan.fingerprint)
     curve = epochs.train(learner, batches, validation, checkpoint, threads)
     with atomic(out / ONNX_FILE) as draft:
-        saving.write_onnx(model, [entry.shape[1:] for entry in model.inputs], draft)
+        saving.write_onnx(model, draft)
         check_not_stale(Network(draft, batches.frames.preprocessing), batches.frames)
     with atomic(out / KERAS_FILE) as draft:
         model.save(draft)

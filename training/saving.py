@@ -6,12 +6,14 @@ from pathlib import Path
 from training.backend import keras, tf
 
 
-def write_onnx(model: keras.Model, shapes: list[tuple[int, ...]], path: Path) -> None:
+def write_onnx(model: keras.Model, path: Path) -> None:
     """For one frame at a time: fixed shapes let ONNX Runtime fold and plan everything at once."""
     import tf2onnx
 
-    names = ("image", "command")
-    inputs = [tf.TensorSpec((1, *shape), name=n) for n, shape in zip(names, shapes, strict=False)]
+    inputs = [
+        tf.TensorSpec((1, *entry.shape[1:]), name=name)
+        for name, entry in zip(("image", "command"), model.inputs, strict=False)
+    ]
 
     @tf.function(input_signature=inputs, autograph=False)
     def steer(*values: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -1,0 +1,47 @@
+"""Small datasets of drawn roads, which bend the way that their labels steer."""
+
+import cv2
+import numpy as np
+
+from recordings.episode import EpisodeInfo, encode_image
+from recordings.store import write_episode
+from scenarios.camera import Camera
+
+RED_SKY = (200, 90, 60)
+
+
+def road(steer, camera=None):
+    """The sky is red, so that a swap of colour order changes the picture."""
+    camera = camera or Camera()
+    width, height = camera.width, camera.height
+    picture = np.full((height, width, 3), (40, 110, 70), np.uint8)
+    picture[: height // 2] = RED_SKY
+    corners = [(0.15 * width, height), (0.85 * width, height), ((0.5 + steer) * width, height / 2)]
+    return cv2.fillConvexPoly(picture, np.int32(corners), (220, 210, 120), cv2.LINE_AA)
+
+
+def record(data, name, steer, columns=None, **info):
+    """One episode, with a frame for each steering value."""
+    known = {"maneuver": "forward", "town": "Town01", "weather": "ClearNoon", "camera": Camera()}
+    known |= {"simulator": "embedded", "map": "plan", "has_commands": True}
+    info = EpisodeInfo(name=name, **known | info)
+    values = {
+        "image": [encode_image(road(value, info.camera)) for value in steer],
+        "steer": steer,
+        "command": ["follow" if info.has_commands else None] * len(steer),
+    }
+    return write_episode(data, info, values | (columns or {}))
+
+
+def record_bends(data, episodes=12, frames=20, **info):
+    rng = np.random.default_rng(0)
+    return [
+        record(
+            data,
+            f"bend-{number:02}",
+            rng.uniform(0, 0.4, frames) * (-1) ** number,
+            maneuver="turn_left" if number % 2 else "turn_right",
+            **info,
+        )
+        for number in range(episodes)
+    ]

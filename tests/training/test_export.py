@@ -1,0 +1,175 @@
+"""Users' own networks, and driving a model folder."""
+
+import json
+import os
+
+import numpy as np
+import onnx
+import onnx.parser
+import pytest
+
+from agents.model import NetworkAgent, check_simulator, load_card, newest_model
+from common.errors import UserError
+from scenarios.camera import Camera
+from scenarios.commands import Command
+from tests.support import run
+from training.export import export
+
+DESCRIPTION = {"camera": Camera(width=32, height=20).model_dump(), "crop": {"top": 0.5}}
+DESCRIPTION |= {"colour": "BGR", "scaling": [-1, 1]}
+
+FIRST_CHANNEL = """
+    kernel = Constant <value = float[1, 3, 1, 1] {1, 0, 0}> ()
+    first = Conv(image, kernel)
+    active = Relu(first)
+    steer = GlobalAveragePool(active)
+"""
+
+
+def write_onnx(folder, body=FIRST_CHANNEL, shape="N, 3, 10, 16"):
+    """Channels first, as PyTorch writes them. It steers by the mean of the first channel."""
+    header = '<ir_version: 8, opset_import: ["" : 18]>'
+    text = f"{header} net (float[{shape}] image) => (float[A, B, C, D] steer) {{ {body} }}"
+    onnx.save(onnx.parser.parse_model(text), folder / "my net.onnx")
+    return folder / "my net.onnx"
+
+
+def exported(model, **changes):
+    description = {k: v for k, v in (DESCRIPTION | changes).items() if v is not None}
+    (model.parent / "about.yaml").write_text(json.dumps(description))
+    return export(model, model.parent / "about.yaml", model.parent / "models" / "mine")
+
+
+def blue_ground():
+    """Only the blue of the lower half is 0.6, on a scale from −1 to 1."""
+    image = np.zeros((20, 32, 3), np.uint8)
+    image[10:, :, 2] = 204
+    return image
+
+
+def test_an_onnx_network_sees_the_picture_as_described(tmp_path):
+    (tmp_path / "about.yaml").write_text(json.dumps(DESCRIPTION))
+    result = run("training.export", write_onnx(tmp_path), "--describe", "about.yaml", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    agent = NetworkAgent(newest_model(tmp_path / "models"))
+    assert agent.camera == Camera(width=32, height=20)
+    assert agent.steer(blue_ground(), Command.FOLLOW) == pytest.approx(0.6)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("suffix", [".keras", ".h5"])
+def test_a_keras_network_sees_the_picture_as_described(keras, tmp_path, suffix):
+    layers = keras.layers.GlobalAveragePooling2D(), keras.layers.Dense(1, use_bias=False)
+    model = keras.Sequential([keras.Input((5, 8, 3)), *layers])
+    model.set_weights([np.array([[1.0], [0], [0]])])
+    model.compile("adam", "mse")
+    model.save(tmp_path / f"net{suffix}")
+    agent = NetworkAgent(exported(tmp_path / f"net{suffix}"))
+    assert agent.steer(blue_ground(), Command.FOLLOW) == pytest.approx(0.6)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("suffix", [".keras", ".h5"])
+def test_code_in_a_model_file_is_never_run(keras, tmp_path, suffix):
+    trace = str(tmp_path / "ran")
+    touch = keras.layers.Lambda(lambda x, path=trace: (open(path, "w").close(), x)[1])  # noqa: PTH123
+    keras.Sequential([keras.Input((5, 8, 3)), touch]).save(tmp_path / f"net{suffix}")
+    (tmp_path / "ran").unlink(missing_ok=True)
+    with pytest.raises(UserError, match="never runs code"):
+        exported(tmp_path / f"net{suffix}")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("key", DESCRIPTION)
+def test_nothing_is_guessed(tmp_path, key):
+    with pytest.raises(UserError, match=f"{key}: Field required"):
+        exported(write_onnx(tmp_path), **{key: None})
+
+
+@pytest.mark.parametrize(
+    ("network", "changes", "message"),
+    [
+        ({"body": "steer = GlobalAveragePool(image)"}, {}, "put out one number"),
+        ({"body": "steer = Unheard(image)"}, {}, "cannot run"),
+        ({"shape": "N, 3, H, W"}, {}, "Add 'resize"),
+        ({}, {"camera": {"width": 32, "height": 20}}, "give its fov_deg"),
+        ({}, {"resize": [64, 64]}, "contradicts"),
+        ({}, {"colour": "grey"}, "takes an input of shape"),
+    ],
+)
+def test_a_network_that_does_not_fit_is_refused(tmp_path, network, changes, message):
+    with pytest.raises(UserError, match=message):
+        exported(write_onnx(tmp_path, **network), **changes)
+    assert not list(tmp_path.glob("models/*/model.*"))
+
+
+@pytest.mark.parametrize("name", ["net.keras", "net.h5", "net.onnx", "net.pt"])
+def test_a_file_that_is_no_model_is_named(tmp_path, name):
+    (tmp_path / name).write_text("not a network")
+    with pytest.raises(UserError, match=name):
+        exported(tmp_path / name)
+
+
+def test_exporting_again_changes_nothing_and_never_overwrites(tmp_path):
+    model = write_onnx(tmp_path)
+    assert exported(model) == exported(model)
+    with pytest.raises(UserError, match="other settings"):
+        exported(model, colour="rgb")
+
+
+@pytest.mark.parametrize(("full_lock_deg", "scaling", "steer"), [(35, 1, 0.3), (70, 10, 1)])
+def test_steering_is_converted_to_our_car_and_held_within_its_lock(
+    tmp_path, full_lock_deg, scaling, steer
+):
+    folder = exported(
+        write_onnx(tmp_path), full_lock_deg=full_lock_deg, scaling=[-scaling, scaling]
+    )
+    assert NetworkAgent(folder).steer(blue_ground(), Command.FOLLOW) == pytest.approx(steer)
+
+
+def test_the_mask_shows_the_pixels_that_the_network_relied_on(tmp_path):
+    image = np.zeros((20, 32, 3), np.uint8)
+    image[:, 8:16, 2] = image[:, 24:, 0] = 255
+    mask = NetworkAgent(exported(write_onnx(tmp_path))).relied_on(image)
+    assert mask.shape == (20, 32)
+    assert (mask[10:, 10:14] == 1).all()
+    assert not mask[:10].any(), "cropped off"
+    assert not mask[:, 20:].any(), "red, which this network ignores"
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"camera": None}, "camera is unknown"), ({"format_version": 2, "new": 1}, "version 2")],
+)
+def test_a_card_that_cannot_be_trusted_is_not_driven(tmp_path, changes, message):
+    card = exported(write_onnx(tmp_path)) / "model.json"
+    card.write_text(json.dumps(json.loads(card.read_text()) | changes))
+    with pytest.raises(UserError, match=message):
+        NetworkAgent(card.parent)
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "model.json"])
+def test_a_damaged_model_is_named(tmp_path, name):
+    path = exported(write_onnx(tmp_path)) / name
+    path.write_bytes(path.read_bytes()[:50])
+    with pytest.raises(UserError, match=f"{name} is damaged"):
+        NetworkAgent(path.parent)
+
+
+def test_a_model_stays_in_its_simulator_unless_told(tmp_path):
+    card = load_card(exported(write_onnx(tmp_path), simulator="CARLA"))
+    check_simulator(card, "carla", cross_simulator=False)
+    check_simulator(card, "embedded", cross_simulator=True)
+    with pytest.raises(UserError, match="--cross-simulator"):
+        check_simulator(card, "embedded", cross_simulator=False)
+
+
+def test_the_newest_model_is_the_last_to_be_finished(tmp_path):
+    with pytest.raises(UserError, match=r"python -m training\.fit"):
+        newest_model(tmp_path)
+    for name, finished_s in (("a", 1), ("b", 3), ("c", 2)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "model.json").touch()
+        os.utime(tmp_path / name / "model.json", (finished_s, finished_s))
+    (tmp_path / "unfinished").mkdir()
+    assert newest_model(tmp_path).name == "b"

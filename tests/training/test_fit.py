@@ -1,0 +1,225 @@
+import errno
+import gc
+import json
+import subprocess
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from agents.model import NetworkAgent, load_card
+from common.errors import UserError
+from common.files import claim
+from recordings.episode import decode_image, encode_image
+from scenarios.commands import Command
+from tests.support import command, run
+from tests.training.drawn import record, road
+from training.fit import fit
+from training.frames import Frames
+from training.networks import NETWORKS
+from training.recipes import load_recipe
+from training.validation import StaleNetwork
+
+QUICK = {"batch_size": 16, "steps": 30, "epochs": 3, "loss": "absolute", "schedule": "cosine"}
+QUICK |= {"learning_rate": 0.001, "batch_norm_momentum": 0.7, "zero_last_layer": True}
+QUICK |= {"crop": {"top": 0.35}, "augment": {"brightness": [0.9, 1.1], "noise": 4}}
+QUICK |= {"networks": {name: {"learning_rate": 0.01} for name in ("pilotnet", "pilotnet-command")}}
+
+
+@pytest.fixture(scope="module")
+def models(keras, bends, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    return {
+        network: fit(bends, size=200, network=network, recipe=QUICK, out=folder / network)
+        for network in NETWORKS
+    }
+
+
+def weights(keras, folder):
+    loaded = keras.saving.load_model(folder / "model.keras")
+    return np.concatenate([values.ravel() for values in loaded.get_weights()])
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_each_network_learns_which_way_the_road_bends(models, network):
+    metrics, agent = load_card(models[network]).metrics, NetworkAgent(models[network])
+    assert metrics["validation_mae"] < 0.6 * metrics["validation_zero_mae"]
+    assert agent.steer(road(-0.3), Command.FOLLOW) < -0.1
+    assert agent.steer(road(0.3), Command.FOLLOW) > 0.1
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_keras_on_a_stored_frame_steers_as_onnx_on_a_live_one(keras, models, network):
+    agent, live = NetworkAgent(models[network]), road(0.15)
+    stored = decode_image(encode_image(live))
+    preprocessing = agent.card.preprocessing
+    picture = preprocessing.tensor(preprocessing.picture(stored))
+    inputs = [picture, np.eye(6)[:1]] if agent.uses_command else picture
+    from_keras = keras.saving.load_model(models[network] / "model.keras")(inputs).numpy().item()
+    assert agent.steer(stored, Command.FOLLOW) == pytest.approx(from_keras, abs=1e-5)
+    assert agent.steer(live, Command.FOLLOW) == pytest.approx(from_keras, abs=0.01)
+
+
+def test_the_folder_says_what_the_model_was_made_from(models):
+    folder = models["pilotnet"]
+    card, frames = load_card(folder), pd.read_csv(folder / "frames.csv")
+    training, validation = (frames[frames["split"] == name] for name in ("train", "validation"))
+    assert card.metrics["parameters"] == 804_203
+    assert [epoch["steps"] for epoch in card.metrics["curve"]] == [10, 20, 30]
+    assert set(card.metrics["validation_by_maneuver"]) == {"turn_left", "turn_right"}
+    assert (card.data.simulators, card.data.towns) == (("embedded",), ("Town01",))
+    assert card.data.shares == {"turn_left": 0.5, "turn_right": 0.5}
+    assert list(frames) == ["episode", "frame", "maneuver", "split"]
+    assert len(training.drop_duplicates()) == 200
+    assert set(validation["episode"]).isdisjoint(training["episode"])
+    assert {path.name for path in folder.iterdir()} - {".lock"} == {
+        *("model.keras", "model.onnx", "model.json", "frames.csv"),
+        *("learning.png", "predictions.png", "samples.jpg"),
+    }
+
+
+def test_a_command_that_was_never_seen_still_keeps_the_lane(models):
+    agent = NetworkAgent(models["pilotnet-command"])
+    assert len({agent.steer(road(0.2), command) for command in Command}) == 1
+
+
+def test_commands_choose_the_steering_where_the_picture_cannot(keras, tmp_path):
+    bend = np.linspace(-0.1, 0.1, 30)
+    for name, turn in (("left", -0.3), ("follow", 0.0), ("right", 0.3)):
+        record(tmp_path, name, bend, {"steer": bend + turn, "command": [name] * 30})
+    recipe = QUICK | {"resize": [64, 64], "steps": 60}
+    agent = NetworkAgent(
+        fit(tmp_path, size=90, network="pilotnet-command", recipe=recipe, out=tmp_path / "model")
+    )
+    steering = [agent.steer(road(0), Command(name)) for name in ("left", "follow", "right")]
+    assert steering == pytest.approx([-0.3, 0, 0.3], abs=0.12)
+
+
+@pytest.mark.parametrize("network", ["pilotnet", "comma"])
+def test_the_fast_convolutions_compute_what_keras_does(keras, network):
+    from training.backend import has_bfloat16, tf
+    from training.convolutions import convolve
+    from training.layers import build
+
+    built = build(network, load_recipe({"dropout_scale": 0, "resize": [64, 64]}), seed=0)
+    pictures = np.random.default_rng(0).integers(0, 256, (8, 64, 64, 3), np.uint8)
+    stock = keras.Model(built.model.input, built.convolutions[-1].output)
+    stock.set_weights([values + 0.01 for values in stock.get_weights()])
+
+    def features_and_gradient(features_of):
+        with tf.GradientTape() as tape:
+            features = features_of(pictures)
+            loss = tf.reduce_sum(features[0] ** 2)
+        return features.numpy(), tape.gradient(loss, built.convolutions[1].kernel).numpy()
+
+    expected = features_and_gradient(lambda batch: stock(batch, training=True))
+    for dtype, tolerance in ((tf.float32, 1e-3), (tf.bfloat16, 0.3))[: 1 + has_bfloat16()]:
+        found = features_and_gradient(
+            lambda batch, dtype=dtype: convolve(built.convolutions, batch, 0, 1, dtype)
+        )
+        for ours, theirs in zip(found, expected, strict=True):
+            assert np.linalg.norm(ours - theirs) < tolerance * np.linalg.norm(theirs)
+
+
+def test_pooled_dropout_drops_its_share_anew_at_each_step(keras):
+    from training.backend import tf
+    from training.convolutions import convolve
+
+    dropout = keras.layers.Dropout(0.25, seed=1)
+    dropout(keras.Input((40, 40, 3)))
+    first, second = (
+        convolve([dropout], tf.ones((4, 40, 40, 3)), tf.constant(step), 2, tf.float32).numpy()
+        for step in range(2)
+    )
+    assert ((first == 0).mean(), first.mean()) == pytest.approx((0.25, 1), abs=0.02)
+    for one, other in ((first, second), (first[:2], first[2:])):
+        assert ((one == 0) & (other == 0)).mean() == pytest.approx(0.25**2, abs=0.02)
+
+
+def test_a_fit_that_filled_the_disk_resumes_to_the_same_weights(
+    keras, bends, models, tmp_path, monkeypatch, caplog
+):
+    save = np.savez
+
+    def save_only_the_first_epoch(path, curve, *state):
+        if len(curve) > 1:
+            path.write_bytes(b"half")
+            raise OSError(errno.ENOSPC, "No space left on device")
+        save(path, curve, *state)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(np, "savez", save_only_the_first_epoch)
+        fit(bends, size=200, recipe=QUICK, out=tmp_path)
+    assert not (tmp_path / "model.json").exists()
+    with caplog.at_level("INFO", "steerlab"):
+        fit(bends, size=200, recipe=QUICK, out=tmp_path)
+    assert "Resuming after epoch 1" in caplog.text
+    assert np.array_equal(weights(keras, tmp_path), weights(keras, models["pilotnet"]))
+
+
+def test_a_killed_command_on_other_threads_ends_on_the_same_weights(keras, bends, models, tmp_path):
+    (tmp_path / "quick.yaml").write_text(json.dumps(QUICK))
+    flags = ["--data", bends, "--size", 200, "--recipe", "quick.yaml", "--out", "model"]
+    with subprocess.Popen(
+        command("training.fit", *flags, "--workers", 3), cwd=tmp_path, stdout=subprocess.DEVNULL
+    ) as process:
+        while process.poll() is None and not list(tmp_path.glob("model/.checkpoint-*")):
+            time.sleep(0.02)
+        process.kill()
+    again = run("training.fit", *flags, "--workers", 1, cwd=tmp_path)
+    assert (again.returncode, again.stderr) == (0, "")
+    assert all(words in again.stdout for words in ("Resuming", "Device: ", "always 0"))
+    assert np.array_equal(weights(keras, tmp_path / "model"), weights(keras, models["pilotnet"]))
+
+
+def test_a_finished_model_is_kept(bends, models):
+    folder = models["pilotnet"]
+    written = (folder / "model.onnx").stat().st_mtime_ns
+    assert fit(bends, size=200, recipe=QUICK, out=folder) == folder
+    with pytest.raises(UserError, match="other settings"):
+        fit(bends, size=200, recipe=QUICK, seed=1, out=folder)
+    assert (folder / "model.onnx").stat().st_mtime_ns == written
+
+
+def test_a_folder_in_use_or_with_a_users_model_is_refused(bends, tmp_path):
+    with claim(tmp_path), pytest.raises(UserError, match="Another steerlab command"):
+        fit(bends, out=tmp_path)
+    (tmp_path / "model.keras").write_text("mine")
+    with pytest.raises(UserError, match="would be overwritten"):
+        fit(bends, out=tmp_path)
+
+
+def test_a_constant_network_is_an_error_unless_its_labels_are_constant(keras, tmp_path):
+    same_picture = {"image": [encode_image(road(0))] * 20}
+    record(tmp_path / "turns", "turns", np.linspace(-0.4, 0.4, 20), same_picture)
+    record(tmp_path / "forward", "forward", np.linspace(-0.004, 0.004, 20), same_picture)
+    flags = {"network": "nvidia-64", "recipe": QUICK, "epochs": 2, "out": tmp_path / "model"}
+    with pytest.raises(StaleNetwork, match="stale"):
+        fit(tmp_path / "turns", **flags)
+    assert not list(tmp_path.glob("model/model.*"))
+    assert load_card(fit(tmp_path / "forward", **flags)).metrics["steps"] == 4
+
+
+def test_a_fit_leaves_no_pictures_in_memory(keras, bends, tmp_path, monkeypatch):
+    def held():
+        gc.collect()
+        return sum(type(thing) is Frames for thing in gc.get_objects())
+
+    monkeypatch.chdir(tmp_path)
+    before = held()
+    folder = fit(bends, composition="turn_left=1", network="nvidia-64", recipe=QUICK, seed=3)
+    assert held() <= before
+    assert str(folder).startswith("models/nvidia-64-custom-mixturn_left_1-100-seed3-")
+
+
+def test_a_mistake_is_one_message(bends, tmp_path):
+    for flags, message in (
+        ([], "no episodes in data"),
+        (["--data", bends, "--composition", 10, "--size", 5000], "python -m collect"),
+        (["--epochs", 0], "--epochs"),
+    ):
+        result = run("training.fit", *flags, cwd=tmp_path)
+        assert result.returncode == 2
+        assert message in result.stderr
+        assert "Traceback" not in result.stderr

@@ -1,0 +1,215 @@
+"""From stored frames to batches: labels, draws and augmentation. None of it needs TensorFlow."""
+
+import numpy as np
+import pytest
+
+from common.errors import UserError
+from recordings.episode import encode_image
+from scenarios.camera import Camera
+from scenarios.commands import Command
+from tests.training.drawn import record, record_bends, road
+from training import frames as frames_module
+from training.augment import augment
+from training.batches import Batches
+from training.fit import fit
+from training.plan import make_plan
+from training.recipes import Augmentation, load_recipe
+from training.selection import driving_camera, select
+from training.side_labels import LEFT, RIGHT, by_geometry, fitted_line, outer_by_triangles
+
+
+def plan_all(episodes, network="nvidia-64", **settings):
+    size = sum(episode.info.frames for episode in episodes)
+    return make_plan(episodes, None, size, network, load_recipe(settings), 0, allow_mixed=True)
+
+
+def with_side_cameras(data, steer, columns=None):
+    """Each camera's picture is one grey level: 50 on the left and 200 on the right."""
+    greys = {"image_left": 50, "image_right": 200}
+    pictures = {k: [encode_image(np.full((120, 160, 3), v, np.uint8))] for k, v in greys.items()}
+    columns = pictures | (columns or {})
+    return record(data, "sides", [steer], columns, side_cameras=True, full_lock_deg=25)
+
+
+def side_labels(episode, **settings):
+    frames = plan_all([episode], **settings).frames("train")
+    by_grey = {frames.picture(row)[0, 0, 0]: frames.table["steer"][row] for row in range(3)}
+    return by_grey[50], by_grey[200]
+
+
+def test_triangle_labels_match_the_published_table():
+    outer = outer_by_triangles(np.array([0, 0.1, 0.25, 0.5, 1]), 25)
+    assert outer == pytest.approx([0.0985, 0.2082, 0.4089, 0.8296, 1.8447], abs=5e-5)
+    assert fitted_line(25) == pytest.approx((1.618, 0.0985), abs=1e-3)
+
+
+def test_the_fixed_correction_is_one_angle_whatever_the_full_lock():
+    for side in (LEFT, RIGHT):
+        label = by_geometry(np.zeros(1), side, 70, outer_by_triangles)
+        assert np.radians(label * 70) == pytest.approx(-side * 0.043)
+
+
+@pytest.mark.parametrize(
+    ("rule", "steer", "left", "right"),
+    [
+        ("triangles", 0.0, 0.0985, -0.0985),
+        ("triangles", 0.5, 0.8296, 0.4015),
+        ("triangles", -0.5, -0.4015, -0.8296),
+        ("triangles", 1.0, 1.0, 0.9015),
+        ("line", 0.5, 0.9075, 0.4015),
+        ("constant", 0.1, 0.3, -0.1),
+        ("auto", -0.5, -0.4015, -0.8296),
+    ],
+)
+def test_the_left_camera_steers_further_right(tmp_path, rule, steer, left, right):
+    labels = side_labels(with_side_cameras(tmp_path, steer), side_cameras=rule)
+    assert labels == pytest.approx((left, right), abs=1e-3)
+
+
+def test_the_experts_side_labels_are_used_where_they_were_recorded(tmp_path):
+    episode = with_side_cameras(tmp_path, 0.1, {"steer_left": [0.17], "steer_right": [0.04]})
+    assert side_labels(episode, side_cameras="auto") == pytest.approx((0.17, 0.04))
+    with pytest.raises(UserError, match="no expert's labels"):
+        side_labels(with_side_cameras(tmp_path / "other", 0.1), side_cameras="expert")
+
+
+def test_the_label_can_be_the_applied_steering(tmp_path):
+    drunk = record(tmp_path, "drunk", [-0.2], {"applied_steer": [0.6]})
+    assert plan_all([drunk]).frames("train").table["steer"][0] == pytest.approx(-0.2)
+    assert plan_all([drunk], label="applied").frames("train").table["steer"][0] == 0.6
+    with pytest.raises(UserError, match="no applied_steer"):
+        plan_all([record(tmp_path, "imported", [0.1])], label="applied").frames("train")
+
+
+def test_mixed_full_locks_are_converted_to_the_widest(tmp_path):
+    plan = plan_all([record(tmp_path, "a", [0.7], full_lock_deg=25), record(tmp_path, "b", [0.7])])
+    assert plan.full_lock_deg == 70
+    assert plan.frames("train").table["steer"].tolist() == pytest.approx([0.25, 0.7])
+
+
+def test_a_mirrored_sample_is_labelled_as_its_picture_looks():
+    mirror, rng = Augmentation(mirror=1), np.random.default_rng(0)
+    picture, steer, command = augment(road(0.3), 0.3, Command.LANE_RIGHT, mirror, rng)
+    misses = [np.abs(picture - road(label).astype(int)).mean() for label in (steer, -steer)]
+    assert misses[0] < misses[1] / 4
+    assert command == Command.LANE_LEFT
+    assert augment(road(0), 0, Command.STRAIGHT, mirror, rng)[2] == Command.STRAIGHT
+
+
+CHANGES = {"shadow": 1, "tint": 1, "glare": 1, "blur": 1, "noise": 10, "hue_deg": 90}
+CHANGES |= {"colour_cast": 0.3} | dict.fromkeys(
+    ("brightness", "contrast", "saturation", "gamma"), (0.5, 0.6)
+)
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_each_technique_changes_the_picture_and_nothing_else(name):
+    stored, rng = road(0.2), np.random.default_rng(1)
+    assert np.array_equal(augment(stored, 0.2, Command.LEFT, Augmentation(), rng)[0], stored)
+    picture, *labels = augment(
+        stored, 0.2, Command.LEFT, Augmentation(**{name: CHANGES[name]}), rng
+    )
+    assert not np.array_equal(picture, stored)
+    assert labels == [0.2, Command.LEFT]
+    assert np.array_equal(stored, road(0.2))
+
+
+def test_brightness_scales_and_a_shadow_darkens_a_part():
+    grey, rng = np.full((60, 80, 3), 100, np.uint8), np.random.default_rng(0)
+    dim = augment(grey, 0, Command.FOLLOW, Augmentation(brightness=(0.25, 0.25)), rng)[0]
+    shaded = augment(grey, 0, Command.FOLLOW, Augmentation(shadow=1), rng)[0]
+    assert (dim == 25).all()
+    assert shaded.min() <= 70 < shaded.max() == 100
+
+
+def drawn_rows(episodes, network="nvidia-64", first_step=0, **settings):
+    plan = plan_all(episodes, network, **{"batch_size": 10} | settings)
+    batches = Batches(plan.frames("train"), plan.recipe, network == "pilotnet-command", seed=0)
+    return np.concatenate([rows for _, rows in batches.rows(first_step)])
+
+
+def test_a_pass_draws_each_frame_once_and_random_draws_do_not(tmp_path):
+    episodes = record_bends(tmp_path, episodes=2)
+    assert (np.bincount(drawn_rows(episodes, epochs=3)) == 3).all()
+    random = drawn_rows(episodes, epochs=3, draws="random", draws_per_epoch=200)
+    assert len(random) == 600
+    assert len(set(np.bincount(random))) > 3
+    later = drawn_rows(episodes, first_step=5, epochs=3)
+    assert np.array_equal(later, drawn_rows(episodes, epochs=3)[50:])
+
+
+@pytest.mark.parametrize("draws", ["passes", "random"])
+def test_half_the_straight_frames_are_dropped(tmp_path, draws):
+    episodes = [record(tmp_path, "a", [0.0] * 20 + [0.3] * 20)]
+    rows = drawn_rows(episodes, drop_near_zero=0.5, draws=draws, steps=300)
+    assert (rows < 20).mean() == pytest.approx(1 / 3, abs=0.03)
+    with pytest.raises(UserError, match="drops every frame"):
+        drawn_rows([record(tmp_path, "b", [0.0] * 5)], drop_near_zero=1)
+
+
+def test_a_command_network_draws_the_start_of_a_turn_on_purpose(tmp_path):
+    steer, commands = [0.0] * 100 + [-0.5] * 100, ["follow"] * 90 + ["left"] * 110
+    episodes = [record(tmp_path, "turn", steer, {"command": commands})]
+    settings = {"decision_share": 0.5, "steps": 200}
+    for network, share in (("pilotnet-command", 0.5), ("pilotnet", 37 / 200)):
+        rows = drawn_rows(episodes, network, **settings)
+        # At this steering the car has turned 30° by frame 127.
+        assert ((rows >= 90) & (rows < 127)).mean() == pytest.approx(share, abs=0.03)
+
+
+def test_validation_frames_are_the_centre_cameras_unchanged(tmp_path):
+    sides = {name: [encode_image(road(0))] * 10 for name in ("image_left", "image_right")}
+    episodes = [record(tmp_path, f"e{n}", [0.1] * 10, sides, side_cameras=True) for n in range(11)]
+    plan = make_plan(episodes, None, 100, "comma", load_recipe("udacity"), 0, allow_mixed=False)
+    assert len(plan.frames("train")) == 300
+    assert plan.frames("validation").table["steer"].tolist() == pytest.approx([0.1] * 10)
+
+
+def test_frames_past_the_memory_limit_give_the_same_pictures(tmp_path, monkeypatch):
+    plan = plan_all(record_bends(tmp_path, episodes=1), "pilotnet")
+    decoded = plan.frames("train")
+    monkeypatch.setattr(frames_module, "DECODED_LIMIT_BYTES", 5 * 57_600)
+    compressed = plan.frames("train")
+    assert sum(isinstance(stored, bytes) for stored in compressed.stored) == 15
+    assert all(np.array_equal(decoded.picture(n), compressed.picture(n)) for n in range(20))
+
+
+def test_town_and_weather_select_episodes(tmp_path):
+    scenes = [("Town01", "WetNoon"), ("Town04", "WetNoon"), ("Town04", "WetSunset")]
+    episodes = [record(tmp_path, t + w, [0.0], town=t, weather=w) for t, w in scenes]
+    assert select(episodes, ["maps/town04.xodr"], ["TRAIN"]) == [episodes[1]]
+    with pytest.raises(UserError, match=r"'Town02'.*Town01, Town04"):
+        select(episodes, ["Town02"], None)
+
+
+@pytest.mark.parametrize(
+    ("other", "flags", "message"),
+    [
+        ({"camera": Camera(fov_deg=60)}, {}, "different cameras.*--allow-mixed"),
+        ({"camera": None}, {}, "different cameras.*unknown"),
+        ({"simulator": "carla"}, {}, "different simulators: carla; embedded"),
+        ({"has_commands": False}, {"network": "pilotnet-command"}, "turn commands.*b.parquet"),
+    ],
+)
+def test_data_that_does_not_belong_together_is_refused(tmp_path, other, flags, message):
+    record(tmp_path, "a", [0.0])
+    record(tmp_path, "b", [0.0], **other)
+    with pytest.raises(UserError, match=message):
+        fit(tmp_path, out=tmp_path / "model", **flags)
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_mixed_model_drives_with_its_most_common_known_camera(tmp_path):
+    cameras = [(Camera(), 1), (Camera(fov_deg=60), 2), (None, 3)]
+    episodes = [record(tmp_path, f"e{n}", [0.0] * n, camera=camera) for camera, n in cameras]
+    assert driving_camera(episodes) == Camera(fov_deg=60)
+    assert driving_camera(episodes[2:]) is None
+
+
+def test_a_damaged_episode_is_named_and_never_skipped(tmp_path):
+    path = record_bends(tmp_path, episodes=2)[1].path
+    content = bytearray(path.read_bytes())
+    content[2000] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(UserError, match=f"{path.name} is damaged"):
+        fit(tmp_path, out=tmp_path / "model")

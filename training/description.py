@@ -1,0 +1,104 @@
+"""What users tell us about a network of their own, checked against the network itself."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field, field_validator
+
+from agents.model import Network, open_session
+from agents.model_card import Colour, Crop, ModelCard, Preprocessing, Provenance
+from common.errors import UserError
+from common.records import Record
+from scenarios.camera import Camera
+from scenarios.commands import Command
+from scenarios.vehicle import FULL_LOCK_DEG
+
+_CAMERA_KEYS = ("width", "height", "fov_deg", "x_m", "z_m", "pitch_deg")
+_AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+_Side = Annotated[int, Field(ge=1, le=4096)]
+
+
+class Description(Record):
+    """The first four have no default: a wrong guess would drive badly without any error."""
+
+    camera: Camera
+    crop: Crop
+    colour: Annotated[Colour, _AnyCase]
+    scaling: tuple[float, float]
+    resize: tuple[_Side, _Side] | None = None
+    full_lock_deg: float = Field(FULL_LOCK_DEG, gt=0, le=90)
+    simulator: Annotated[Literal["carla", "embedded"] | None, _AnyCase] = None
+    towns: tuple[str, ...] = ()
+
+    @field_validator("camera")
+    @classmethod
+    def _is_spelt_out(cls, camera: Camera) -> Camera:
+        if missing := [key for key in _CAMERA_KEYS if key not in camera.model_fields_set]:
+            raise ValueError(f"give its {', '.join(missing)} too, as a camera is never guessed")
+        return camera
+
+    @field_validator("scaling")
+    @classmethod
+    def _has_a_range(cls, scaling: tuple[float, float]) -> tuple[float, float]:
+        if scaling[0] == scaling[1] or max(map(abs, scaling)) > 1e6:
+            raise ValueError(f"expected what 0 and 255 become, such as [0, 1], got {list(scaling)}")
+        return scaling
+
+
+def describe(description: Description, onnx_file: Path, source: Path) -> ModelCard:
+    """The card for `source`, once its ONNX form has steered on a picture as described."""
+    try:
+        image, *others = open_session(onnx_file).get_inputs()
+    except (UserError, ValueError) as error:
+        cause = str(error).replace(str(onnx_file), "it")
+        raise UserError(f"ONNX Runtime cannot run {source}: {cause}") from None
+    preprocessing = _preprocessing(description, image.shape, source)
+    _try_out(Network(onnx_file, preprocessing), preprocessing, source)
+    simulators = (description.simulator,) if description.simulator else ()
+    return ModelCard(
+        network=source.stem,
+        camera=description.camera,
+        preprocessing=preprocessing,
+        uses_command=bool(others),
+        full_lock_deg=description.full_lock_deg,
+        data=Provenance(simulators=simulators, towns=description.towns),
+    )
+
+
+def _preprocessing(description: Description, shape: list[Any], source: Path) -> Preprocessing:
+    """The input's size and layout are read from the network, which states them."""
+    channels = 1 if description.colour == "grey" else 3
+    if len(shape) != 4 or channels not in (shape[1], shape[3]):
+        raise UserError(
+            f"{source} takes an input of shape {shape}, and a batch of {description.colour} "
+            f"pictures is [batch, height, width, {channels}] or [batch, {channels}, height, width]."
+        )
+    channels_first = shape[3] != channels
+    height, width = shape[2:] if channels_first else shape[1:3]
+    fixed = isinstance(width, int) and isinstance(height, int)
+    if not fixed and description.resize is None:
+        raise UserError(f"{source} takes any size. Add 'resize: [width, height]' to describe it.")
+    if fixed and description.resize not in (None, (width, height)):
+        raise UserError(f"{source} takes {width}x{height} pictures, which 'resize' contradicts.")
+    width, height = description.resize or (width, height)
+    settings = description.model_dump(include={"crop", "colour", "scaling"})
+    return Preprocessing.checked(
+        settings | {"width": width, "height": height, "channels_first": channels_first}, source
+    )
+
+
+def _try_out(network: Network, preprocessing: Preprocessing, source: Path) -> None:
+    size = preprocessing.height, preprocessing.width, 3
+    picture = np.random.default_rng(0).integers(0, 256, size, np.uint8)
+    try:
+        steer = network.output(picture, Command.FOLLOW)
+    except Exception as error:  # ONNX Runtime's errors share no other base.
+        raise UserError(
+            f"{source} is not a steering network that steerlab can drive. It must take a float32 "
+            f"picture, and perhaps a one-hot command of {len(Command)} values, and put out one "
+            f"number ({error})."
+        ) from None
+    if not math.isfinite(steer):
+        raise UserError(f"{source} steers {steer} on a test picture. Its weights may be damaged.")

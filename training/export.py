@@ -1,0 +1,61 @@
+"""Turn your own steering network into a model folder that `evaluate` can drive."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+from common import cli
+from common.errors import UserError
+
+SUFFIXES = (".keras", ".h5", ".hdf5", ".onnx")
+
+
+def export(model: Path, describe: Path, out: Path | None = None) -> Path:
+    """`describe` is a YAML file of the network's camera, crop, colour order and scaling."""
+    # These take a second to import, which --help and a usage error must not wait for.
+    from agents.model_card import KERAS_FILE, ONNX_FILE
+    from common.files import atomic, claim, digest, read_bytes, slug
+    from training import description, folder, foreign
+
+    model = Path(model)
+    if model.suffix.lower() not in SUFFIXES:
+        raise UserError(f"{model}: expected a file that ends in {', '.join(SUFFIXES)}.")
+    content = hashlib.sha256(read_bytes(model, foreign.LIMIT_MB)).hexdigest()
+    described = description.Description.from_yaml(Path(describe))
+    fingerprint = digest(content, described.model_dump(mode="json"))
+    out = Path(out or Path("models", f"{slug(model.stem)}-{fingerprint[:6]}"))
+    if not folder.is_finished(out, fingerprint):
+        with claim(out):
+            with atomic(out / ONNX_FILE) as draft:
+                foreign.to_onnx(model, draft)
+                card = description.describe(described, draft, model)
+                # Marks the files as ours, should we be stopped before the card is written.
+                folder.checkpoint_path(out, fingerprint).touch()
+            if model.suffix.lower() == ".keras":
+                with atomic(out / KERAS_FILE) as draft:
+                    shutil.copyfile(model, draft)
+            folder.finish(out, card.model_copy(update={"fingerprint": fingerprint}))
+    cli.log.info(f"Model: {out}")
+    return out
+
+
+def main() -> None:
+    parser = cli.Parser("python -m training.export", __doc__)
+    parser.add_argument("model", type=Path, help="a .keras, .h5 or .onnx file")
+    parser.add_argument(
+        "--describe",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="YAML with the network's camera, crop, colour and scaling, such as: {camera: "
+        "{width: 160, height: 120, fov_deg: 90, x_m: 1.6, z_m: 1.6, pitch_deg: -10}, "
+        "crop: {top: 0.35}, colour: rgb, scaling: [0, 1]}",
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="default: in models/, named after the file"
+    )
+    export(**vars(parser.parse_args()))
+
+
+if __name__ == "__main__":
+    cli.run(main)
