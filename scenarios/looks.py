@@ -99,11 +99,14 @@ def load_look(name: str | Path) -> Look:
     return Look.from_yaml(find_yaml(name, LOOKS, "look"))
 
 
-@cache
 def look_of(town: Town) -> Look:
     """The look that the town chooses, else the one named after it, else the default."""
     if town.look is not None:
         return load_look(town.look)
     # CARLA ships each town twice, and the layered copy's name ends in _Opt.
     name = town.name.casefold().removesuffix("_opt")
-    return load_look(name if name in map(str.casefold, yaml_names(LOOKS)) else "default")
+    return _shipped(name if name in map(str.casefold, yaml_names(LOOKS)) else "default")
+
+
+# Users' files may be edited while a notebook runs, so only ours are kept.
+_shipped = cache(load_look)

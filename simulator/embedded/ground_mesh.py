@@ -1,36 +1,60 @@
 """Land, road and sidewalk as one sheet of triangles, with no gap and no overlap."""
 
 from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 from shapely import Geometry
 
 from scenarios.geometry import Floats
-from simulator.embedded.ground import Ground
+from simulator.embedded.ground import CELL_M, Ground
 from simulator.embedded.mesh import Mesh
 from simulator.embedded.noise import Field
 from simulator.embedded.stage import Stage
 
 ROAD, SIDEWALK, LAND = range(3)  # also their channels in the ground's texture
 TILE_CELLS = 32
-SMALLEST_TILE_CELLS = 2
+FINE_WITHIN_M = 95.0  # a tile whose middle is farther away is drawn from its coarse version
+
+
+class _Detail(NamedTuple):
+    shown_m: tuple[float, float]
+    smallest_tile_cells: int
+    roughness: float  # scales the error allowed in height
+    outline_m: float  # the error allowed in outlines
+    sunk_m: float  # lying a little lower hides the seam behind the nearer tile
+
+
+_DETAILS = (_Detail((0, FINE_WITHIN_M), 2, 1, 0, 0), _Detail((FINE_WITHIN_M, 1e6), 8, 4, 0.5, 0.2))
 
 
 def build_ground_mesh(stage: Stage) -> Mesh:
-    levels = [_level(stage, level) for level in range(len(stage.pavings))]
-    return Mesh.of(np.concatenate(levels))
+    ground, tile_m = stage.ground, TILE_CELLS * stage.ground.cell_m
+    sheets, bands = [], []
+    for level, detail in product(range(len(stage.pavings)), _DETAILS):
+        sheet = _sheet(stage, level, detail)
+        tiles = (sheet[..., :2].mean(axis=1) - ground.corner) // tile_m
+        shown_m = np.multiply(detail.shown_m, ground.cell_m / CELL_M)
+        sheets.append(sheet)
+        bands.append(np.column_stack([(tiles + 0.5) * tile_m + ground.corner, 0 * tiles + shown_m]))
+    triangles = np.concatenate(sheets)
+    facing = np.cross(*(triangles[:, corner, :3] - triangles[:, 0, :3] for corner in (1, 2)))
+    facing *= np.sign(facing[:, 2:]) / (np.linalg.norm(facing, axis=1, keepdims=True) + 1e-12)
+    return Mesh.of(triangles, facing=facing, band=np.concatenate(bands))
 
 
-def _level(stage: Stage, level: int) -> Floats:
+def _sheet(stage: Stage, level: int, detail: _Detail) -> Floats:
     """The tiles' borders and the surfaces' outlines cut the plane into faces that share corners."""
     ground, look, paving = stage.ground, stage.look, stage.pavings[level]
-    forecourt_m = 0 if level else look.forecourt_m
-    sidewalk = paving.sidewalk.buffer(0.2 + forecourt_m, quad_segs=2).simplify(0.08) - paving.road
+    road = paving.road.simplify(detail.outline_m)
+    sidewalk = paving.sidewalk.buffer(0.2 + detail.outline_m + (0 if level else look.forecourt_m))
+    sidewalk = sidewalk.simplify(0.08 + detail.outline_m) - road
     # Land under a bridge is paved, so that it cannot show through where the two meet.
     sheltered = shapely.union_all([above.road for above in stage.pavings[level + 1 :]])
-    shapes = (paving.road, sidewalk, sheltered)
-    lines = [*_tile_borders(ground, level), *shapely.get_rings(shapely.get_parts(shapes))]
+    shapes = (road, sidewalk, sheltered)
+    lines = [*_tile_borders(ground, level, detail), *shapely.get_rings(shapely.get_parts(shapes))]
     noded = shapely.get_parts(shapely.union_all(lines, grid_size=0.002))
     faces = shapely.get_parts(shapely.polygonize(noded))
 
@@ -46,6 +70,7 @@ def _level(stage: Stage, level: int) -> Floats:
     surface = surface[face, None].repeat(3, axis=1)
     colours = np.array([look.road, look.sidewalk, look.land]) / 255
     normals = _normals(ground, level, corners)
+    corners[..., 2] -= detail.sunk_m
     return np.concatenate([corners, colours[surface], np.eye(3)[surface], normals], axis=2)
 
 
@@ -55,13 +80,18 @@ def _normals(ground: Ground, level: int, points: Floats) -> Floats:
         for step in np.eye(2)
     ]
     normals = np.nan_to_num(np.stack([-rises[0], -rises[1], np.ones_like(rises[0])], axis=-1))
+    # Where a bridge lands, both levels lie in one plane, and must be lit alike.
+    for other in {*range(len(ground.heights))} - {level}:
+        meets = np.abs(ground.lift(points[..., :2], other) - points)[..., 2] < 1
+        normals[meets] = (0, 0, 1)
     return normals / np.linalg.norm(normals, axis=-1, keepdims=True)
 
 
-def _tile_borders(ground: Ground, level: int) -> Iterator[Geometry]:
+def _tile_borders(ground: Ground, level: int, detail: _Detail) -> Iterator[Geometry]:
     """Square tiles, split until each is flat enough: nearly exact on roads, rough in the hills."""
     heights = ground.heights[level]
     allowed_m = np.where(ground.from_road_m == 0, 0.06, 0.2 + 0.03 * ground.from_road_m)
+    allowed_m *= detail.roughness
     rows, columns = (range(0, size - TILE_CELLS, TILE_CELLS) for size in heights.shape)
     tiles = [(row, column, TILE_CELLS) for row in rows for column in columns]
     while tiles:
@@ -69,7 +99,7 @@ def _tile_borders(ground: Ground, level: int) -> Iterator[Geometry]:
         window = np.s_[row : row + size + 1, column : column + size + 1]
         if np.isnan(heights[window]).all():
             continue
-        if size > SMALLEST_TILE_CELLS and not _is_flat(heights[window], allowed_m[window]):
+        if size > detail.smallest_tile_cells and not _is_flat(heights[window], allowed_m[window]):
             half = size // 2
             tiles += [(row + down, column + over, half) for down in (0, half) for over in (0, half)]
         else:
@@ -80,6 +110,8 @@ def _tile_borders(ground: Ground, level: int) -> Iterator[Geometry]:
 def _is_flat(heights: Field, allowed_m: Floats) -> bool:
     """Whether a plane fits, with the least error where the least is allowed."""
     known = ~np.isnan(heights)
+    if np.ptp(heights[known]) < allowed_m.min():
+        return True
     weight = 1 / allowed_m[known]
     terms = np.column_stack([*np.nonzero(known), np.ones(known.sum())]) * weight[:, None]
     wanted = heights[known] * weight

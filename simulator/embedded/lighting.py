@@ -36,15 +36,19 @@ def lighting(weather: Weather) -> Lighting:
     direct = min(max(altitude / 4, 0), 1) * (1 - cloud**1.6) * (1 - 0.5 * rain) * (1 - veil)
 
     gloom = 1 - 0.12 * cloud - 0.2 * rain
-    sunlight = _mix((0.66, 0.61, 0.5), (0.95, 0.62, 0.3), low) * direct
+    sunlight = _mix((0.66, 0.61, 0.5), (0.8, 0.58, 0.3), low) * direct
     # What the clouds take from the sun, they mostly give back from all over the sky.
-    skylight = _mix((0.5, 0.54, 0.62), (0.98, 0.99, 1.02), 1 - direct) * gloom
-    skylight *= _mix((1, 1, 1), (0.9, 0.8, 0.82), low) * _mix((1, 1, 1), (1.05, 0.88, 0.68), dust)
+    skylight = _mix((0.52, 0.55, 0.62), (0.98, 0.99, 1.02), 1 - direct) * gloom
+    skylight *= _mix((1, 1, 1), (0.88, 0.82, 0.85), low) * _mix((1, 1, 1), (1.05, 0.88, 0.68), dust)
+
+    # CARLA's camera adapts its exposure, which gives back about half of the light that is lost.
+    exposure = float(np.mean(skylight + sunlight * math.sin(math.radians(altitude)))) ** -0.5
+    sunlight, skylight = sunlight * exposure, skylight * exposure
 
     blue = 1 - math.exp(-weather.rayleigh_scattering_scale / 0.02)
     zenith = _mix((0.66, 0.68, 0.72), _mix((0.25, 0.44, 0.76), (0.3, 0.36, 0.58), low), blue)
     horizon = _mix((0.76, 0.82, 0.88), (0.93, 0.76, 0.64), low)
-    clouds = _mix((0.93, 0.93, 0.94), (0.86, 0.72, 0.68), low) * gloom**1.2
+    clouds = _mix((0.93, 0.93, 0.94), (0.86, 0.72, 0.68), low) * gloom**0.9
     fog = _mix(_mix(horizon, clouds * 0.92, max(cloud, veil)), DUST, dust)
 
     def by_night(night: tuple[float, float, float], colour: Floats) -> Floats:

@@ -1,11 +1,13 @@
 """Everything that a town is drawn from: its meshes and its own textures."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from simulator.embedded.cache import cached
 from simulator.embedded.ground_mesh import build_ground_mesh
 from simulator.embedded.mesh import Mesh
 from simulator.embedded.prop_mesh import build_prop_meshes
@@ -22,7 +24,11 @@ class Model:
     lamplight: NDArray[np.uint8]  # on the ground's grid
 
 
-def build_model(stage: Stage) -> Model:
+def model_of(stage: Stage) -> Model:
+    return cached(partial(_build, stage), "model", stage.town.map_hash, stage.look.model_dump())
+
+
+def _build(stage: Stage) -> Model:
     solids, cutouts = build_prop_meshes(stage)
     meshes = {
         "ground": build_ground_mesh(stage),

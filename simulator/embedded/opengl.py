@@ -25,8 +25,9 @@ def open_context() -> moderngl.Context:
     except Exception as error:  # glcontext raises nothing more specific
         raise UserError(
             f"The embedded simulator's camera found no usable OpenGL ({error}). It needs no GPU "
-            "or display, only Mesa: `sudo apt-get install libegl1 libgl1 libgl1-mesa-dri` on Debian "
-            "or Ubuntu, `sudo dnf install mesa-libEGL mesa-libGL mesa-dri-drivers` on Fedora."
+            "or display, only Mesa: `sudo apt-get install libegl1 libgl1 libgl1-mesa-dri` on "
+            "Debian or Ubuntu, `sudo dnf install mesa-libEGL mesa-libGL mesa-dri-drivers` on "
+            "Fedora."
         ) from None
 
 

@@ -21,11 +21,12 @@ from simulator.embedded.textures.walls import WALLS
 WHITE, BLACK = (255, 255, 255), (26, 26, 28)
 BULBS = {Light.GREEN: (40, 255, 130), Light.YELLOW: (255, 200, 30), Light.RED: (255, 40, 30)}
 PLANT_WIDTHS = {
-    **{"conifer": 0.52, "broadleaf": 0.95, "poplar": 0.3},
+    **{"conifer": 0.62, "broadleaf": 0.95, "poplar": 0.3},
     **{"palm": 0.7, "bush": 1.6, "rock": 1.5},
 }
 """As shares of their heights."""
 
+DOWN = (0, 0, -1)
 FOOTING_M = 0.3  # things reach this far into the ground, whose triangles are not exact
 _WALL = {name: tile for tile, name in enumerate(WALLS)}
 _CUTOUT = {name: tile for tile, name in enumerate(CUTOUTS)}
@@ -48,6 +49,7 @@ def build_prop_meshes(stage: Stage) -> tuple[Mesh, Mesh]:
 class _Workshop:
     def __init__(self, stage: Stage) -> None:
         self.solids, self.cutouts = Quads(), Quads()
+        self._ground = stage.ground
         self._rng = np.random.default_rng(stage.look.seed)
         self._signals = {signal.id: index for index, signal in enumerate(stage.town.roads.signals)}
 
@@ -78,13 +80,14 @@ class _Workshop:
             self._face([end - drop, start - drop, start, end], CONCRETE, "plain", SIGHT_M)
         for triangle in shapely.constrained_delaunay_triangles(outline.segmentize(10)).geoms:
             corners = stage.ground.lift(np.array(triangle.exterior.coords), level) - drop
-            down = [(0, 0, -1)] * 4
-            self.solids.add(corners, CONCRETE, _WALL["plain"], (1, 1), down, SIGHT_M)
+            self.solids.add(corners, CONCRETE, _WALL["plain"], [DOWN] * 4, SIGHT_M, facing=DOWN)
 
     def _building(self, prop: Prop, design: Building) -> None:
         has_shop = self._rng.random() < design.shops
         first_m = STOREY_M if has_shop else 0
-        self._box(prop, -4, 0, ("plain", "plain", None), 100)
+        lowest_m = min(self._ground.height_m(*corner) for corner in prop.corners()) - prop.pose.z_m
+        if lowest_m < -0.1:
+            self._box(prop, lowest_m - 1, 0, ("plain", "plain", None), 100)
         if has_shop:
             self._box(prop, 0, first_m, ("shop", design.facade, None), SIGHT_M, STOREY_M)
         if prop.height_m > first_m:
@@ -93,27 +96,27 @@ class _Workshop:
         eaves = prop._replace(length_m=prop.length_m + 0.5, width_m=prop.width_m + 0.7)
         if design.roof is None:
             cornice = eaves._replace(colour=_shaded(prop.colour, 0.75))
-            self._box(cornice, prop.height_m - 0.05, prop.height_m + 0.5, ("plain",) * 3, 150)
+            self._box(cornice, prop.height_m - 0.05, prop.height_m + 0.5, ("plain",) * 3, 90)
         else:
             roof, top_m = eaves._replace(colour=design.roof), prop.height_m + prop.width_m * 0.28
             ridge = (self._rng.choice([0.5, 0.95]), 0)
             self._box(roof, prop.height_m - 0.1, top_m, ("tiles", "tiles", None), SIGHT_M, 3, ridge)
 
     def _car(self, prop: Prop) -> None:
-        self._box(prop, 0.24, 0.92, ("car_side", "car_end", "plain"), 110, taper=(0.96, 0.95))
+        self._box(prop, 0.24, 0.92, ("car_side", "car_end", "plain"), 80, taper=(0.96, 0.95))
         cabin = prop._replace(
             pose=prop.pose.moved(-0.25), length_m=prop.length_m * 0.64, width_m=prop.width_m * 0.93
         )
-        self._box(cabin, 0.92, prop.height_m, ("cabin", "cabin", "plain"), 110, taper=(0.56, 0.8))
+        self._box(cabin, 0.92, prop.height_m, ("cabin", "cabin", "plain"), 80, taper=(0.56, 0.8))
         for ahead_m in (-0.3 * prop.length_m, 0.3 * prop.length_m):
             axle = Prop("car", prop.pose.moved(ahead_m), 0.3, prop.width_m + 0.04, 0, BLACK)
-            self._box(axle, -0.05, 0.3, ("plain", "plain", None), 40, taper=(2.3, 1))
+            self._box(axle, -0.05, 0.3, ("plain", "plain", None), 45, taper=(2.3, 1))
 
     def _street_lamp(self, prop: Prop) -> None:
         self._post(prop.pose, prop.height_m, prop.colour)
         self._arm(prop.pose, prop.height_m - 0.75, prop.arm_m, prop.colour, "lamp_arm")
         lamp = prop.pose.moved(right_m=0.4 - prop.arm_m)
-        self._sprite(lamp, prop.height_m - 0.2, 1.2, 1.2, (255, 236, 196), "bulb", 150, glow=-1)
+        self._sprite(lamp, prop.height_m - 0.2, 1.2, 1.2, (255, 236, 196), "bulb", 90, glow=-1)
 
     def _traffic_light(self, prop: Prop) -> None:
         heads = [(prop.pose.moved(-0.25), prop.height_m - 1.5)]
@@ -144,8 +147,8 @@ class _Workshop:
             for half in (-0.5, 0.5)
         )
         corners = _upright(start, end, -FOOTING_M, prop.height_m)
-        repeats = (max(round(prop.length_m / 2), 1), 1)
-        reach_m = 70 + 30 * prop.height_m
+        repeats = max(round(prop.length_m / 2), 1)
+        reach_m = 40 + 35 * prop.height_m
         self._panel(corners, prop.colour, prop.kind, reach_m, repeats)
 
     def _post(self, foot: Pose, height_m: float, colour: Colour) -> None:
@@ -161,9 +164,9 @@ class _Workshop:
         """A square that faces the traffic. One with a switch shines."""
         left, right = (foot.moved(right_m=side * size_m / 2) for side in (-1, 1))
         corners = _upright(left, right, middle_m - size_m / 2, middle_m + size_m / 2)
-        facing = (-math.cos(foot.yaw_rad), -math.sin(foot.yaw_rad))
+        facing = (-math.cos(foot.yaw_rad), -math.sin(foot.yaw_rad), 0)
         extras = [(0, bool(switch), 0)] * 4
-        self.cutouts.add(corners, colour, _CUTOUT[tile], (1, 1), extras, 90, facing, switch)
+        self.cutouts.add(corners, colour, _CUTOUT[tile], extras, 90, facing=facing, switch=switch)
 
     def _panel(
         self,
@@ -171,12 +174,12 @@ class _Workshop:
         colour: Colour,
         tile: str,
         reach_m: float,
-        repeats: tuple[float, float] = (1, 1),
+        repeats: int = 1,
     ) -> None:
         """A cut-out that keeps its place, and is lit as a wall is."""
         (x0, y0, _), (x1, y1, _) = corners[:2]
         extras = [(0, 0, -math.atan2(y1 - y0, x1 - x0) % math.pi - math.tau)] * 4
-        self.cutouts.add(corners, colour, _CUTOUT[tile], repeats, extras, reach_m)
+        self.cutouts.add(corners, colour, _CUTOUT[tile], extras, reach_m, _spots(repeats, 1))
 
     def _sprite(
         self,
@@ -191,16 +194,12 @@ class _Workshop:
         sway: float = 0,
     ) -> None:
         """A cut-out that turns to face the camera."""
-        corners, half_m = _upright(foot, foot, low_m, low_m + height_m), width_m / 2
-        extras = [
-            (-half_m, glow, 0),
-            (half_m, glow, 0),
-            (half_m, glow, sway),
-            (-half_m, glow, sway),
-        ]
-        self.cutouts.add(
-            corners, colour, _CUTOUT[tile], (1, 1), extras, reach_m, margin_m=abs(half_m)
-        )
+        corners = _upright(foot, foot, low_m, low_m + height_m)
+        # Half of a fir's square is empty, and empty pixels cost as much as full ones.
+        spots = ((0, 0), (1, 0), (0.5, 1), (0.5, 1)) if tile == "conifer" else _spots(1, 1)
+        extras = [((across - 0.5) * width_m, glow, up * sway) for across, up in spots]
+        margin_m = abs(width_m) / 2
+        self.cutouts.add(corners, colour, _CUTOUT[tile], extras, reach_m, spots, margin_m=margin_m)
 
     def _box(
         self,
@@ -239,8 +238,13 @@ class _Workshop:
         normal = (normal[0] / area, normal[1] / area, normal[2] / area)
         sides_m = (math.hypot(ax, ay, az), math.hypot(bx, by, bz))
         across, up = (max(round(side_m / bay_m), 1) if bay_m else 1 for side_m in sides_m)
-        facing = normal[:2] if abs(normal[2]) < 0.01 else (0, 0)
-        self.solids.add(corners, colour, _WALL[tile], (across, up), [normal] * 4, reach_m, facing)
+        self.solids.add(
+            corners, colour, _WALL[tile], [normal] * 4, reach_m, _spots(across, up), facing=normal
+        )
+
+
+def _spots(across: int, up: int) -> Sequence[Point]:
+    return (0, 0), (across, 0), (across, up), (0, up)
 
 
 def _upright(left: Pose, right: Pose, low_m: float, high_m: float) -> list[Point]:

@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import moderngl
@@ -14,10 +14,11 @@ from scenarios.camera import Image
 from scenarios.geometry import Pose
 from scenarios.roads.lanes import Light
 from scenarios.weather import Weather
+from simulator.embedded.cache import cached
 from simulator.embedded.film import develop
 from simulator.embedded.lighting import Lighting, lighting
 from simulator.embedded.mesh import SIGHT_M, Outlook
-from simulator.embedded.model import Model, build_model
+from simulator.embedded.model import Model, model_of
 from simulator.embedded.noise import Field
 from simulator.embedded.opengl import BLOCKS, SAMPLERS, load_program, load_texture, open_context
 from simulator.embedded.prop_mesh import bulb_switch
@@ -50,8 +51,8 @@ class Renderer:
             for binding, block in enumerate(self._blocks.values()):
                 block.bind_to_uniform_block(binding)
             self._tiles = {
-                "walls": load_texture(gl, paint(WALLS)),
-                "cutouts": load_texture(gl, paint(CUTOUTS)),
+                "walls": load_texture(gl, cached(partial(paint, WALLS), "walls")),
+                "cutouts": load_texture(gl, cached(partial(paint, CUTOUTS), "cutouts")),
             }
             self._triangles = gl.buffer(reserve=1 << 16, dynamic=True)
             self._shadows = ShadowMap(gl)
@@ -117,7 +118,7 @@ class Renderer:
         return spans
 
     def _load_set(self, stage: Stage) -> _Set:
-        model, gl = build_model(stage), self._gl
+        model, gl = model_of(stage), self._gl
         textures = {
             "surfaces": load_texture(gl, model.ground),
             "sky": load_texture(gl, model.sky, mipmaps=False),
@@ -182,5 +183,5 @@ def _frame_block(
             columns * ground.cell_m,
             rows * ground.cell_m,
         ),
-        *(*(channel / 255 for channel in stage.look.skyline), Outlook.of(view).zoom),
+        *(*(channel / 255 for channel in stage.look.skyline), view.zoom),
     )

@@ -116,7 +116,8 @@ def _post(
 def _bridge_parts(pavings: tuple[Paving, ...], ground: Ground) -> Iterator[Prop]:
     """Parapets along the open sides of each bridge, and piers where there is room below."""
     for level, bridge in enumerate(pavings[1:], start=1):
-        for index, (start, end) in enumerate(ground.lift(edges(bridge.whole, 5), level).tolist()):
+        used = bridge.whole & (bridge.driving.buffer(CLEARANCE_M) | bridge.sidewalk.buffer(0.3))
+        for index, (start, end) in enumerate(ground.lift(edges(used, 5), level).tolist()):
             parapet = barrier("parapet", start, end, 0.9, CONCRETE)
             x_m, y_m, z_m, yaw_rad = parapet.pose.moved(right_m=0.8)
             land_m = ground.height_m(x_m, y_m)

@@ -47,6 +47,11 @@ class View(NamedTuple):
     def focal_px(self) -> float:
         return self.width / 2 / math.tan(math.radians(self.fov_deg) / 2)
 
+    @property
+    def zoom(self) -> float:
+        """How much farther small things are drawn than for the default camera."""
+        return round(max(self.focal_px / 80, 1) ** 0.5, 1)
+
     def axes(self) -> Floats:
         """Rows of unit vectors: to the right in the picture, down it, and into it."""
         cy, sy = math.cos(self.yaw_rad), math.sin(self.yaw_rad)
@@ -59,11 +64,3 @@ class View(NamedTuple):
                 (cy * cp, sy * cp, sp),
             ]
         )
-
-    def spread_rad(self) -> float:
-        """How far to either side of its heading the picture reaches, seen from above."""
-        half_wide, half_high = self.width / 2, self.height / 2
-        cos, sin = abs(math.cos(self.roll_rad)), abs(math.sin(self.roll_rad))
-        wide, high = half_wide * cos + half_high * sin, half_wide * sin + half_high * cos
-        ahead = self.focal_px * math.cos(self.pitch_rad) - high * abs(math.sin(self.pitch_rad))
-        return math.atan2(wide, ahead) if ahead > 0 else math.pi

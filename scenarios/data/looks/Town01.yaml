@@ -16,7 +16,7 @@ street:
     - {facade: brick, colours: [[150, 84, 62], [128, 78, 64], [166, 118, 88]], storeys: [2, 3], setback_m: [1, 1.5], shops: 0.7}
     - {facade: plaster, colours: [[214, 200, 170], [196, 176, 146], [206, 204, 196]], storeys: [1, 2], setback_m: [4, 8], roof: [140, 84, 58]}
     - {facade: boards, colours: [[172, 146, 112], [190, 184, 166]], storeys: [1, 2], width_m: [8, 13], setback_m: [4, 8], roof: [96, 80, 70]}
-    - {facade: concrete, colours: [[180, 176, 170], [158, 150, 144]], storeys: [3, 6], width_m: [14, 24], setback_m: [1, 4]}
+    - {facade: concrete, colours: [[180, 176, 170], [158, 150, 144]], storeys: [3, 5], width_m: [11, 16], setback_m: [1, 6]}
   fenced: 0.9
   barriers:
     - {kind: planks, colour: [146, 112, 76], height_m: 1.4}

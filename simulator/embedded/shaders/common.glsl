@@ -25,6 +25,7 @@ layout(std140) uniform Frame {  // filled by renderer.py
     vec3 skyline; float detail_reach;
 };
 
+const float BOUNCE = 0.25;  // the share of sunlight that the ground throws onto walls
 const float SHADOW_SIDE_M = 160.0;  // as in shadows.py
 const float SHADOW_HEIGHTS_M = 10000.0;  // centred on z = 0
 
@@ -34,7 +35,7 @@ in vec3 position, colour, detail, extra;
 
 // From the eye to the clip space. The far world sinks, so that it rises into sight and never pops.
 vec4 project(vec3 ray) {
-    float sunk = max(length(ray.xy) - 170.0, 0.0) / 90.0;
+    float sunk = max(length(ray.xy) - 160.0, 0.0) / 80.0;
     ray.z -= 30.0 * sunk * sunk;
     float depth = dot(ray, ahead);
     float z = (depth * (far_m + near_m) - 2.0 * far_m * near_m) / (far_m - near_m);
@@ -55,10 +56,6 @@ vec3 shadow_spot(vec3 point) {
 float fog(vec3 ray, float range_m) {
     float depth = fog_per_m * max(range_m - fog_start_m, 0.0);
     return 1.0 - exp2(-1.44 * depth / (1.0 + fog_falloff * max(ray.z, 0.0)));
-}
-
-vec3 daylight(vec3 normal, float sunny) {
-    return skylight * (0.86 + 0.14 * normal.z) + sunlight * sunny * max(dot(normal, to_sun), 0.0);
 }
 
 #ifdef DARK

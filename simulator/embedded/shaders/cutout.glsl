@@ -18,7 +18,7 @@ void main() {
     float sunny = 0.75 - 0.35 * dot(away, to_sun.xy);
     if (extra.z < 0.0) {
         vec2 normal = vec2(sin(extra.z), cos(extra.z));
-        sunny = 0.1 + max(-sign(dot(normal, away)) * dot(normal, to_sun.xy), 0.0);
+        sunny = BOUNCE * to_sun.z + max(-sign(dot(normal, away)) * dot(normal, to_sun.xy), 0.0);
     }
     vec3 light = skylight * 0.92 + sunlight * sunny + night_light(ray);
     hidden = fog(ray, length(ray)) * (extra.y == 0.0 ? 1.0 : 0.6);

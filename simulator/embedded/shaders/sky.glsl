@@ -27,7 +27,8 @@ void main() {
     float halo = 0.0012 / (off_sun + 0.0002) + haze * 0.1 / (off_sun + 0.1);
     shade += sunlight * halo * (1.0 - 0.6 * cloud);
 
-    vec3 land = skyline * 2.0 * map.b * (skylight + 0.5 * sunlight);
+    float below = clamp(-30.0 * way.z, 0.0, 1.0);
+    vec3 land = skyline * 2.0 * mix(map.b, 0.5, below) * (skylight + 0.5 * sunlight);
     shade = mix(shade, mix(land, fog_colour, 0.15), map.g);
     float range_m = min(60.0 / (up + 0.02), 400.0);
     vec3 air = fog_colour + sunlight * glare * 0.2 / (off_sun + 0.2);

@@ -8,7 +8,8 @@ void main() {
     ray = position - eye;
     spot = detail;
     albedo = colour;
-    light = daylight(extra, 1.0) * (extra.z < -0.5 ? 0.6 : 1.0);
+    float sunny = max(dot(extra, to_sun), 0.0) + BOUNCE * to_sun.z * (1.0 - abs(extra.z));
+    light = skylight * (0.86 + 0.14 * extra.z) + sunlight * sunny;
     gl_Position = project(ray);
 }
 #else

@@ -1,4 +1,4 @@
-"""Tiles with a transparent ground: plants, barriers, posts and signs. Grey takes a prop's colour."""
+"""See-through tiles: plants, barriers, posts and signs. A prop's colour tints them."""
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ from simulator.embedded.textures.canvas import (
     shape,
 )
 
-BARK = (0.5, 0.3, 0.42, 1.0)  # brown, once green has tinted it
+BARK = (0.58, 0.4, 0.62, 1.0)  # brown, once green has tinted it
 
 
 def _trunk(half_width: float, height: float) -> Field:
@@ -27,10 +27,10 @@ def _trunk(half_width: float, height: float) -> Field:
 
 
 def _conifer(rng: Generator) -> Field:
-    tile = _trunk(0.03, 0.98)
+    tile = _trunk(0.025, 0.98)
     for up in np.sort(0.17 + 0.8 * rng.random(420) ** 1.25):
         out = rng.uniform(-1, 1)
-        tip = (0.5 + out * 0.56 * (1 - up), up - 0.05 * rng.uniform(0.4, 1.2))
+        tip = (0.5 + out * 0.47 * (0.98 - up), up - 0.05 * rng.uniform(0.4, 1.2))
         shade = rng.uniform(0.3, 0.75) + 0.25 * up + 0.1 * abs(out)
         shape(tile, [(0.5, up + 0.02), tip, (0.5 + out * 0.1 * (1 - up), up - 0.025)], grey(shade))
     return tile

@@ -18,7 +18,7 @@ def ground_texture(look: Look) -> NDArray[np.uint8]:
     """The lightness of asphalt, slabs and land about 0.5, then how high the road stands."""
     rng = np.random.default_rng(look.seed)
     fine, stains = noise(rng, GROUND_PX, 400, 2), noise(rng, GROUND_PX, 10, 5)
-    asphalt = 1 + 0.055 * look.grain * fine + look.wear * (0.05 * stains + _repairs(rng))
+    asphalt = 1 + 0.045 * look.grain * fine + look.wear * (0.05 * stains + _repairs(rng))
     slabs = _slabs(rng, look.slab_m) + 0.02 * fine + 0.025 * stains
     land = 1 + 0.07 * fine + 0.09 * noise(rng, GROUND_PX, 7, 6)
     hollows = 0.5 + 0.16 * noise(rng, GROUND_PX, 9, 4)
