@@ -29,6 +29,11 @@ class Simulator:
         if self.restart and not self.carla:
             raise UserError("--carla-restart needs a server: give --carla HOST:PORT too.")
 
+    @property
+    def patience_s(self) -> float:
+        """How long a running server may take over one tick or call before it counts as hung."""
+        return self.timeout_s / 4
+
     @classmethod
     def from_flags(cls, flags: argparse.Namespace) -> "Simulator":
         """Reads the flags of `common.cli.add_simulator`, and $CARLA_SERVER."""

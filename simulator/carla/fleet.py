@@ -17,7 +17,6 @@ from common.files import cache_dir, slug, write_text
 from scenarios.towns import Town
 from simulator.carla.claim import in_use
 from simulator.carla.server import Outcome, Server, ServerLost
-from simulator.carla.world import CarlaWorld
 from simulator.choice import Simulator, host_and_port
 from simulator.world import SimulatorError, World
 
@@ -45,7 +44,9 @@ class Fleet:
 
     def town(self, name: str | Path) -> Town:
         self._stop_workers()
-        found = {_result(server.attempt(partial(_find, name))) for server in self._servers}
+        found = {
+            _result(server.attempt(lambda world: world.find_town(name))) for server in self._servers
+        }
         if len(found) > 1:
             raise UserError(f"The servers of --carla have different maps of {name}.")
         return found.pop()
@@ -106,11 +107,6 @@ def _lock_path(address: str, suffix: str) -> Path:
     with suppress(OSError):
         host = socket.gethostbyname(host)
     return cache_dir() / "servers" / f"{slug(host)}-{port}{suffix}"
-
-
-def _find(name: str | Path, world: CarlaWorld) -> Town:
-    with world.link.talking():
-        return world.towns.find(name)
 
 
 def _result(outcome: Outcome[Town]) -> Town:

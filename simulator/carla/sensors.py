@@ -1,4 +1,8 @@
-"""The car's cameras and its collision sensor. Their callbacks never block, or exit would hang."""
+"""The car's cameras and its collision sensor.
+
+A callback never blocks, or exit would hang. Nor does it refer to the client: the client's own
+thread drops the callback, and the process aborts if that thread drops the client with it.
+"""
 
 import threading
 from collections import deque
@@ -21,13 +25,32 @@ def blueprint(link: Link, type_id: str, **attributes: object) -> Any:
     return found
 
 
-class CameraFeed:
+class _Mailbox:
     """Keeps only the newest image, since no later frame exists until we tick."""
 
-    def __init__(self, link: Link, car: Any, camera: Camera) -> None:
-        self._link = link
+    def __init__(self) -> None:
         self._newest: Any = None
         self._arrived = threading.Condition()
+
+    def put(self, image: Any) -> None:
+        with self._arrived:
+            if self._newest is None or image.frame > self._newest.frame:
+                self._newest = image
+                self._arrived.notify_all()
+
+    def since(self, frame: int, within_s: float) -> Any:
+        """The image of that frame or a later one, or None if none comes in time."""
+        with self._arrived:
+            came = self._arrived.wait_for(
+                lambda: self._newest is not None and self._newest.frame >= frame, within_s
+            )
+            return self._newest if came else None
+
+
+class CameraFeed:
+    def __init__(self, link: Link, car: Any, camera: Camera) -> None:
+        self._link = link
+        self._mailbox = _Mailbox()
         lens = {"image_size_x": camera.width, "image_size_y": camera.height, "fov": camera.fov_deg}
         mount = carla.Transform(
             carla.Location(camera.x_m, camera.y_m, camera.z_m),
@@ -36,31 +59,21 @@ class CameraFeed:
         self.actor = link.world.spawn_actor(
             blueprint(link, "sensor.camera.rgb", **lens), mount, attach_to=car
         )
-        self.actor.listen(self._receive)
+        self.actor.listen(self._mailbox.put)
 
-    def shows(self, frame: int, within_s: float) -> bool:
-        """Whether that frame's image comes in time."""
-        with self._arrived:
-            return self._arrived.wait_for(
-                lambda: self._newest is not None and self._newest.frame >= frame, within_s
-            )
+    def has_begun(self, within_s: float) -> bool:
+        return self._mailbox.since(0, within_s) is not None
 
     def image(self, frame: int) -> Image:
         link = self._link
-        if not self.shows(frame, link.timeout_s):
+        image = self._mailbox.since(frame, link.timeout_s)
+        if image is None:
             raise NoAnswer(f"{link.address} sent no image of frame {frame} in {link.timeout_s:g} s")
-        image = self._newest
         if image.frame != frame:
             raise SimulatorError(f"{link.address} sent frame {image.frame} in place of {frame}")
         # The conversion is also the copy: the client reuses this buffer for a later image.
         bgra = np.frombuffer(image.raw_data, np.uint8).reshape(image.height, image.width, 4)
         return np.asarray(cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB), np.uint8)
-
-    def _receive(self, image: Any) -> None:
-        with self._arrived:
-            if self._newest is None or image.frame > self._newest.frame:
-                self._newest = image
-                self._arrived.notify_all()
 
 
 class CollisionFeed:

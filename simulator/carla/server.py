@@ -12,7 +12,7 @@ from common.executor import Result
 from common.files import cache_dir, slug
 from simulator.carla.claim import Claim, release, take
 from simulator.carla.link import Link, NoAnswer
-from simulator.carla.world import TICK_SHARE, CarlaWorld
+from simulator.carla.world import CarlaWorld
 from simulator.choice import Simulator, host_and_port
 from simulator.world import SimulatorError
 
@@ -35,8 +35,7 @@ class Server:
     def __init__(self, address: str, owner: str, simulator: Simulator) -> None:
         self.address = address
         self._owner = owner
-        self._restart_command = simulator.restart
-        self._timeout_s = simulator.timeout_s
+        self._simulator = simulator
         self._was_reached = False
         self._claim: Claim | None = None
         self._world: CarlaWorld | None = None
@@ -76,22 +75,23 @@ class Server:
         if not self._was_reached:
             return
         try:
-            link = Link(self.address, min(self._timeout_s * TICK_SHARE, _LEAVING_LIMIT_S))
+            link = Link(self.address, min(self._simulator.patience_s, _LEAVING_LIMIT_S))
             with link.talking():
                 release(link, self._owner, self._claim)
         except SimulatorError as error:
             log.warning("%s. If that server lives, the next run will tidy it up.", error)
 
     def _revive(self) -> CarlaWorld:
-        if self._restart_command is None:
-            return self._wait(self._timeout_s)
+        restart, timeout_s = self._simulator.restart, self._simulator.timeout_s
+        if restart is None:
+            return self._wait(timeout_s)
         # A server can answer calls and yet never tick or draw, so a second silence restarts it.
         if self._silences < 2:
             with suppress(ServerLost):
-                return self._wait(0 if self._was_reached else self._timeout_s)
-        self._restart(self._restart_command)
+                return self._wait(0 if self._was_reached else timeout_s)
+        self._restart(restart)
         self._silences = 0
-        return self._wait(self._timeout_s)
+        return self._wait(timeout_s)
 
     def _wait(self, seconds: float) -> CarlaWorld:
         deadline, told = time.monotonic() + seconds, False
@@ -110,12 +110,12 @@ class Server:
                 time.sleep(0.2)
 
     def _connect(self) -> CarlaWorld:
-        patience_s = self._timeout_s * TICK_SHARE
+        patience_s = self._simulator.patience_s
         link = Link(self.address, patience_s)
         self._was_reached = True
         with link.talking():
             self._claim = take(link, self._owner, patience_s)
-            return CarlaWorld(link, self._claim, self._timeout_s)
+            return CarlaWorld(link, self._claim, self._simulator)
 
     def _restart(self, command: str) -> None:
         """The command may return at once, as Docker's does, or be the new server itself."""
@@ -134,7 +134,7 @@ class Server:
             )
         # Meanwhile the old server may still answer.
         with suppress(subprocess.TimeoutExpired):
-            if status := process.wait(self._timeout_s * TICK_SHARE):
+            if status := process.wait(self._simulator.patience_s):
                 raise ServerLost(
                     f"{self.address} is down, and --carla-restart ended with status {status}. "
                     f"Its output is in {output}. Finished work is kept."

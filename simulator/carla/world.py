@@ -2,22 +2,22 @@
 
 import time
 from collections import deque
+from pathlib import Path
 from typing import Any
 
 import carla
 
 from scenarios.camera import Image
 from scenarios.roads.lanes import Light
+from scenarios.towns import Town
 from scenarios.weather import PARAMETERS, Weather
 from simulator.carla.car import CarlaCar
 from simulator.carla.claim import Claim
 from simulator.carla.link import Link, NoAnswer
 from simulator.carla.sensors import CameraFeed, CollisionFeed
 from simulator.carla.towns import Towns
+from simulator.choice import Simulator
 from simulator.world import TICK_HZ, Control, Scene, State
-
-TICK_SHARE = 0.25
-"""The share of the time-out that one tick of a drive may take. Loads and starts get all of it."""
 
 _FIRST_IMAGE_WAIT_S = 0.5
 # Unreal's exposure adapts over time. It has settled once the mean grey level of this many
@@ -31,21 +31,26 @@ _COLOURS = {carla.TrafficLightState.Red: Light.RED, carla.TrafficLightState.Yell
 class CarlaWorld:
     """Each scene gets a new car and new sensors, so that no drive depends on the one before."""
 
-    def __init__(self, link: Link, claim: Claim, timeout_s: float) -> None:
+    def __init__(self, link: Link, claim: Claim, simulator: Simulator) -> None:
         self.simulator = link.label
-        self.link = link
-        self.towns = Towns(link, claim)
-        self._timeout_s = timeout_s
+        self._link = link
+        self._towns = Towns(link, claim)
+        self._timeout_s, self._patience_s = simulator.timeout_s, simulator.patience_s
         self._spawned: list[Any] = []
 
+    def find_town(self, name: str | Path) -> Town:
+        self._link.allow(self._timeout_s)
+        with self._link.talking():
+            return self._towns.find(name)
+
     def start(self, scene: Scene) -> State:
-        link = self.link
+        link = self._link
         link.allow(self._timeout_s)
         with link.talking():
             leftovers = [actor.id for actor in reversed(self._spawned)]
             self.close()
             link.remove(leftovers)
-            self.towns.enter(scene.town)
+            self._towns.enter(scene.town)
             self._car = CarlaCar(link, scene.start, scene.speed_mps)
             self._spawned.append(self._car.actor)
             self.set_weather(scene.weather)
@@ -59,19 +64,19 @@ class CarlaWorld:
                 link.world.reset_all_traffic_lights()
             self._car.hold()
             self._car.check_at_start()
-        link.allow(self._timeout_s * TICK_SHARE)
+        link.allow(self._patience_s)
         self._first_frame = link.frame
         measured = self._car.holding_throttle if scene.speed_mps else None
         return self._state()._replace(holding_throttle=measured)
 
     def step(self, control: Control) -> State:
-        with self.link.talking():
+        with self._link.talking():
             self._car.drive(control)
             return self._state()
 
     def images(self) -> tuple[Image, ...]:
         if self._images is None:
-            self._images = tuple(camera.image(self.link.frame) for camera in self._cameras)
+            self._images = tuple(camera.image(self._link.frame) for camera in self._cameras)
         return self._images
 
     def light(self, signal_id: str) -> Light:
@@ -81,8 +86,8 @@ class CarlaWorld:
 
     def set_weather(self, weather: Weather) -> None:
         values = {key: getattr(weather, key) for key in PARAMETERS}
-        with self.link.talking():
-            self.link.world.set_weather(carla.WeatherParameters(**values))
+        with self._link.talking():
+            self._link.world.set_weather(carla.WeatherParameters(**values))
             self._car.switch_headlights(weather.is_dark)
 
     def close(self) -> None:
@@ -94,21 +99,21 @@ class CarlaWorld:
     def _state(self) -> State:
         self._images: tuple[Image, ...] | None = None
         return State(
-            (self.link.frame - self._first_frame) / TICK_HZ,
+            (self._link.frame - self._first_frame) / TICK_HZ,
             self._car.pose,
             self._car.speed_mps,
             self._collisions.drain(self._first_frame),
         )
 
     def _hold_lights_green(self) -> None:
-        lights = self.link.world.get_actors().filter("traffic.traffic_light*")
+        lights = self._link.world.get_actors().filter("traffic.traffic_light*")
         self._lights = {light.get_opendrive_id(): light for light in lights}
-        self.link.world.freeze_all_traffic_lights(True)
+        self._link.world.freeze_all_traffic_lights(True)
         for light in lights:
             light.set_state(carla.TrafficLightState.Green)
 
     def _open_cameras(self, scene: Scene) -> None:
-        link = self.link
+        link = self._link
         self._cameras = []
         for camera in scene.cameras:
             self._cameras.append(CameraFeed(link, self._car.actor, camera))
@@ -116,7 +121,7 @@ class CarlaWorld:
         # `listen()` returns before its stream connects, so the first images may be lost.
         deadline = time.monotonic() + self._timeout_s
         self._car.hold()
-        while not all(camera.shows(0, _FIRST_IMAGE_WAIT_S) for camera in self._cameras):
+        while not all(camera.has_begun(_FIRST_IMAGE_WAIT_S) for camera in self._cameras):
             if time.monotonic() > deadline:
                 raise NoAnswer(
                     f"{link.address} sent no image in {self._timeout_s:g} s. "
@@ -130,6 +135,6 @@ class CarlaWorld:
         levels: deque[float] = deque(maxlen=_STEADY_IMAGES)
         for _ in range(_EXPOSURE_LIMIT_S * TICK_HZ):
             self._car.hold()
-            levels.append(float(self._cameras[0].image(self.link.frame)[::2, ::2].mean()))
+            levels.append(float(self._cameras[0].image(self._link.frame)[::2, ::2].mean()))
             if len(levels) == _STEADY_IMAGES and max(levels) - min(levels) < _STEADY_LEVELS:
                 return
