@@ -16,7 +16,7 @@ from recordings.episode import IMAGES, NUMBERS, SCHEMA, UNLABELLED, Episode, Epi
 from recordings.exports import Exported, read_manifest, restored_columns
 from recordings.logs.blocks import Timeline
 from recordings.logs.columns import BadRow
-from recordings.logs.frames import Frame, read_frames
+from recordings.logs.frames import Frame, fill_in_speeds, read_frames
 from recordings.logs.labels import Labeller, Source
 from recordings.logs.pictures import read_picture
 from recordings.logs.table import NotALog, Remarks, Row, Table
@@ -105,6 +105,7 @@ class _Importer:
         self, table: Table, frames: Sequence[Frame], exported: Mapping[str, Exported]
     ) -> None:
         timeline = Timeline(frames)
+        fill_in_speeds(table, timeline.frames)
         if timeline.in_other_units:
             table.remarks.notes.append("its time is not in seconds, so it only parts recordings.")
         kinds: dict[int, dict[str, Any]] = {}
@@ -179,8 +180,9 @@ def _report(importer: _Importer, path: Path, out: Path) -> None:
     result = importer.result
     left_out = sum(len(remarks.left_out) for remarks in result.remarks)
     if not result.episodes and not result.already_there:
-        first = next((m for r in result.remarks for m in r.messages() if ": left out: " in m), "")
-        raise UserError(f"Nothing in {path} could be imported. {first[:600] or 'It has no rows.'}")
+        faults = [(r.path, line, f) for r in result.remarks for line, f in r.left_out.items()]
+        cause = "{}, line {}: {}".format(*faults[len(faults) // 2]) if faults else "It has no rows"
+        raise UserError(f"Nothing in {path} could be imported. {cause}.")
     frames = frames_by_maneuver(result.episodes)
     log.info(
         f"Imported to {out}: {sum(frames.values()):,} frames in {len(result.episodes):,} episodes. "

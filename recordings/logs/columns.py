@@ -1,6 +1,7 @@
 """The columns that logs use, under their many names, and what a cell of each may hold."""
 
 import re
+import unicodedata
 from datetime import UTC, datetime
 
 from common.tables import from_text
@@ -44,6 +45,8 @@ _COMMANDS = {command.value.replace("_", ""): command for command in Command} | {
     "changelaneright": Command.LANE_RIGHT,
 }
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+# Thousands marks are certain only beside a different decimal mark, as in 1,200.5 and 1.200,5.
+_GROUPED = re.compile(r"[-+]?\d{1,3}(?P<mark>[., '])\d{3}((?P=mark)\d{3})*(?!(?P=mark))[.,]\d+")
 _BLANKS = frozenset(("", "nan", "na", "n/a", "null", "none"))
 
 
@@ -51,7 +54,7 @@ class BadRow(ValueError):
     """Why a row cannot be used: a reason that many rows may share, and this row's detail."""
 
     def __init__(self, reason: str, detail: str = "") -> None:
-        super().__init__(reason, detail)
+        super().__init__(f"{reason}: {detail!r:.200}" if detail else reason)
         self.reason, self.detail = reason, detail
 
 
@@ -71,9 +74,7 @@ def is_numeric(column: str | None) -> bool:
 def read_cell(column: str, cell: str) -> float | str | None:
     """A cell's value, or None if it is blank and may be."""
     if column in WORDS:
-        if len(cell) > WORD_LIMIT:
-            raise BadRow(f"{column} is longer than {WORD_LIMIT} characters")
-        return str(from_text(cell)) or None
+        return _word(column, cell) or None
     if cell.casefold() in _BLANKS:
         if column in REQUIRED:
             raise BadRow(f"it has no {column}", cell)
@@ -82,7 +83,7 @@ def read_cell(column: str, cell: str) -> float | str | None:
         return cell
     if column == "command":
         return _command(cell)
-    if column == "time_s" and not _NUMBER.fullmatch(cell):
+    if column == "time_s" and ":" in cell:
         return _clock_s(cell)
     return _number(column, cell)
 
@@ -91,8 +92,17 @@ def out_of_range(column: str) -> str:
     return "{} is outside {:,} to {:,}".format(column, *_RANGES[column])
 
 
+def _word(column: str, cell: str) -> str:
+    word = " ".join(unicodedata.normalize("NFKC", str(from_text(cell))).split())
+    if len(word) > WORD_LIMIT or not word.isprintable():
+        raise BadRow(f"{column} is not a name of up to {WORD_LIMIT} printable characters", cell)
+    return word
+
+
 def _number(column: str, cell: str) -> float:
-    text = cell.replace("−", "-")
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped["mark"], "")
     if not _NUMBER.fullmatch(text):
         raise BadRow(f"{column} is not a number", cell)
     number = float(text.replace(",", "."))

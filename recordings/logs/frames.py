@@ -94,10 +94,13 @@ def _convert_units(parsed: dict[int, dict[str, Any]]) -> None:
                 values.setdefault("speed_kmh", values.pop(column) * factor)
         if "time_s" not in values and (stamp_s := _stamp_s(values["image"])) is not None:
             values["time_s"] = stamp_s
-    for (line, values), (next_line, following) in pairwise(parsed.items()):
-        # `prevelocity` is the speed of the row before.
-        if next_line == line + 1 and "prevelocity" in following:
-            values.setdefault("speed_kmh", following["prevelocity"])
+
+
+def fill_in_speeds(table: Table, in_order: Sequence[Frame]) -> None:
+    """`prevelocity` is the speed of the frame before."""
+    for frame, following in pairwise(in_order):
+        if "prevelocity" in following.values and following.line - 1 not in table.remarks.left_out:
+            frame.values.setdefault("speed_kmh", following.values["prevelocity"])
 
 
 def _stamp_s(name: str) -> float | None:

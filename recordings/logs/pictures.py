@@ -16,6 +16,7 @@ from recordings.logs.columns import BadRow
 PICTURE_LIMIT_MB = 64
 PICTURE_LIMIT_PIXELS = 4096
 _USUAL_FOLDERS = ("IMG", "images", "imgs", "rgb", "frames")
+_JPEG_END = b"\xff\xd9"
 _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:")
 
 
@@ -94,7 +95,7 @@ def read_picture(path: str) -> bytes:
 
 
 def check_picture(path: str) -> Picture:
-    """Proves that a picture is whole, which is quicker than decoding it in full."""
+    """Reads the header and looks for a file cut short, which takes a fraction of decoding."""
     content = read_picture(path)
     too_large = BadRow(f"the picture is over {PICTURE_LIMIT_PIXELS} pixels wide or high", path)
     try:
@@ -104,8 +105,7 @@ def check_picture(path: str) -> Picture:
                 raise too_large
             if picture.format == "PNG":
                 picture.verify()
-            else:
-                picture.draft("L", (1, 1))
+            elif not content.endswith(_JPEG_END):
                 picture.load()
     except PIL.Image.DecompressionBombError:
         raise too_large from None

@@ -58,23 +58,24 @@ class Remarks:
             by_reason = defaultdict(list)
             for line in sorted(faults):
                 by_reason[faults[line].reason].append(line)
-            for reason, lines in by_reason.items():
-                for group in [lines] if len(lines) > 10 else [[line] for line in lines]:
-                    detail = faults[group[0]].detail
-                    lead = ", such as" if len(group) > 1 else ":"
-                    shown = f"{lead} {detail!r:.200}" if detail else ""
-                    yield f"{self.path}, {_name_lines(group)}: {fate}: {reason}{shown}"
+            for lines in by_reason.values():
+                first, *others = lines
+                yield f"{self.path}, line {first}: {fate}: {faults[first]}"
+                if len(others) > 10:
+                    yield f"{self.path}: likewise lines {_spans(others)}"
+                else:
+                    yield from (f"{self.path}, line {n}: {fate}: {faults[n]}" for n in others)
 
 
-def _name_lines(lines: Sequence[int]) -> str:
+def _spans(lines: Sequence[int]) -> str:
+    """Such as 3, 7-9, 12."""
     spans: list[list[int]] = []
     for line in lines:
         if spans and spans[-1][-1] == line - 1:
             spans[-1][1:] = [line]
         else:
             spans.append([line])
-    noun = "lines" if len(lines) > 1 else "line"
-    return f"{noun} {', '.join('-'.join(map(str, span)) for span in spans)}"
+    return ", ".join("-".join(map(str, span)) for span in spans)
 
 
 class Table:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from common.errors import UserError
 from recordings import imports
 from recordings.imports import import_logs
+from recordings.logs.columns import read_cell
 from recordings.logs.labels import Source
 from recordings.logs.table import Table
 from recordings.mix import draw_sample
@@ -91,6 +92,20 @@ def test_decimal_commas_without_spaces_are_read_only_where_certain(tmp_path, mak
     assert "line 2: left out: it is ambiguous" in message
 
 
+@pytest.mark.parametrize("cell", ["-1200.5", "−1200,5", "-1,200.5", "-1.200,5", "-1 200,5"])
+def test_spellings_of_a_number(cell):
+    assert read_cell("x_m", cell) == -1200.5
+
+
+def test_many_lines_with_one_fault_share_a_message(tmp_path, plain_log):
+    log = plain_log("run", 20)
+    for number in {*range(20)} - {5, 7}:
+        (log.parent / f"{number}.png").unlink()
+    first, others = import_logs(log, out=tmp_path / "data").remarks[0].messages()
+    assert "line 2: left out" in first
+    assert others.endswith("likewise lines 3-6, 8, 10-21")
+
+
 def test_a_comma_in_a_udacity_folder_name(tmp_path, make_log):
     paths = ",".join(rf"C:\Users\a, b\IMG\{camera}.jpg" for camera in "clr")
     pictures = [f"IMG/{camera}.jpg" for camera in "clr"]
@@ -104,7 +119,7 @@ def test_frames_are_ordered_by_number_and_prevelocity_moves_up_a_row(tmp_path, m
     log = make_log(tmp_path / "a/data.csv", "image,steer\n1.png,.1\n10.png,1\n2.png,.2\n", names)
     import_logs(log, out=tmp_path / "sorted")
     assert rows(tmp_path / "sorted").steer.tolist() == [0.1, 0.2, 1]
-    log.write_text(f"{header}1.png,1,0,0,0\n2.png,1,0,0,7\n10.png,1,0,0,8\n")
+    log.write_text(f"{header}1.png,1,0,0,0\n10.png,1,0,0,8\n\n2.png,1,0,0,7\n")
     (episode,) = import_logs(log, out=tmp_path / "data").episodes
     assert episode.read()["speed_kmh"].to_pylist() == [7, 8, None]
     assert (episode.info.full_lock_deg, episode.info.simulator) == (70, None)
@@ -202,7 +217,7 @@ def test_every_row_is_imported_or_named_by_its_line(tmp_path, make_log):
         ("", "not a driving log"),
         ("image,throttle\n1.png,1\n", "not a driving log"),
         ("image,steer\n", "no rows"),
-        ("image,steer\n2.png,0\n", "line 2: left out: the picture is not in"),
+        ("image,steer\n2.png,0\n", "line 2: the picture is not in"),
         ("image,steer,Steer\n1.png,0,0\n", "both name the steer column"),
         ('image,steer\n"1.png,0\n1.png,0\n', "line 2: a quotation mark"),
         ("image,steer\n1.png,0.5\n2.png,12\n3.png,-20\n4.png,7\n", "--full-lock"),
