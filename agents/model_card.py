@@ -32,10 +32,10 @@ _FROM_RGB = {
 class Crop(Record):
     """The share of the picture that is cut from each side."""
 
-    top: float = Field(0.0, ge=0, lt=1)
-    bottom: float = Field(0.0, ge=0, lt=1)
-    left: float = Field(0.0, ge=0, lt=1)
-    right: float = Field(0.0, ge=0, lt=1)
+    top: float = Field(default=0.0, ge=0, lt=1)
+    bottom: float = Field(default=0.0, ge=0, lt=1)
+    left: float = Field(default=0.0, ge=0, lt=1)
+    right: float = Field(default=0.0, ge=0, lt=1)
 
     @model_validator(mode="after")
     def _leaves_a_picture(self) -> Self:

@@ -8,10 +8,10 @@ from functools import cache
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from scenarios.camera import Image
 from scenarios.commands import Command
 from training.recipes import Augmentation
 
@@ -32,8 +32,8 @@ _NOISE_STARTS = 2**16
 
 
 def augment(
-    picture: Image, steer: float, command: Command, settings: Augmentation, rng: Generator
-) -> tuple[Image, float, Command]:
+    picture: MatLike, steer: float, command: Command, settings: Augmentation, rng: Generator
+) -> tuple[MatLike, float, Command]:
     """A changed copy of a sample. Only mirroring changes its label and its command."""
     if rng.random() < settings.mirror:
         picture, steer, command = cv2.flip(picture, 1), -steer, MIRRORED.get(command, command)
@@ -56,8 +56,8 @@ def augment(
 
 
 def _blend_rectangle(
-    picture: Image, colour: list[float], opacity: float, settings: Augmentation, rng: Generator
-) -> Image:
+    picture: MatLike, colour: list[float], opacity: float, settings: Augmentation, rng: Generator
+) -> MatLike:
     height, width = picture.shape[:2]
     x, y, across, along, tilt = rng.random(5)
     corners = cv2.boxPoints(
@@ -71,7 +71,7 @@ def _blend_rectangle(
     return cv2.addWeighted(painted, opacity, picture, 1 - opacity, 0)
 
 
-def _glare(picture: Image, rng: Generator) -> Image:
+def _glare(picture: MatLike, rng: Generator) -> MatLike:
     """A soft upright streak, as a low sun leaves on a wet road."""
     x, y, across, along, strength = rng.random(5)
     columns = np.exp(-(((_GLARE_GRID - x) / (0.05 + 0.2 * across)) ** 2))
@@ -80,7 +80,7 @@ def _glare(picture: Image, rng: Generator) -> Image:
     return cv2.add(picture, cv2.resize(light.astype(np.uint8), picture.shape[1::-1]))
 
 
-def _recolour(picture: Image, settings: Augmentation, rng: Generator) -> Image:
+def _recolour(picture: MatLike, settings: Augmentation, rng: Generator) -> MatLike:
     """Hue, saturation, contrast, colour cast and brightness are all linear: one pass does them."""
     hue_rad = math.radians(rng.uniform(-settings.hue_deg, settings.hue_deg))
     hue = math.cos(hue_rad) * _TO_COLOUR + math.sin(hue_rad) * _QUARTER_TURN_OF_HUE
@@ -92,7 +92,7 @@ def _recolour(picture: Image, settings: Augmentation, rng: Generator) -> Image:
     return cv2.transform(picture, change * cast * rng.uniform(*settings.brightness))
 
 
-def _noise(picture: Image, largest_deviation: float, rng: Generator) -> Image:
+def _noise(picture: MatLike, largest_deviation: float, rng: Generator) -> MatLike:
     """Fresh random numbers for every pixel would cost more than all the other changes together."""
     pool = _noise_pool(picture.size, largest_deviation)[rng.integers(_NOISE_STRENGTHS)]
     start = rng.integers(_NOISE_STARTS)

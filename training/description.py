@@ -28,7 +28,7 @@ class Description(Record):
     colour: Annotated[Colour, _AnyCase]
     scaling: tuple[float, float]
     resize: tuple[_Side, _Side] | None = None
-    full_lock_deg: float = Field(FULL_LOCK_DEG, gt=0, le=90)
+    full_lock_deg: float = Field(default=FULL_LOCK_DEG, gt=0, le=90)
     simulator: Annotated[Literal["carla", "embedded"] | None, _AnyCase] = None
     towns: tuple[str, ...] = ()
 

@@ -43,8 +43,8 @@ def plot_predictions(predictions: pd.DataFrame, split: str, path: Path) -> None:
     grid.update(left=0.85 / width_in, right=0.98, bottom=0.65 / height_in, top=1 - 0.35 / height_in)
     reach = math.ceil(10 * predictions[["steer", "predicted"]].abs().max().max() + 0.01) / 10
     limits, ticks = (-reach, reach), (-reach, 0, reach)
-    for cell, (maneuver, frames) in zip(grid, maneuvers, strict=False):
-        axes = figure.add_subplot(cell, xlim=limits, ylim=limits, xticks=ticks, yticks=ticks)
+    for cell, (maneuver, frames) in enumerate(maneuvers):
+        axes = figure.add_subplot(grid[cell], xlim=limits, ylim=limits, xticks=ticks, yticks=ticks)
         axes.plot(limits, limits, color="0.75", linewidth=1)
         axes.plot(frames["steer"], frames["predicted"], ".", markersize=3, alpha=0.6)
         axes.set_title(plot_text(maneuver), fontsize=9, y=1)

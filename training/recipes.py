@@ -33,16 +33,16 @@ class Augmentation(Record):
     mirror: Share = 0.0
     shadow: Share = 0.0
     tint: Share = 0.0
-    tilt_deg: float = Field(0.0, ge=0, le=90)  # of the shadow's and the tint's rectangles
+    tilt_deg: float = Field(default=0.0, ge=0, le=90)  # of the shadow's and the tint's rectangles
     glare: Share = 0.0
     brightness: Factors = (1.0, 1.0)
     contrast: Factors = (1.0, 1.0)
     saturation: Factors = (1.0, 1.0)
     gamma: Factors = (1.0, 1.0)
-    hue_deg: float = Field(0.0, ge=0, le=180)
+    hue_deg: float = Field(default=0.0, ge=0, le=180)
     colour_cast: Share = 0.0
     blur: Share = 0.0
-    noise: float = Field(0.0, ge=0, le=100)
+    noise: float = Field(default=0.0, ge=0, le=100)
 
 
 class Recipe(Record):
@@ -54,27 +54,27 @@ class Recipe(Record):
     resize: tuple[Pixels, Pixels] | None = None
     label: Literal["expert", "applied"] = "expert"
     side_cameras: SideLabels = "none"
-    side_correction_deg: float = Field(5.0, ge=0, le=90)
+    side_correction_deg: float = Field(default=5.0, ge=0, le=90)
 
     draws: Literal["passes", "random"] = "passes"
     drop_near_zero: Share = 0.0
-    near_zero_deg: float = Field(2.5, ge=0, le=90)
-    decision_share: float = Field(0.0, ge=0, le=0.9)
+    near_zero_deg: float = Field(default=2.5, ge=0, le=90)
+    decision_share: float = Field(default=0.0, ge=0, le=0.9)
     augment: Augmentation = Augmentation()
 
-    epochs: int = Field(10, ge=1, le=10_000)
-    draws_per_epoch: int | None = Field(None, ge=1, le=100_000_000)
-    steps: int | None = Field(None, ge=1, le=100_000_000)
-    batch_size: int = Field(64, ge=2, le=4096)
+    epochs: int = Field(default=10, ge=1, le=10_000)
+    draws_per_epoch: int | None = Field(default=None, ge=1, le=100_000_000)
+    steps: int | None = Field(default=None, ge=1, le=100_000_000)
+    batch_size: int = Field(default=64, ge=2, le=4096)
     loss: Literal["squared", "absolute"] = "squared"
-    learning_rate: float = Field(1e-3, gt=0, le=1)
+    learning_rate: float = Field(default=1e-3, gt=0, le=1)
     schedule: Literal["constant", "cosine"] = "constant"
     warm_up: Share = 0.0
-    dropout_scale: float = Field(1.0, ge=0, le=1.9)
-    batch_norm_momentum: float = Field(0.99, ge=0, lt=1)
+    dropout_scale: float = Field(default=1.0, ge=0, le=1.9)
+    batch_norm_momentum: float = Field(default=0.99, ge=0, lt=1)
     zero_last_layer: bool = False
 
-    batch_parts: int = Field(2, ge=1, le=64)
+    batch_parts: int = Field(default=2, ge=1, le=64)
     precision: Literal["auto", "float32"] = "auto"
 
     networks: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -121,8 +121,9 @@ def load_recipe(given: str | Path | Mapping[str, Any] | Recipe) -> Recipe:
 
 def _from_settings(settings: dict[str, Any], source: object) -> Recipe:
     base = Recipe()
-    if (name := settings.pop("base", None)) is not None:
-        base = load_recipe(match_name(str(name), yaml_names(RECIPES), f"base in {source}:"))
+    if "base" in settings:
+        name = str(settings.pop("base") or "")
+        base = load_recipe(match_name(name, yaml_names(RECIPES), f"base in {source}:"))
     recipe = base.changed(settings, source)
     networks = {
         match_name(network, NETWORKS, f"network in {source}:"): own

@@ -49,6 +49,7 @@ def test_a_changed_setting_beats_what_the_base_keeps_for_a_network():
         ("batch_size: 1000000", "batch_size"),
         ("augment: {brightness: [2, 1]}", "lowest, highest"),
         ("crop: {top: 0.6, bottom: 0.5}", "at most 0.9"),
+        ("base:", "Unknown base"),
         ("base: defualt", "Did you mean 'default'"),
         ("networks: {coma: {}}", "Did you mean 'comma'"),
         ("networks: {comma: {steps: -1}}", "comma: steps"),
