@@ -87,7 +87,9 @@ def _shuffled(episodes: Sequence[Episode], maneuver: str, seed: int) -> list[Epi
     scenes = defaultdict(list)
     for index in rng.permutation(len(infos)):
         scenes[_scene(infos[index])].append(infos[index])
-    return [info for info in chain(*zip_longest(*scenes.values())) if info is not None]
+    # The first are held out, so a scene with few episodes comes last and stays in training.
+    turns = zip_longest(*sorted(scenes.values(), key=len, reverse=True))
+    return [info for info in chain(*turns) if info is not None]
 
 
 def _wanted(training_frames: int) -> int:

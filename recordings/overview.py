@@ -121,7 +121,6 @@ def _coverage_map(
         draw_roads(axes, town.roads)
         caption = str(town)
     else:
-        axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
         axes.invert_yaxis()
         caption += ". Its map was not found, so only the paths are drawn: --maps names its folder"
     # The commonest maneuver is drawn first, or it would hide the others.
@@ -129,6 +128,7 @@ def _coverage_map(
         colour = _COLOURS[maneuvers.index(name)]
         axes.add_collection(LineCollection(paths, colors=[colour], linewidths=1.4, zorder=5))
     axes.autoscale_view()
+    axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
     names = sorted(coverage.paths)
     keys = [Line2D([], [], color=_COLOURS[maneuvers.index(name)], linewidth=3) for name in names]
     labels = [plot_text(name[:40]) for name in names]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -44,7 +44,7 @@ class Timeline:
             self.times_s = np.round(times - np.nanmin(times), 6)
         self._gap = math.ceil(GAP_S / usual) if 0 < usual <= _SLOWEST_STEP_S else GAP_FRAMES
 
-    def blocks(self, kind: Callable[[Frame], Hashable]) -> Iterator[range]:
+    def blocks(self, kind: Callable[[Frame], object]) -> Iterator[range]:
         """Unbroken stretches of one `kind`, with long ones cut into equal blocks."""
         kinds = [kind(frame) for frame in self.frames]
         cuts = [i for i in range(1, len(kinds)) if kinds[i] != kinds[i - 1] or self._breaks(i)]

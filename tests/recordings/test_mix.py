@@ -89,6 +89,14 @@ def test_a_sample_is_spread_over_episodes_towns_and_weathers(describe, size):
         assert set(np.diff(frames)) <= {120 // len(frames), -(-120 // len(frames))}
 
 
+def test_a_weather_with_one_episode_stays_in_training(describe):
+    episodes = describe("forward", [100] * 2) + describe("forward", [100], weather="Rain")
+    for seed in range(8):
+        assert "Town01-forward-Rain-0" in set(
+            split(draw_sample(episodes, None, 50, seed))[0].episode
+        )
+
+
 def test_the_seed_alone_redraws_the_sample(scarce):
     first, again, other = (
         draw_sample(episodes, None, 500, seed)
