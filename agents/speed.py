@@ -8,8 +8,8 @@ from scenarios.roads.path import LanePath
 from simulator.world import TICK_S, World
 
 # All feedback, because CARLA's throttle response is unmeasured. Throttle per m/s of error:
-_GAIN = 0.7
-_INTEGRAL_GAIN = 0.6
+_GAIN = 1.2
+_INTEGRAL_GAIN = 1.2
 _FIRST_THROTTLE = 0.12
 
 _BRAKING_MPS2 = 1.2

@@ -97,6 +97,7 @@ def run(main: Callable[[], int | None]) -> NoReturn:
     log.addHandler(logging.StreamHandler(sys.stdout))
     log.setLevel(logging.INFO)
     log.propagate = False
+    logging.raiseExceptions = False  # `| head` closes the pipe, which is no fault
     # SIGTERM unwinds as Ctrl-C does, so that workers and servers are left tidy.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for folder in unshadow_agents():

@@ -23,7 +23,7 @@ WORKER_DEATHS = 3
 CONNECT_TIMEOUT_S = 10
 
 # Workers fill the cores between them, so the libraries inside each keep to one thread.
-_ONE_THREAD = dict.fromkeys(
+ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 ) | {"LP_NUM_THREADS": "0"}
 
@@ -170,7 +170,7 @@ class _Local:
             except BrokenExecutor:
                 self.stop()
         self._executor = loky.ProcessPoolExecutor(
-            self.workers, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+            self.workers, initializer=_follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
         )
         return self._executor.submit(work, job)
 
@@ -243,5 +243,5 @@ class _Dask:
 
 
 def _on_cluster(work: Callable[[Job], Result], job: Job) -> Result:
-    os.environ.update(_ONE_THREAD | dict(os.environ))
+    os.environ.update(ONE_THREAD | dict(os.environ))
     return work(job)

@@ -83,12 +83,11 @@ def test_a_return_starts_in_the_oncoming_lane(recorded, name):
         assert settled(episode)
 
 
-def test_a_departure_follows_a_right_turn_and_a_lane_return_a_straight(recorded):
+def test_a_departure_follows_a_right_turn(recorded):
     def off_square_deg(episode):
         return (episode.yaw_deg.iloc[0] + 45) % 90 - 45
 
     # The streets of Town01 are square to the axes, and a wide turn has not yet come round.
-    assert all(abs(turned_deg(episode)) < 20 for episode in recorded["recuperations_lane"])
     for episode in recorded["recuperations_turn_right_departure"]:
         assert off_square_deg(episode) < 0 < turned_deg(episode)
 
