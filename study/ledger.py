@@ -36,6 +36,10 @@ class Ledger:
         steps = self.waiting.values()
         return [step for step in steps if not (step.after and step.after.folder in self.waiting)]
 
+    def models_left(self) -> int:
+        """How many models have work that could start now."""
+        return len({(s.after if isinstance(s, Drive) else s).folder for s in self.ready()})
+
     def freed_by(self, step: Step) -> list[Step]:
         return [later for later in self._next[step.folder] if later.folder in self.waiting]
 

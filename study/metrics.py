@@ -25,8 +25,13 @@ METRICS = {
     "in_lane_pct": Metric(100, 1),
     "penalty": Metric(1, 0.01),
     "mean_offset_m": Metric(0, 0.01),
+    "max_offset_m": Metric(0, 0.01),
+    "steer_change": Metric(0, 0.001),
+    "infractions": Metric(0, 0.01),
     "collisions": Metric(0, 0.01),
     "lane_invasions": Metric(0, 0.01),
+    "outside_lanes_m": Metric(0, 0.01),
     "red_lights": Metric(0, 0.01),
+    "stop_signs": Metric(0, 0.01),
     "wrong_turns": Metric(0, 0.01),
 }

@@ -17,7 +17,7 @@ from study import figures, summaries
 from study.cells import describe, telling_axes
 from study.claims import judge
 from study.metrics import METRICS
-from study.rows import FAILED, Rows
+from study.rows import FAILED, SETTINGS_FILE, Rows
 from study.scores import Scores
 from study.settings import Study, find_study
 
@@ -32,6 +32,14 @@ def redraw(study: str | Path, out: Path | None = None) -> Path:
     rows = Rows.read(folder)
     if scores_of(settings, rows).runs.empty:
         raise UserError(f"{folder / 'runs.csv'} holds no cell of {path}. Is it another study's?")
+    if (folder / SETTINGS_FILE).exists():
+        as_run = Study.from_yaml(folder / SETTINGS_FILE)
+        for key in ("collect", "dataset", "compositions", "recipes", "fit", "evaluate"):
+            if getattr(settings, key) != getattr(as_run, key):
+                raise UserError(
+                    f"The rows in {folder} were made with another '{key}' than {path} has: "
+                    f"see {SETTINGS_FILE} there. Run the study again, without --redraw."
+                )
     with claim(folder):
         report = write_report(settings, path.stem, rows, folder)
     log.info(summary(settings, rows, report))

@@ -1,7 +1,6 @@
 """Record what a study lacks, train and drive each of its cells, and compare them."""
 
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,16 +12,16 @@ from collect.run import meet_goals
 from common.cli import log
 from common.errors import UserError
 from common.executor import Cluster, Pool, Workers
-from common.files import claim, read_text, write_text
-from common.records import YAML_LIMIT_MB
+from common.files import claim
 from simulator.choice import EMBEDDED, Simulator
 from simulator.session import Session
 from study import estimate
 from study.jobs import Workbench
 from study.ledger import Ledger
 from study.plan import make_plan
-from study.report import study_folder, summary, write_report
-from study.rows import SETTINGS_FILE, Rows, set_aside
+from study.publisher import Publisher
+from study.report import study_folder, summary
+from study.rows import Rows
 from study.settings import Study, find_study
 from study.steps import Drive, Step, Train
 
@@ -69,35 +68,45 @@ def run_study(
 def _carry_out(
     study: Study, path: Path, folder: Path, work: Path, simulator: Simulator, workers: Workers
 ) -> Ledger:
-    on_cluster = isinstance(workers, Cluster)
-    with Pool(workers if on_cluster else _local_workers(workers)) as pool, ExitStack() as held:
-        if on_cluster and simulator.carla and not pool.offers("CARLA"):
-            raise UserError(
-                "No worker of this cluster offers a CARLA server. "
-                "Start some with --resources CARLA=1, each with its own $CARLA_SERVER."
-            )
-        with Session(simulator, None if on_cluster and simulator.carla else workers) as session:
+    with ExitStack() as held:
+        pool = held.enter_context(_cell_pool(simulator, workers))
+        with Session(simulator, workers) as session:
             plan = make_plan(study, path.parent, work, session)
             held.enter_context(claim(folder))
             ledger = Ledger(plan, folder)
-            publisher = _Publisher(study, path, ledger, folder)
-            log.info(estimate.work_left(ledger, len(simulator.carla) or pool.workers))
+            publisher = Publisher(study, path, ledger, folder)
+            log.info(estimate.work_left(ledger, max(pool.workers, len(simulator.carla))))
             if sources := estimate.to_record(ledger):
                 with claim(work / "data"):
                     meet_goals(session, [source.goal for source in sources], work / "data")
-        bench = Workbench(simulator, work / "logs", own_server=on_cluster and bool(simulator.carla))
+        bench = Workbench(simulator, work / "logs")
+        if isinstance(workers, Cluster):
+            bench = replace(bench, own_server=bool(simulator.carla))
+        elif pool.workers == 1 or ledger.models_left() == 1:
+            # One step at a time, each spread over the cores or the servers.
+            pool, bench = Pool(1), replace(bench, workers=workers, in_worker=False)
         try:
-            if not isinstance(workers, Cluster) and _runs_one_by_one(ledger, simulator, pool):
-                _run_steps(
-                    ledger, Pool(1), replace(bench, workers=workers, in_worker=False), publisher
-                )
-            else:
-                _run_steps(ledger, pool, bench, publisher)
+            _run_steps(ledger, pool, bench, publisher)
         finally:
             publisher.write_tables()
         report = publisher.write_report()
     log.info("\n%s", summary(study, Rows.read(folder), report))
     return ledger
+
+
+def _cell_pool(simulator: Simulator, workers: Workers) -> Pool:
+    """Where steps run side by side. Without a cluster, CARLA's servers take one step together."""
+    if not isinstance(workers, Cluster):
+        return Pool(1 if simulator.carla else _local_workers(workers))
+    with ExitStack() as cleanup:
+        pool = cleanup.enter_context(Pool(workers))
+        if simulator.carla and not pool.offers(Drive.RESOURCE):
+            raise UserError(
+                "No worker of this cluster offers a CARLA server. "
+                "Start some with --resources CARLA=1, each with its own $CARLA_SERVER."
+            )
+        cleanup.pop_all()
+    return pool
 
 
 def _local_workers(workers: Workers) -> int:
@@ -107,13 +116,7 @@ def _local_workers(workers: Workers) -> int:
     return max(1, min(Pool().workers, room))
 
 
-def _runs_one_by_one(ledger: Ledger, simulator: Simulator, pool: Pool) -> bool:
-    """A lone model spreads each of its steps over the cores, and a drive over CARLA servers."""
-    models = {step.after if isinstance(step, Drive) else step for step in ledger.ready()}
-    return len(models) == 1 or pool.workers == 1 or bool(simulator.carla)
-
-
-def _run_steps(ledger: Ledger, pool: Pool, bench: Workbench, publisher: "_Publisher") -> None:
+def _run_steps(ledger: Ledger, pool: Pool, bench: Workbench, publisher: Publisher) -> None:
     def needs(step: Step) -> str | None:
         wanted = pool.offers(step.RESOURCE) if isinstance(step, Train) else bench.own_server
         return step.RESOURCE if wanted else None
@@ -138,26 +141,3 @@ def _run_steps(ledger: Ledger, pool: Pool, bench: Workbench, publisher: "_Publis
         log.info(line)
         if fault or isinstance(step, Drive):
             publisher.update()
-
-
-class _Publisher:
-    """Keeps the folder's tables and report up with the ledger, in a small share of the time."""
-
-    def __init__(self, study: Study, path: Path, ledger: Ledger, folder: Path) -> None:
-        self._study, self._name, self._ledger, self._folder = study, path.stem, ledger, folder
-        self._due: dict[Callable[[], object], float] = {self.write_tables: 0, self.write_report: 0}
-        set_aside(folder, ledger.rows())
-        write_text(folder / SETTINGS_FILE, read_text(path, YAML_LIMIT_MB))
-        self.update()
-
-    def update(self) -> None:
-        for write, due in self._due.items():
-            if self._ledger.waiting and (start := time.monotonic()) >= due:
-                write()
-                self._due[write] = start + 30 * (time.monotonic() - start)
-
-    def write_tables(self) -> None:
-        self._ledger.rows().write(self._folder)
-
-    def write_report(self) -> Path:
-        return write_report(self._study, self._name, Rows.read(self._folder), self._folder)

@@ -82,6 +82,13 @@ def test_the_ranking_can_rest_on_the_unseen_town(simulate):
     assert ranked["mean"].iloc[0] == pytest.approx(82.5, abs=1)
 
 
+def test_rows_are_not_redrawn_under_settings_that_did_not_make_them(tmp_path, file, simulate):
+    simulate(STUDY, truth).write(tmp_path)
+    (tmp_path / "as_run.yaml").write_text(yaml.safe_dump(SETTINGS | {"fit": {"epochs": 2}}))
+    with pytest.raises(UserError, match="another 'fit'"):
+        redraw(file, tmp_path)
+
+
 def test_rows_of_a_newer_format_are_refused(tmp_path, file, simulate):
     rows = simulate(STUDY, truth)
     Rows(rows.runs.assign(format_version=2), rows.drives).write(tmp_path)
