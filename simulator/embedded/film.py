@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from scenarios.camera import Image
@@ -25,12 +26,11 @@ def develop(
     if weather.precipitation:
         image = _rain(image, weather, time_s, seed)
     image = cv2.sepFilter2D(image, -1, _SOFTEN, _SOFTEN)
-    return cv2.subtract(
-        image, cv2.multiply(image, _vignette(view.width, view.height), scale=1 / 255)
-    )
+    lost = cv2.multiply(image, _vignette(view.width, view.height), scale=1 / 255)
+    return np.asarray(cv2.subtract(image, lost), np.uint8)
 
 
-def _reflect(image: Image, mirror: NDArray[np.uint8], view: View) -> None:
+def _reflect(image: MatLike, mirror: NDArray[np.uint8], view: View) -> None:
     """Wet ground shows what lies as far above the horizon as it lies below."""
     sources = _mirrored_rows(view.height, view.focal_px, round(view.pitch_rad, 3))
     if not len(sources):
@@ -39,7 +39,7 @@ def _reflect(image: Image, mirror: NDArray[np.uint8], view: View) -> None:
     smear = (1, view.height // 50 * 2 + 1)
     reflected = cv2.blur(image[sources], smear)
     share = cv2.cvtColor(mirror[-len(sources) :], cv2.COLOR_GRAY2RGB)
-    kept = cv2.multiply(below, ~share, scale=1 / 255)
+    kept = cv2.multiply(below, cv2.bitwise_not(share), scale=1 / 255)
     cv2.add(kept, cv2.multiply(reflected, share, scale=1 / 255), dst=below)
 
 
@@ -52,7 +52,7 @@ def _mirrored_rows(height: int, focal_px: float, pitch_rad: float) -> NDArray[np
     return (height / 2 - focal_px * np.tan(upward)).clip(0, height - 1).astype(np.intp)
 
 
-def _rain(image: Image, weather: Weather, time_s: float, seed: int) -> Image:
+def _rain(image: MatLike, weather: Weather, time_s: float, seed: int) -> MatLike:
     """Drops fall out of sight within a tick, so each tick shows another part of one sheet."""
     height, width = image.shape[:2]
     rain, wind = round(weather.precipitation), round(weather.wind_intensity)
@@ -63,7 +63,7 @@ def _rain(image: Image, weather: Weather, time_s: float, seed: int) -> Image:
 
 
 @lru_cache(8)
-def _streaks(width: int, height: int, rain: int, wind: int, is_dark: bool) -> Image:
+def _streaks(width: int, height: int, rain: int, wind: int, is_dark: bool) -> MatLike:
     rng = np.random.default_rng(0)
     sheet = np.zeros((2 * height, 2 * width), np.uint8)
     for x, y, nearness, wobble in rng.random((14 * rain, 4)):
@@ -71,13 +71,13 @@ def _streaks(width: int, height: int, rain: int, wind: int, is_dark: bool) -> Im
         start = np.array([x * width, y * height]) * 2
         end = start + height * (0.03 + 0.1 * nearness**2) * np.array([math.sin(slant), 1])
         shade = (8 + 24 * nearness**2) * (0.5 if is_dark else 1)
-        ends = (tuple(point.astype(int).tolist()) for point in (start, end))
-        cv2.line(sheet, *ends, shade, max(width // 400, 1), cv2.LINE_AA)
+        top, bottom = np.array([start, end], int).tolist()
+        cv2.line(sheet, top, bottom, shade, max(width // 400, 1), cv2.LINE_AA)
     return cv2.cvtColor(sheet, cv2.COLOR_GRAY2RGB)
 
 
 @lru_cache(8)
-def _vignette(width: int, height: int) -> Image:
+def _vignette(width: int, height: int) -> MatLike:
     """The share of the light, out of 255, that the lens loses."""
     x, y = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height))
     return cv2.cvtColor((18 * (x * x + y * y)).astype(np.uint8), cv2.COLOR_GRAY2RGB)

@@ -25,6 +25,7 @@ VERGE_M = 4.5  # the land stays level with a road for this far
 HEADROOM_M = 3.5  # a road this far above another, and within BRIDGE_REACH_M of it, is a bridge
 BRIDGE_REACH_M = 16.0
 MOST_LEVELS = 4
+SMOOTHING_M = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +89,9 @@ def find_levels(lanes: tuple[Lane, ...]) -> Levels:
     for lane in lanes:
         own = level[tree.query(lane.points)[1]]
         sections[lane.road, lane.section].append(along_road(lane, own))
-    return [along_road(lane, np.max(sections[lane.road, lane.section], axis=0)) for lane in lanes]
+    agreed = {section: np.max(levels, axis=0) for section, levels in sections.items()}
+    used = np.unique(np.concatenate(list(agreed.values())))
+    return [along_road(lane, used.searchsorted(agreed[lane.road, lane.section])) for lane in lanes]
 
 
 def build_ground(lanes: tuple[Lane, ...], levels: Levels, look: Look) -> Ground:
@@ -102,11 +105,11 @@ def build_ground(lanes: tuple[Lane, ...], levels: Levels, look: Look) -> Ground:
         _road_heights(samples[level == number], corner, cell_m, shape)
         for number in range(level.max() + 1)
     )
-    off_road = np.isnan([roads, *bridges]).all(axis=0).astype(np.uint8)
+    off_road = np.asarray(np.isnan([roads, *bridges]).all(axis=0), np.uint8)
     from_road_m = cv2.distanceTransform(off_road, cv2.DIST_L2, 5) * cell_m
     rolling = noise(np.random.default_rng(look.seed), 256, int(extent.max() / 110), octaves=2)
-    hills = ramp(from_road_m, 12, 130) * ramp(cv2.resize(rolling, shape[::-1]), -2.5, 2)
-    land = _spread(roads) + look.hills_m * hills
+    hills = np.multiply(ramp(from_road_m, 12, 130), ramp(cv2.resize(rolling, shape[::-1]), -2.5, 2))
+    land = (_spread(roads) + look.hills_m * hills).astype(np.float32)
     for bridge in bridges:
         land = np.where(np.isnan(roads), np.fmin(land, bridge), land)
     return Ground((float(corner[0]), float(corner[1])), cell_m, (land, *bridges), from_road_m)
@@ -131,6 +134,13 @@ def _road_heights(samples: Floats, corner: Floats, cell_m: float, shape: tuple[i
     height_m = nearest[:, 2] + ((xy - nearest[:, :2]) * nearest[:, 3:5]).sum(axis=1)
     heights = np.full(shape, np.nan, np.float32)
     heights[near] = np.where(distance_m < nearest[:, 5] + 1.5 * (cell_m - CELL_M), height_m, np.nan)
+    # The lanes of a junction may cross at slightly different heights, which would make bumps.
+    known = np.isfinite(heights)
+    total, weight = (
+        cv2.GaussianBlur(grid, (0, 0), SMOOTHING_M / cell_m)[known]
+        for grid in (np.nan_to_num(heights), known.astype(np.float32))
+    )
+    heights[known] = total / weight
     return heights
 
 
@@ -141,7 +151,7 @@ def _spread(heights: Field) -> Field:
         return np.where(known, heights, heights[known].mean())
     weight = cv2.pyrDown(known.astype(np.float32))
     coarse = cv2.pyrDown(np.nan_to_num(heights)) / np.where(weight > 0.02, weight, np.nan)
-    filled = cv2.pyrUp(_spread(coarse), dstsize=heights.shape[::-1])
+    filled = cv2.pyrUp(_spread(coarse.astype(np.float32)), dstsize=heights.shape[::-1])
     for _ in range(6):
         filled = cv2.blur(np.where(known, heights, filled), (3, 3))
     return np.where(known, heights, filled)

@@ -40,7 +40,8 @@ def build_ground_mesh(stage: Stage) -> Mesh:
         sheets.append(sheet)
         bands.append(np.column_stack([(tiles + 0.5) * tile_m + ground.corner, 0 * tiles + shown_m]))
     triangles = np.concatenate(sheets)
-    facing = np.cross(*(triangles[:, corner, :3] - triangles[:, 0, :3] for corner in (1, 2)))
+    sides = np.diff(triangles[..., :3], axis=1)
+    facing = np.cross(sides[:, 0], sides[:, 1])
     facing *= np.sign(facing[:, 2:]) / (np.linalg.norm(facing, axis=1, keepdims=True) + 1e-12)
     return Mesh.of(triangles, facing=facing, band=np.concatenate(bands))
 

@@ -20,7 +20,7 @@ def noise(rng: np.random.Generator, size: int, cells: int, octaves: int = 1) -> 
     return (total - total.mean()) / total.std()
 
 
-def ramp(values: NDArray[np.floating], low: float, high: float) -> Field:
+def ramp(values: NDArray[np.floating | np.integer], low: float, high: float) -> Field:
     """0 up to `low`, 1 from `high`, and an S-curve between."""
     share = np.clip((values - low) / (high - low), 0, 1).astype(np.float32)
     return share * share * (3 - 2 * share)

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import moderngl
 import numpy as np
@@ -18,10 +19,9 @@ _ATTRIBUTES = ("position", "colour", "detail", "extra")
 
 
 def open_context() -> moderngl.Context:
+    headless: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
     try:
-        return moderngl.create_context(
-            330, standalone=True, **({"backend": "egl"} if sys.platform == "linux" else {})
-        )
+        return moderngl.create_context(330, standalone=True, **headless)
     except Exception as error:  # glcontext raises nothing more specific
         raise UserError(
             f"The embedded simulator's camera found no usable OpenGL ({error}). It needs no GPU "

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from shapely import Geometry
 
 from scenarios.geometry import Floats
@@ -35,8 +36,11 @@ def pave(lanes: tuple[Lane, ...], levels: Levels) -> tuple[Paving, ...]:
 
 
 def _pave_level(lanes: tuple[Lane, ...], levels: Levels, number: int) -> Paving:
-    kinds, junctions = defaultdict(list), defaultdict(list)
+    kinds: dict[str, list[Geometry]] = defaultdict(list)
+    junctions = defaultdict(list)
     for lane, level in zip(lanes, levels, strict=True):
+        if number and lane.is_driving:
+            kinds["margin"] += _strips(lane, level == number, BRIDGE_MARGIN_M)
         for strip in _strips(lane, level == number):
             kinds["sidewalk" if lane.kind in RAISED_KINDS else lane.kind].append(strip)
             if lane.junction is not None and lane.is_driving:
@@ -44,9 +48,8 @@ def _pave_level(lanes: tuple[Lane, ...], levels: Levels, number: int) -> Paving:
     # A map gives only the paths through a junction. The wedges between them are paved too.
     filled = [_joined(strips, gap_m=2.0) for strips in junctions.values()]
     driving = _joined(kinds["driving"], gap_m=0.2)
-    margin = [driving.buffer(BRIDGE_MARGIN_M)] if number else []
     strips = [strip for group in kinds.values() for strip in group]
-    whole = _without_islands(_joined([*strips, *filled, *margin], gap_m=0.6))
+    whole = _without_islands(_joined([*strips, *filled], gap_m=0.6))
     # What is not sidewalk is road, but for the slivers that rounding leaves along the far side.
     rest = whole - (_joined(kinds["sidewalk"], gap_m=0.4) - driving)
     road = _grown(_grown(rest, -0.12), 0.12).simplify(TOLERANCE_M)
@@ -56,8 +59,9 @@ def _pave_level(lanes: tuple[Lane, ...], levels: Levels, number: int) -> Paving:
     return paving
 
 
-def _strips(lane: Lane, chosen: np.ndarray) -> Iterator[Geometry]:
-    left, right = lane.edge(-1)[:, :2], lane.edge(1)[:, :2]
+def _strips(lane: Lane, chosen: NDArray[np.bool_], margin_m: float = 0) -> Iterator[Geometry]:
+    wider = replace(lane, width_m=lane.width_m + 2 * margin_m)
+    left, right = wider.edge(-1)[:, :2], wider.edge(1)[:, :2]
     for first, end in np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2):
         # One point more at each end leaves no gap where the lane changes level.
         run = slice(max(first - 1, 0), end + 1)

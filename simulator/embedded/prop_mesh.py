@@ -80,7 +80,9 @@ class _Workshop:
             self._face([end - drop, start - drop, start, end], CONCRETE, "plain", SIGHT_M)
         for triangle in shapely.constrained_delaunay_triangles(outline.segmentize(10)).geoms:
             corners = stage.ground.lift(np.array(triangle.exterior.coords), level) - drop
-            self.solids.add(corners, CONCRETE, _WALL["plain"], [DOWN] * 4, SIGHT_M, facing=DOWN)
+            self.solids.add(
+                corners.tolist(), CONCRETE, _WALL["plain"], [DOWN] * 4, SIGHT_M, facing=DOWN
+            )
 
     def _building(self, prop: Prop, design: Building) -> None:
         has_shop = self._rng.random() < design.shops
@@ -110,7 +112,7 @@ class _Workshop:
         self._box(cabin, 0.92, prop.height_m, ("cabin", "cabin", "plain"), 80, taper=(0.56, 0.8))
         for ahead_m in (-0.3 * prop.length_m, 0.3 * prop.length_m):
             axle = Prop("car", prop.pose.moved(ahead_m), 0.3, prop.width_m + 0.04, 0, BLACK)
-            self._box(axle, -0.05, 0.3, ("plain", "plain", None), 45, taper=(2.3, 1))
+            self._box(axle, -0.12, 0.3, ("plain", "plain", None), 45, taper=(2.3, 1))
 
     def _street_lamp(self, prop: Prop) -> None:
         self._post(prop.pose, prop.height_m, prop.colour)

@@ -22,7 +22,7 @@ from simulator.embedded.model import Model, model_of
 from simulator.embedded.noise import Field
 from simulator.embedded.opengl import BLOCKS, SAMPLERS, load_program, load_texture, open_context
 from simulator.embedded.prop_mesh import bulb_switch
-from simulator.embedded.shadows import ShadowMap
+from simulator.embedded.shadows import ShadowMaps, shadow_square
 from simulator.embedded.stage import TOWNS_KEPT, Stage
 from simulator.embedded.textures.canvas import paint
 from simulator.embedded.textures.cutouts import CUTOUTS
@@ -32,7 +32,7 @@ from simulator.embedded.view import FAR_M, NEAR_M, View
 DISTRICT_M = 96.0
 # Colours are premultiplied, and what is drawn over a mirror hides its reflection.
 _OVER = (moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA, moderngl.ZERO, moderngl.ONE_MINUS_SRC_ALPHA)
-_SKY_TRIANGLE = np.pad(np.float32([(-1, -1), (3, -1), (-1, 3)]), ((0, 0), (0, 10)))[None]
+_SKY_TRIANGLE = np.pad(np.array([(-1, -1), (3, -1), (-1, 3)], np.float32), ((0, 0), (0, 10)))[None]
 
 
 class _Set(NamedTuple):
@@ -55,7 +55,7 @@ class Renderer:
                 "cutouts": load_texture(gl, cached(partial(paint, CUTOUTS), "cutouts")),
             }
             self._triangles = gl.buffer(reserve=1 << 16, dynamic=True)
-            self._shadows = ShadowMap(gl)
+            self._shadows = ShadowMaps(gl)
         self._set = lru_cache(TOWNS_KEPT)(self._load_set)
         self._program = lru_cache(None)(self._load_program)
         self._target = lru_cache(4)(self._load_target)
@@ -79,10 +79,10 @@ class Renderer:
             for name, texture in (self._tiles | textures).items():
                 texture.use(SAMPLERS.index(name))
             self._blocks["Weather"].write(light.block)
-            square = self._shadows.square(view, light.to_sun)
+            square = shadow_square(view, light.to_sun)
             self._blocks["Frame"].write(_frame_block(stage, view, square, time_s, headlights))
             if light.has_shadows:
-                self._shadows.update(model, square)
+                self._shadows.use(model, square)
             target = self._target(view.width, view.height)
             target.use()
             self._draw(target, self._load_triangles(stage, model, view, lights or {}), light)
@@ -99,7 +99,7 @@ class Renderer:
         flags = tuple(flag for flag, is_on in wanted.items() if is_on)
         target.depth_mask = True
         target.clear()
-        gl.blend_func = _OVER
+        gl.blend_func = _OVER  # type: ignore[assignment]  # the stubs lack the four-part form
         for name, span in spans.items():
             is_blended = name in ("stroke", "cutout")
             gl.enable_only(moderngl.DEPTH_TEST | (moderngl.BLEND if is_blended else 0))

@@ -109,4 +109,4 @@ class Surveyor:
         return Pose(x_m, y_m, self._ground.height_m(x_m, y_m), yaw_rad)
 
     def _pick(self, options: Sequence[Option]) -> Option:
-        return options[self._rng.integers(len(options))]
+        return options[int(self._rng.integers(len(options)))]

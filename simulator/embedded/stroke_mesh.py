@@ -54,7 +54,9 @@ def _line(lane: Lane, mark: Marking, side: int, shift_m: float) -> tuple[Floats,
     index = np.arange(len(points))
     kept = {*index[:: int(LONGEST_M * 2)].tolist()}
     for profile in (points[:, :2], np.column_stack([s_m, points[:, 2]])):
-        line = shapely.LineString(np.column_stack([profile, index])).simplify(TOLERANCE_M, False)
+        line = shapely.LineString(np.column_stack([profile, index])).simplify(
+            TOLERANCE_M, preserve_topology=False
+        )
         kept |= {int(vertex[2]) for vertex in line.coords}
     # Counting from the origin keeps the dashes in step from one straight section to the next.
     start_m = lane.points[0, :2] @ (math.cos(lane.yaw_rad[0]), math.sin(lane.yaw_rad[0]))

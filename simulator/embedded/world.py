@@ -16,9 +16,11 @@ class EmbeddedWorld:
 
     def __init__(self) -> None:
         self._renderer: Renderer | None = None
+        self._images: tuple[Image, ...] | None = None  # of the latest state, once asked for
 
     def start(self, scene: Scene) -> State:
         self._scene, self._weather, self._ticks = scene, scene.weather, 0
+        self._images = None
         self._stage = stage_for(scene.town)
         self._body = Body(self._stage, Car.rolling(scene.start, scene.speed_mps))
         cycling = scene.town.roads.signals if scene.cycle_lights else ()
@@ -27,11 +29,17 @@ class EmbeddedWorld:
 
     def step(self, control: Control) -> State:
         collisions = self._body.advance(control, TICK_S)
-        self._ticks += 1
+        self._ticks, self._images = self._ticks + 1, None
         car = self._body.car
         return State(self._ticks / TICK_HZ, car.pose, car.speed_mps, collisions)
 
     def images(self) -> tuple[Image, ...]:
+        if self._images is None:
+            self._images = self._render()
+        # Copies, so that a driver who draws on its picture does not change the next asker's.
+        return tuple(image.copy() for image in self._images)
+
+    def _render(self) -> tuple[Image, ...]:
         if self._renderer is None:
             self._renderer = Renderer()
         pose, weather = self._body.car.pose, self._weather
@@ -54,7 +62,7 @@ class EmbeddedWorld:
         return signal.light_at(self._ticks / TICK_HZ) if signal else Light.GREEN
 
     def set_weather(self, weather: Weather) -> None:
-        self._weather = weather
+        self._weather, self._images = weather, None
 
     def close(self) -> None:
         if self._renderer is not None:

@@ -19,7 +19,8 @@ uniform sampler2DArray cutouts;
 
 void main() {
 #ifdef CUTOUT
-    if (textureLod(cutouts, spot, 1.0).a < 0.45) discard;
+    // A low bar, or a post thinner than a texel would cast a dotted line.
+    if (texture(cutouts, spot).a < 0.28) discard;
 #endif
 }
 #endif

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.random import Generator
 from numpy.typing import NDArray
 
@@ -40,7 +41,8 @@ def _slabs(rng: Generator, slab_m: float) -> Field:
     slab = np.arange(GROUND_PX) * count // GROUND_PX
     is_joint = np.diff(slab, prepend=-1) > 0
     shades = rng.normal(1, 0.025, (count, count)).astype(np.float32)[slab[:, None], slab]
-    return shades - np.float32(0.16) * (is_joint[:, None] | is_joint)
+    shades[is_joint[:, None] | is_joint] -= 0.16
+    return shades
 
 
 def sky_texture(look: Look) -> NDArray[np.uint8]:
@@ -50,8 +52,9 @@ def sky_texture(look: Look) -> NDArray[np.uint8]:
     radius = np.hypot(x, y)
     elevation = np.pi / 2 - 2 * np.arctan(radius)
 
-    def read(field: Field, stretch: Field | float) -> Field:
-        columns, rows = (np.float32(v * stretch / radius) for v in (x, y))
+    def read(field: Field, stretch: Field | float) -> MatLike:
+        places = (np.dstack([x, y]) * (stretch / radius)[..., None]).astype(np.float32)
+        columns, rows = cv2.split(places)
         return cv2.remap(field, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
     # Clouds lie in a sheet overhead, so they crowd together towards the horizon.

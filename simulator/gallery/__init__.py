@@ -1,0 +1,1 @@
+"""A sheet of pictures that shows towns in several weathers."""
