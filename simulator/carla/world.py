@@ -7,7 +7,7 @@ from typing import Any
 
 import carla
 
-from scenarios.camera import Image
+from scenarios.camera import Camera, Image
 from scenarios.roads.lanes import Light
 from scenarios.towns import Town
 from scenarios.weather import PARAMETERS, Weather
@@ -37,6 +37,7 @@ class CarlaWorld:
         self._towns = Towns(link, claim)
         self._timeout_s, self._patience_s = simulator.timeout_s, simulator.patience_s
         self._spawned: list[Any] = []
+        self._drawn: tuple[Town, tuple[Camera, ...]] | None = None
 
     def find_town(self, name: str | Path) -> Town:
         self._link.allow(self._timeout_s)
@@ -45,7 +46,12 @@ class CarlaWorld:
 
     def start(self, scene: Scene) -> State:
         link = self._link
-        link.allow(self._timeout_s)
+        # The first frames of a town or a camera are slow, as shaders are compiled.
+        is_new, self._drawn = (
+            self._drawn != (scene.town, scene.cameras),
+            (scene.town, scene.cameras),
+        )
+        link.allow(self._timeout_s if is_new else self._patience_s)
         with link.talking():
             leftovers = [actor.id for actor in reversed(self._spawned)]
             self.close()

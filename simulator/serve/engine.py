@@ -45,7 +45,7 @@ class Engine:
         self.episode = episode
         if reset_settings:
             self.settings = Settings()
-        self.tick()
+        self.streams.change_map()
 
     def tick(self, free_s: float = TICK_S) -> None:
         seconds = self.settings.fixed_delta_s or free_s
@@ -58,9 +58,11 @@ class Engine:
         """Keep up with the wall clock whenever no client does the ticking."""
         last = time.monotonic()
         while True:
+            episode = self.episode
             due = last + (self.settings.fixed_delta_s or TICK_S)
             # Calls get a moment even when rendering takes longer than a tick.
             await asyncio.sleep(max(due - time.monotonic(), 0.005))
             before, last = last, time.monotonic()
-            if not self.settings.synchronous:
+            # A client that has just loaded a town may abort if a message meets it unsubscribing.
+            if not self.settings.synchronous and self.episode is episode:
                 self.tick(min(last - before, _LONGEST_FREE_STEP_S))

@@ -94,7 +94,6 @@ class Episode:
 
     def advance(self, frame: int, seconds: float) -> None:
         """Move everything, and tell the clients. Collisions go first, to arrive with their tick."""
-        is_new = not self.elapsed_s
         self.elapsed_s += seconds
         for junction in self.junctions:
             junction.advance(seconds)
@@ -108,7 +107,7 @@ class Episode:
         self._streams.send(
             wire.WORLD_STREAM,
             wire.header(Message.WORLD, frame, self.elapsed_s, Transform()),
-            wire.world_state(self.id, seconds, is_new),
+            wire.world_state(self.id, seconds),
             *(actor.state() for actor in self.actors.values()),
         )
 
@@ -134,8 +133,7 @@ class Episode:
             )
 
     def _send_collisions(self, frame: int, car: Vehicle, speed_before_mps: float) -> None:
-        gain_mps = car.body.car.speed_mps - speed_before_mps
-        impulse = [MASS_KG * gain_mps * part for part in car.forward()]
+        impulse = [-MASS_KG * speed_before_mps * part for part in car.forward()]
         header = wire.header(Message.COLLISION, frame, self.elapsed_s, car.place())
         for sensor in self.actors.values():
             if sensor.parent is car and sensor.type_id == blueprints.COLLISION:

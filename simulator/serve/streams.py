@@ -1,7 +1,6 @@
 """The second port: a client names a stream, and from then on only reads its messages."""
 
 import asyncio
-import struct
 from contextlib import suppress
 
 from simulator.serve import wire
@@ -10,8 +9,6 @@ from simulator.serve import wire
 BACKLOG_LIMIT_BYTES = 64_000_000
 SUBSCRIBE_WAIT_S = 2.0
 
-_NUMBER = struct.Struct("<I")
-
 
 class Streams:
     def __init__(self) -> None:
@@ -19,6 +16,12 @@ class Streams:
         self._readers: dict[int, set[asyncio.StreamWriter]] = {wire.WORLD_STREAM: set()}
         self._expected: dict[int, asyncio.Event] = {}
         self._latest_world = b""
+        self._on_an_old_map: set[asyncio.StreamWriter] = set()
+
+    def change_map(self) -> None:
+        """Only those who read already are told: the client that loads subscribes anew."""
+        self._latest_world = b""
+        self._on_an_old_map = set(self._readers[wire.WORLD_STREAM])
 
     def open(self, stream_id: int) -> bytes:
         self._readers.setdefault(stream_id, set())
@@ -50,16 +53,20 @@ class Streams:
         return bool(self._readers.get(stream_id))
 
     def send(self, stream_id: int, *parts: bytes | memoryview) -> None:
-        message = b"".join([_NUMBER.pack(sum(map(len, parts))), *parts])
+        message = b"".join([wire.LENGTH.pack(sum(map(len, parts))), *parts])
         if stream_id == wire.WORLD_STREAM:
             self._latest_world = message
         for reader in self._readers.get(stream_id, ()):
             backlog = reader.transport.get_write_buffer_size()
-            if backlog < BACKLOG_LIMIT_BYTES and not reader.is_closing():
-                reader.write(message)
+            if backlog > BACKLOG_LIMIT_BYTES or reader.is_closing():
+                continue
+            reader.write(
+                wire.with_map_changed(message) if reader in self._on_an_old_map else message
+            )
+            self._on_an_old_map.discard(reader)
 
     async def serve(self, incoming: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
-        (stream_id,) = _NUMBER.unpack(await incoming.readexactly(_NUMBER.size))
+        stream_id = int.from_bytes(await incoming.readexactly(4), "little")
         readers = self._readers.get(stream_id, set())
         readers.add(client)
         try:

@@ -19,6 +19,7 @@ _TOKEN = struct.Struct("<IHBB16s")
 _HEADER = struct.Struct("<QQd6f")
 _WORLD = struct.Struct("<Qdf3iI")
 _ACTOR = struct.Struct("<IB6f9f54s")
+LENGTH = struct.Struct("<I")
 IMAGE = struct.Struct("<IIf")
 VEHICLE = struct.Struct("<3f3?ifB?IB")
 TRAFFIC_LIGHT = struct.Struct("<32s4fI?B")
@@ -122,9 +123,15 @@ def header(kind: Message, frame: int, elapsed_s: float, place: Transform) -> byt
     return _HEADER.pack(kind, frame, elapsed_s, *place.location, *place.rotation)
 
 
-def world_state(episode_id: int, delta_s: float, map_changed: bool) -> bytes:
+def world_state(episode_id: int, delta_s: float) -> bytes:
     """The start of a world message. An `actor_state` follows for each actor."""
-    return _WORLD.pack(episode_id, time.time(), delta_s, 0, 0, 0, map_changed)
+    return _WORLD.pack(episode_id, time.time(), delta_s, 0, 0, 0, 0)
+
+
+def with_map_changed(message: bytes) -> bytes:
+    """A whole world message, flagged so that its reader fetches the map again."""
+    flags = LENGTH.size + _HEADER.size + _WORLD.size - 4
+    return message[:flags] + b"\x01" + message[flags + 1 :]
 
 
 def actor_state(actor_id: int, place: Transform, motion: Sequence[float], detail: bytes) -> bytes:
