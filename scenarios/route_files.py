@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
@@ -27,6 +27,8 @@ _LIMIT_COORDINATE_M = 1_000_000
 # More than a lane's width: the path does not go where the file says.
 _ASTRAY_M = 5.0
 _WAYPOINT_SPACING_M = 50.0
+# A waypoint this soon after a lane change leaves the planner no room to begin it later.
+_CHANGE_PINNED_M = 0.6 * LANE_CHANGE_M
 
 # What the Leaderboard assumes for the values that a <weather> leaves out.
 _WEATHER_1 = dict.fromkeys(PARAMETERS, 0.0) | {"rayleigh_scattering_scale": 0.0331}
@@ -35,7 +37,7 @@ _WEATHER_2 = _WEATHER_1 | {"sun_altitude_angle": 70.0, "cloudiness": 50.0}
 
 class RouteFile(NamedTuple):
     routes: list[Route]
-    notes: tuple[str, ...]  # a sentence for each route that was left out or moved
+    notes: tuple[str, ...]  # a sentence for each route that was left out or that strays
 
 
 def read_routes(path: Path, town: Town) -> RouteFile:
@@ -50,12 +52,7 @@ def read_routes(path: Path, town: Town) -> RouteFile:
         except NoRoute as reason:
             notes.append(f"Route {name} of {town.name} is left out: {reason}.")
             continue
-        misses_m = [np.hypot(*(lanes.points[:, :2] - spot[:2]).T).min() for spot in keypoints]
-        if max(misses_m) > _ASTRAY_M:
-            notes.append(
-                f"Route {name} of {town.name} follows the nearest lanes, and misses its waypoint "
-                f"{np.argmax(misses_m) + 1} by {max(misses_m):.0f} m."
-            )
+        notes += [f"Route {name} of {town.name} {fault}." for fault in _strays(lanes, keypoints)]
         hazards = len(element.findall("{*}scenarios/{*}scenario"))
         routes.append(Route(name, town.name, lanes, weathers, hazards))
     if notes and town.map == "sketch":
@@ -64,6 +61,22 @@ def read_routes(path: Path, town: Town) -> RouteFile:
         reasons = " ".join(dict.fromkeys([notes[0], notes[-1]]))
         raise NoRoute(f"{path}: the map can carry no route of {town.name}. {reasons}")
     return RouteFile(routes, tuple(notes))
+
+
+def _strays(path: LanePath, keypoints: Sequence[Keypoint]) -> Iterator[str]:
+    """The ways in which a path is probably not the one that the file's author meant."""
+    spots = np.array([keypoint[:2] for keypoint in keypoints])
+    misses_m = [np.hypot(*(path.points[:, :2] - spot).T).min() for spot in spots]
+    if max(misses_m) > _ASTRAY_M:
+        yield f"misses its waypoint {np.argmax(misses_m) + 1} by {max(misses_m):.0f} m"
+    # Waypoints so close together trace the whole way, so extra length is a detour.
+    legs_m = np.hypot(*np.diff(spots, axis=0).T)
+    traced = len(legs_m) > 1 and np.median(legs_m) < 100
+    if traced and path.length_m > 1.15 * legs_m.sum() + 100:
+        yield (
+            f"is {path.length_m:.0f} m long where its waypoints span {legs_m.sum():.0f} m, "
+            "because the lanes force a detour"
+        )
 
 
 def _of_town(path: Path, town: str) -> dict[str, Element]:
@@ -171,7 +184,7 @@ def write_routes(path: Path, routes: Iterable[Route]) -> None:
 def _telling_points(path: LanePath) -> list[int]:
     """Both ends, each side of every junction and lane change, and some along the open road."""
     steps = np.flatnonzero(np.diff(path.shift_m)).tolist()
-    changes = [(step, path.index_at(path.s_m[step + 1] + LANE_CHANGE_M)) for step in steps]
+    changes = [(step, path.index_at(path.s_m[step] + _CHANGE_PINNED_M)) for step in steps]
     wanted_m = [
         *np.arange(0, path.length_m, _WAYPOINT_SPACING_M),
         *(s_m for turn in path.turns for s_m in (turn.start_m - 2, turn.end_m + 2)),

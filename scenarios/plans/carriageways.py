@@ -1,6 +1,5 @@
 """Streets as unbroken strips of pavement, and the places where those overlap."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,6 +14,7 @@ from scenarios.plans.curves import Curve, Piece, rounded
 from scenarios.plans.plan import Street, where
 
 HEADROOM_M = 4.5
+_LIMIT_OVERLAPS = 100
 _SAME_LEVEL_M = 1.0
 _SHORTEST_ROAD_M = 4.0
 _REACH_M = 0.2  # past a street's end, so that two streets laid end to end overlap
@@ -71,10 +71,6 @@ def _check_bends(centre: Curve, street: Street, outer_m: float) -> None:
                 f"{1 / abs(piece.curvature):.1f} m, and this street needs over {outer_m:.1f} m. "
                 "Raise radius_m, or move the points apart."
             )
-    if not centre.pieces or math.dist(centre.end[:2], street.corners[-1][:2]) > (
-        math.dist(centre.start[:2], street.corners[0][:2]) + 0.1
-    ):
-        raise UserError(f"the street from {where(*street.corners[0][:2])} doubles back on itself.")
 
 
 def find_junctions(ways: Sequence[Carriageway], corner_m: float) -> list[list[Span]]:
@@ -127,8 +123,8 @@ class _Slab(NamedTuple):
 def _overlaps(ways: Sequence[Carriageway], margin_m: float) -> list[tuple[Span, Span]]:
     slabs = [slab for index, way in enumerate(ways) for slab in _slabs(index, way)]
     outlines = [slab.outline for slab in slabs]
-    overlaps = []
-    for a, b in shapely.STRtree(outlines).query(outlines, "intersects").T.tolist():
+    tree, overlaps = shapely.STRtree(outlines), []
+    for a, b in ((a, b) for a, slab in enumerate(slabs) for b in _neighbours(slab, tree)):
         if a < b and (area := outlines[a] & outlines[b]).area > 0.05:
             (one, one_z_m), (other, other_z_m) = (slabs[i].under(area, margin_m) for i in (a, b))
             if (gap_m := abs(one_z_m - other_z_m)) < _SAME_LEVEL_M:
@@ -140,6 +136,16 @@ def _overlaps(ways: Sequence[Carriageway], margin_m: float) -> list[tuple[Span, 
                     f"or at least {HEADROOM_M} m apart for a bridge."
                 )
     return overlaps
+
+
+def _neighbours(slab: _Slab, tree: shapely.STRtree) -> list[int]:
+    found: list[int] = tree.query(slab.outline, "intersects").tolist()
+    if len(found) > _LIMIT_OVERLAPS:
+        raise UserError(
+            f"the stretch from {where(*slab.piece.start[:2])} runs over {len(found)} others, "
+            f"and the limit is {_LIMIT_OVERLAPS}."
+        )
+    return found
 
 
 def _slabs(index: int, way: Carriageway) -> Iterator[_Slab]:

@@ -146,10 +146,13 @@ def rounded(corners: Sequence[tuple[float, float, float]], radius_m: float, loop
     return _walk(start, steps).with_heights(at_m, [z_m for _, _, z_m in corners])
 
 
-def joining(start: Pose, end: Pose) -> Curve:
-    """A smooth way from one pose to another: the widest single arc, or else two."""
+def joining(start: Pose, end: Pose) -> Curve | None:
+    """A smooth way on from one pose to another: the widest single arc, or else two."""
     ahead_m, right_m = start.locate(end.x_m, end.y_m)
     turn_rad = wrap(end.yaw_rad - start.yaw_rad)
+    distance_m, bearing_rad = math.hypot(ahead_m, right_m), math.atan2(right_m, ahead_m)
+    if distance_m < 0.1 or abs(bearing_rad - turn_rad / 2) > math.radians(80):
+        return None  # it would have to loop back
     # The two headings cross `before_m` after the start and `after_m` before the end.
     after_m = right_m / math.sin(turn_rad) if abs(turn_rad) > 0.02 else 0.0
     before_m = ahead_m - after_m * math.cos(turn_rad)
@@ -157,7 +160,7 @@ def joining(start: Pose, end: Pose) -> Curve:
         arc_m = cut_m * turn_rad / math.tan(turn_rad / 2)
         steps = [(before_m - cut_m, 0.0), (arc_m, turn_rad), (after_m - cut_m, 0.0)]
     else:
-        steps = _biarc(math.hypot(ahead_m, right_m), math.atan2(right_m, ahead_m), turn_rad)
+        steps = _biarc(distance_m, bearing_rad, turn_rad)
     flat = _walk(start, steps)
     return flat.with_heights([0.0, flat.length_m], [round(start.z_m, 3), round(end.z_m, 3)])
 
@@ -179,4 +182,6 @@ def _walk(start: Pose, steps: Sequence[tuple[float, float]]) -> Curve:
         if length_m > _TINY_M:
             pieces.append(Piece(start, length_m, turn_rad / length_m * (abs(turn_rad) > 1e-6)))
             start = pieces[-1].end
+        else:
+            start = start.moved(turn_rad=turn_rad)
     return Curve(tuple(pieces))

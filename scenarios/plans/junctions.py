@@ -12,6 +12,8 @@ from scenarios.plans.curves import joining
 from scenarios.plans.opendrive import Link, Mark, Road, Strip
 from scenarios.plans.plan import Street, where
 
+_LIMIT_ARMS = 12
+_TIGHTEST_TURN_M = 3.5  # the car's own limit is about 2.5 m
 _SHARPEST_TURN_RAD = math.radians(137)
 # A ramp meets its highway at up to this angle, and nobody turns into it from the other side.
 _RAMP_RAD = math.radians(65)
@@ -93,6 +95,11 @@ def is_merge(arms: Sequence[Arm]) -> bool:
 
 
 def junction_roads(arms: Sequence[Arm], ids: Iterator[int]) -> tuple[Road, ...]:
+    if len(arms) > _LIMIT_ARMS:
+        raise UserError(
+            f"{len(arms)} roads meet near {where(*arms[0].inward[:2])}, and the limit is "
+            f"{_LIMIT_ARMS}. Move the streets further apart."
+        )
     merge = is_merge(arms)
     lanes = [_movement_road(movement, merge, next(ids)) for movement in _movements(arms)]
     return (*lanes, *_corner_roads(arms, merge, ids))
@@ -166,6 +173,16 @@ def _movement_road(movement: Movement, merge: bool, road_id: int) -> Road:
         source.inward.moved(right_m=first_in * width_m),
         target.outward.moved(right_m=first_out * end_width_m),
     )
+    across_m = (0.5 * width_m, (lanes - 0.5) * width_m)
+    if line is None or any(
+        abs(piece.curvature) * _TIGHTEST_TURN_M > 1 - piece.curvature * right_m
+        for piece in line.pieces
+        for right_m in across_m
+    ):
+        raise UserError(
+            f"the junction at {where(*source.inward[:2])} has a turn too tight for a car. "
+            "Raise corner_m, or let the streets meet more squarely."
+        )
     strips = tuple(
         strip._replace(
             end_width_m=end_width_m,
@@ -187,11 +204,10 @@ def _corner_roads(arms: Sequence[Arm], merge: bool, ids: Iterator[int]) -> Itera
         arms, key=lambda a: (1 - math.atan2(mouths[a][1] - y_m, mouths[a][0] - x_m)) % math.tau
     )
     for source, target in zip(ring, [*ring[1:], ring[0]], strict=True):
-        if _is_hairpin(source, target):
-            continue  # the nose of a median or a ramp
         (start, sidewalk_m), (end, end_sidewalk_m) = source.verge(True), target.verge(False)
         shoulders_m = source.way.street.shoulder_m, target.way.street.shoulder_m
-        line = joining(start, end)
+        if _is_hairpin(source, target) or (line := joining(start, end)) is None:
+            continue  # the nose of a median or a ramp
         # A sidewalk narrows where it would fold over itself on a tight corner.
         room_m = 1 / max(1e-3, *(piece.curvature for piece in line.pieces)) - max(shoulders_m) - 0.1
         sidewalks_m = [min(width_m, max(room_m, 0.0)) for width_m in (sidewalk_m, end_sidewalk_m)]

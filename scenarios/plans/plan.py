@@ -1,14 +1,16 @@
 """The plan that a user writes: streets as lists of points. Junctions arise where they meet."""
 
 from itertools import pairwise
-from math import dist
+from math import atan2, dist, radians
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from common.records import Record
+from scenarios.geometry import wrap
 
 LIMIT_KM = 200
+LIMIT_POINTS = 2_000
 
 Coordinate = Annotated[float, Field(ge=-20_000, le=20_000)]
 Point = Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)]
@@ -45,6 +47,11 @@ class Street(Style):
                 raise ValueError(f"two points in a row are both at {where(*a[:2])}")
             if abs(a[2] - b[2]) > 0.15 * run_m:
                 raise ValueError(f"the slope after {where(*a[:2])} is steeper than 15%")
+        sides = [*pairwise(self.corners), *[(self.corners[0], self.corners[1])] * self.loop]
+        headings = [(a, atan2(b[1] - a[1], b[0] - a[0])) for a, b in sides]
+        for (_, before_rad), (corner, after_rad) in pairwise(headings):
+            if abs(wrap(after_rad - before_rad)) > radians(179):
+                raise ValueError(f"the street doubles back on itself at {where(*corner[:2])}")
         return self
 
 
@@ -63,6 +70,8 @@ class Plan(Style):
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
+        if (count := sum(len(street.points) for street in self.streets)) > LIMIT_POINTS:
+            raise ValueError(f"{count:,} points, and the limit is {LIMIT_POINTS:,}")
         sides = (side for street in self.streets for side in pairwise(street.corners))
         if (length_km := sum(dist(*side) for side in sides) / 1000) > LIMIT_KM:
             raise ValueError(f"{length_km:.0f} km of streets, and the limit is {LIMIT_KM} km")
