@@ -91,7 +91,7 @@ def _detail(evaluation: Evaluation, row: dict[str, Any], pictures: int) -> Detai
     plan, xyz = LanePath(evaluation.town(row["town"]).roads, trace.plans[0]), trace.xyz
     video = evaluation.video(row["drive"])
     return Detail(
-        view=View.around(np.concatenate([plan.points, xyz]), square=True),
+        view=View.around(xyz, square=True),
         start=(xyz[0, 0], xyz[0, 1]),
         planned=map_path(plan.points),
         driven=map_path(xyz),

@@ -13,7 +13,7 @@ from scenarios.roads.network import RoadNetwork
 
 CHART_WIDTH, CHART_HEIGHT = 640, 110
 _MAP_TOLERANCE_M = 0.12
-_LEAST_VIEW_M = 60.0
+_LEAST_VIEW_M = 80.0
 
 
 class View(NamedTuple):
