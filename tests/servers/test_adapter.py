@@ -1,0 +1,169 @@
+"""The adapter, through the real client, on a server that misbehaves as real ones do."""
+
+from functools import partial
+
+import carla
+import numpy as np
+import pytest
+
+from common.errors import UserError
+from scenarios.roads.lanes import Light
+from scenarios.towns import load_town
+from scenarios.weather import load_weather
+from simulator.choice import Simulator
+from simulator.session import Session
+from simulator.world import Control, Scene, SimulatorError
+from tests.servers.support import Impatient, assert_same, expert_drive, run_once, turning_path
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        {},
+        {"late_images": True},
+        {"lost_first_images": 2},
+        {"adapting_exposure": True},
+        {"drop": True, "dead_throttle_s": 2},
+        {"failed_spawns": 2},
+        {"version": "294096e"},
+    ],
+    ids=str,
+)
+def test_a_drive_is_the_same_as_in_process(server, carla_simulator, in_process_drive, faults):
+    server.set_faults(**faults)
+    drive, retries = run_once(carla_simulator)
+    assert_same(drive, in_process_drive)
+    assert retries == 0
+
+
+@pytest.mark.parametrize(
+    "faults", [{"lost_image": 20}, {"late_control": 10}, {"failed_spawns": 3}], ids=str
+)
+def test_a_spoilt_drive_is_dropped_and_driven_again(server, in_process_drive, faults):
+    server.set_faults(**faults)
+    drive, retries = run_once(Impatient(carla=(server.address,)))
+    assert_same(drive, in_process_drive)
+    assert retries == 1
+
+
+@pytest.mark.parametrize(
+    ("faults", "cause"),
+    [
+        ({"late_controls": True}, "applies controls late"),
+        ({"failed_spawns": 99}, "could not be spawned: .*collision at spawn position"),
+        ({"dead_throttle_s": 99}, "did not get moving"),
+    ],
+    ids=str,
+)
+def test_a_lasting_fault_comes_back_as_its_cause(server, carla_simulator, faults, cause):
+    server.set_faults(**faults)
+    error, _ = run_once(carla_simulator)
+    with pytest.raises(SimulatorError, match=cause):
+        raise error
+    assert server.spawned() == []
+
+
+def test_a_server_that_fails_every_job_ends_the_command(server, carla_simulator):
+    server.set_faults(late_controls=True)
+    with Session(carla_simulator) as session, pytest.raises(SimulatorError, match="5 jobs in a"):
+        list(session.run(expert_drive, session.towns(["Town01"]) * 1000))
+
+
+@pytest.mark.parametrize(
+    "car", [{"steering": 1.2}, {"steering": 0.8}, {"pull": 2}, {"resistance": 5}], ids=str
+)
+def test_the_expert_keeps_its_lane_and_speed_in_another_car(server, carla_simulator, car):
+    server.set_faults(**car, drop=True, dead_throttle_s=2)
+    drive, _ = run_once(carla_simulator, partial(expert_drive, ticks=550, cameras=()))
+    assert np.ptp(np.unwrap(drive.places[:, 3])) > 1.4, "the drive takes a turn"
+    assert np.abs(drive.offsets_m).max() < 0.5
+    assert np.abs(drive.speeds_kmh - 10).max() < 0.2
+
+
+def test_served_towns_are_those_of_the_embedded_simulator(server, carla_simulator):
+    with Session(carla_simulator) as session:
+        assert session.label == "embedded"
+        assert session.towns(["town02", "Town04"]) == (load_town("Town02"), load_town("Town04"))
+    assert server.count("loads") == 0
+
+
+@pytest.mark.parametrize("faults", [{}, {"no_map_files": True}], ids=str)
+def test_unreal_is_labelled_carla_and_each_town_is_loaded_once(server, carla_simulator, faults):
+    server.client().load_world("Town02")
+    server.set_faults(unreal=True, **faults)
+    for _ in range(2):
+        with Session(carla_simulator) as session:
+            (town,) = session.towns(["Town01"])
+            results = [drive for _, drive in session.run(expert_drive, [town, town])]
+    assert (session.label, town.map) == ("carla", "server")
+    assert town.map_hash == load_town("Town01").map_hash
+    assert np.array_equal(results[0].images, results[1].images)
+    assert server.count("loads") == 1
+
+
+def test_a_users_own_map_is_sent_to_the_server(carla_simulator, tmp_path):
+    plan = tmp_path / "ring.yaml"
+    plan.write_text("streets: [{points: [[0, 0], [60, 0], [60, 60], [0, 60]], loop: true}]")
+    drive, _ = run_once(carla_simulator, partial(expert_drive, cameras=()), plan)
+    assert np.abs(drive.offsets_m).max() < 0.3
+
+
+def test_a_missing_town_is_named_before_any_driving(server, carla_simulator):
+    server.set_faults(unreal=True, missing_town="Town06")
+    with Session(carla_simulator) as session:
+        with pytest.raises(UserError, match=r"no Town06.*AdditionalMaps.*ImportAssets"):
+            session.towns(["Town01", "Town06"])
+        with pytest.raises(UserError, match=r"no Atlantis. It has .*Town01, Town02"):
+            session.towns(["Atlantis"])
+    assert server.count("cars") == 0
+
+
+def test_another_version_is_refused(server, carla_simulator):
+    server.set_faults(version="0.9.15")
+    with pytest.raises(UserError, match=r"is CARLA 0\.9\.15, and steerlab needs 0\.9\.16"):
+        Session(carla_simulator)
+
+
+def scene_in(town, weather="ClearNoon", **options):
+    start = turning_path(town).pose(0)
+    return Scene(town, load_weather(weather), start, **options)
+
+
+def test_headlights_follow_the_weather(server, carla_simulator):
+    def beams(world, town):
+        world.start(scene_in(town, "ClearNight", speed_mps=0))
+        at_night = server.call("get_vehicle_light_states")[1][0][1]
+        world.set_weather(load_weather("ClearNoon"))
+        return at_night, server.call("get_vehicle_light_states")[1][0][1]
+
+    (at_night, by_day), _ = run_once(carla_simulator, beams)
+    assert at_night & carla.VehicleLightState.LowBeam
+    assert by_day == 0
+
+
+def test_cycling_lights_change_as_they_do_in_process(carla_simulator):
+    def colours(world, town):
+        world.start(scene_in(town, cycle_lights=True, speed_mps=0))
+        for tick in range(1, 480):
+            state = world.step(Control(0, brake=1))
+            for signal in town.roads.signals if tick % 30 == 15 else ():
+                yield world.light(signal.id), signal.light_at(state.time_s)
+
+    pairs, _ = run_once(carla_simulator, lambda *both: list(colours(*both)))
+    assert set(pairs) == {(colour, colour) for colour in Light}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"carla": ("localhost",)}, "not a server's address"),
+        ({"carla": ("localhost:70000",)}, "not a server's address"),
+        ({"carla": ("http://localhost:2000",)}, "not a server's address"),
+        ({"carla": ("localhost:2000", "LOCALHOST:2000")}, "named twice"),
+        ({"carla": ("localhost:2000",), "maps": "maps"}, "--maps is for the embedded"),
+        ({"restart": "true"}, "needs a server"),
+    ],
+)
+def test_flags_that_make_no_sense_are_refused(options, cause):
+    with pytest.raises(UserError, match=cause):
+        Simulator(**options)
