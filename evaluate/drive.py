@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -54,7 +55,8 @@ def play(world: World, job: DriveJob) -> Result:
         cycle_lights=job.cycle_lights,
         seed=job.seed,
     )
-    navigator, keeper = Navigator(job.path, job.any_exit), FrameKeeper(world)
+    # A path caches what driving needs. On a copy, that is freed when the drive ends.
+    navigator, keeper = Navigator(copy(job.path), job.any_exit), FrameKeeper(world)
     with ExitStack() as stack:
         watchers: list[Watcher] = [keeper] if has_camera else []
         if len({weather for _, weather in job.weathers}) > 1:

@@ -131,7 +131,7 @@ class ResultFile(_Open):
     @property
     def finished(self) -> bool:
         ended = [record for record in self.checkpoint.records if record.status != Status.STARTED]
-        return 0 < len(ended) == self.planned
+        return 0 < min([len(ended), *self.checkpoint.progress[:1]]) == self.planned
 
 
 def read_results(path: Path) -> ResultFile:
@@ -183,7 +183,7 @@ def write_results(
 
 
 def _entry(record: RouteRecord, index: int, kinds: list[Kind], rules: Rules) -> dict[str, Any]:
-    entry = {"index": index} | record.model_dump(exclude_none=True)
+    entry: dict[str, Any] = {"index": index} | record.model_dump(exclude_none=True)
     entry["infractions"] = {kind: [] for kind in kinds} | record.infractions
     if rules.generation == 2:
         entry["num_infractions"] = record.count(*record.infractions)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -84,9 +85,13 @@ def _from_infractions(path: Path, out: Path, name: str | None) -> pd.DataFrame:
 
 def _row(record: RouteRecord, rules: Rules) -> dict[str, object]:
     driven = record.status not in (Status.STARTED, Status.SIMULATOR_CRASHED)
+    route, repeat = str(record.route_id), None
+    if repeated := re.fullmatch(r"(.+)_rep([0-9]{1,6})", route):
+        route, repeat = repeated[1], int(repeated[2])
     return {
         "town": getattr(record, "town_name", None),
-        "route": str(record.route_id),
+        "route": route,
+        "repeat": repeat,
         "weather": getattr(record, "weather_id", None),
         "status": record.status,
         "rules": rules.name,

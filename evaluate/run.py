@@ -116,13 +116,14 @@ def _drive_the_rest(session: Session, evaluation: Evaluation, jobs: list[DriveJo
     if todo := [job for job in jobs if job.name not in board.results]:
         (folder / REPORT_FILE).unlink(missing_ok=True)
         board.write(folder)
+    outcomes = tqdm(
+        session.run(play, todo), total=len(jobs), initial=done, unit="drive", disable=None
+    )
     try:
-        outcomes = session.run(play, todo)
-        for job, outcome in tqdm(
-            outcomes, total=len(jobs), initial=done, unit="drive", disable=None
-        ):
-            failed = isinstance(outcome, SimulatorError)
-            board.results[job.name] = Result.of_failed_simulator(outcome) if failed else outcome
+        for job, outcome in outcomes:
+            if isinstance(outcome, SimulatorError):
+                outcome = Result.of_failed_simulator(outcome)
+            board.results[job.name] = outcome
     finally:
         board.write(folder)
 

@@ -86,9 +86,10 @@ class Schedule:
     @cached_property
     def _bookings(self) -> list[_Booking]:
         bookings: list[_Booking] = []
-        chosen = [((0.0, weather),) for weather in self.weathers]
+        chosen = [_throughout(weather) for weather in self.weathers]
+        default = _throughout(load_weather(DEFAULT_WEATHER))
         for route in self.routes:
-            for weathers in chosen or [route.weathers or _default_weather()]:
+            for weathers in chosen or [route.weathers or default]:
                 labels = {"town": route.town, "route": route.name, "weather": weathers[0][1].name}
                 for repeat in range(self.settings.repeats):
                     # The number keeps apart names that differ only in what a file name leaves out.
@@ -107,7 +108,7 @@ class Schedule:
             )
             for n, r in enumerate(self.routes if wanted else ())
         )
-        weathers = _default_weather()
+        weathers = _throughout(load_weather(DEFAULT_WEATHER))
         return [_Booking(*pair, weathers) for pair in zip(drives, self.routes, strict=False)]
 
     def _model_notes(self) -> Iterator[str]:
@@ -136,5 +137,5 @@ class Schedule:
             yield f"The route file's {hazards} scripted hazards were left out: the roads are empty."
 
 
-def _default_weather() -> tuple[tuple[float, Weather], ...]:
-    return ((0.0, load_weather(DEFAULT_WEATHER)),)
+def _throughout(weather: Weather) -> tuple[tuple[float, Weather], ...]:
+    return ((0.0, weather),)

@@ -23,9 +23,8 @@ class Result(NamedTuple):
     @classmethod
     def of_failed_simulator(cls, error: Exception) -> "Result":
         status = Status.SIMULATOR_CRASHED
-        record = RouteRecord(
-            route_id="", status=status, infractions={}, scores=Scores(score_route=0)
-        )
+        scores = Scores(score_route=0, score_penalty=1, score_composed=0)
+        record = RouteRecord(route_id="", status=status, infractions={}, scores=scores)
         return cls(record, {"status": status, "driven": False, "error": str(error)})
 
 

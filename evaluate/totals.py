@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from common.tables import show_table
 
@@ -23,9 +23,12 @@ def _total(routes: pd.DataFrame) -> dict[str, float]:
     done = done.assign(success_pct=100 * done["success"].astype(float))
     total: dict[str, float] = {"drives": len(done), "planned": len(routes)}
     for score in SCORES:
-        mean, half = done[score].mean(), _half_interval(done, score)
-        total[score] = mean
-        total[f"{score}_low"], total[f"{score}_high"] = np.clip([mean - half, mean + half], 0, 100)
+        # Drives of one route are alike, so together they count once.
+        by_route = done.groupby(["town", "route"], dropna=False)[score].mean().dropna()
+        interval = _wilson if score == "success_pct" else _student
+        total[score] = mean = done[score].mean()
+        bounds = interval(mean, by_route) if len(by_route) > 1 else (np.nan, np.nan)
+        total[f"{score}_low"], total[f"{score}_high"] = np.clip(bounds, 0, 100)
 
     def of(column: str) -> float:
         return done[column].astype(float).sum(min_count=1)
@@ -41,10 +44,16 @@ def _total(routes: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _half_interval(done: pd.DataFrame, score: str) -> float:
-    """Student's t over routes: drives of one route are alike, so together they count once."""
-    means = done.groupby(["town", "route"], dropna=False)[score].mean().dropna()
-    return stdtrit(len(means) - 1, 0.975) * means.sem() if len(means) > 1 else np.nan
+def _student(mean: float, by_route: pd.Series) -> tuple[float, float]:
+    half = stdtrit(len(by_route) - 1, 0.975) * by_route.sem()
+    return mean - half, mean + half
+
+
+def _wilson(mean_pct: float, by_route: pd.Series) -> tuple[float, float]:
+    """For a share: ten successes in ten have no spread, yet do not prove 100%."""
+    share, pull = mean_pct / 100, ndtri(0.975) ** 2 / len(by_route)
+    middle, half = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return 100 * (middle - half) / (1 + pull), 100 * (middle + half) / (1 + pull)
 
 
 def ratio(amount: float, over: float) -> float:

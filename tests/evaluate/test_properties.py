@@ -112,3 +112,10 @@ def test_rates_pool_the_kilometres_and_drives_not_done_count_for_nothing():
         3,
     ]
     assert total[["in_lane_pct", "lane_invasions_per_km"]].isna().all()
+
+
+def test_ten_successes_in_ten_leave_room_for_failure():
+    rows = [{"town": "T", "route": str(n), "success": True, "driven": True} for n in range(10)]
+    total = totals(route_table(rows)).iloc[0]
+    bounds = total["success_pct_low"], total["success_pct_high"]
+    assert bounds == pytest.approx((72.25, 100), abs=0.01)

@@ -53,7 +53,8 @@ def test_published_results_come_out_as_stored(shared_data, tmp_path, name, rules
 
 def test_a_second_generation_file_is_written_back_as_it_was(shared_data, tmp_path):
     path = shared_data / "leaderboard-results" / "blocked_at_start_2x.json"
-    rescore(path, tmp_path, "2.1")
+    routes = rescore(path, tmp_path, "2.1")
+    assert (routes["route"][0], routes["repeat"][0]) == ("RouteScenario_0", 0)
     assert written(tmp_path) == json.loads(path.read_text()) | {"steerlab": {"rules": "2.1"}}
 
 

@@ -136,7 +136,7 @@ def test_an_agents_failure_is_a_result_with_its_cause(quick, monkeypatch, fault,
 
 def test_an_agent_that_fails_before_its_first_frame_scores_0(quick, monkeypatch):
     monkeypatch.setattr(Faulty, "reset", lambda _: [][0])
-    routes = quick(agent=f"{__name__}:Faulty", report=True).routes
+    routes = quick(agent=f"{__name__}:Faulty", report=True, video=True).routes
     assert list(routes["lane_score"]) == list(routes["driving_score"]) == [0, 0]
     assert routes["error"][0].startswith("IndexError in reset")
     assert routes["in_lane_pct"].isna().all()
@@ -158,6 +158,8 @@ def test_a_simulators_failure_is_no_score_and_a_rerun_mends_it(quick, monkeypatc
     stored = results(broken.folder)
     assert (stored["entry_status"], stored["values"]) == ("Crashed", [])
     assert stored["_checkpoint"]["progress"] == [1, 2]
+    rescore(broken.folder / "results.json", Path("again"))
+    assert results(Path("again")) == stored
     assert list(quick().routes["driving_score"]) == [100, 100]
 
 
