@@ -65,12 +65,12 @@ def work_left(ledger: Ledger, workers: int) -> str:
     """A table of what is still to do, with its time and disk space."""
     sources = to_record(ledger)
     frames = _frames_lacking(sources)
-    rows = [(f"record {frames:,} frames", *_recording(sources[0], frames))] if frames else []
-    for kind, words in ((Train, "train {:,} models"), (Dagger, "record {:,} DAgger rounds")):
+    rows = [(f"frames to record: {frames:,}", *_recording(sources[0], frames))] if frames else []
+    for kind, words in ((Train, "models to train: {:,}"), (Dagger, "DAgger rounds: {:,}")):
         if steps := [step for step in ledger.waiting.values() if isinstance(step, kind)]:
             rows.append((words.format(len(steps)), *_total(steps)))
     if drives := [step for step in ledger.waiting.values() if isinstance(step, Drive)]:
-        rows.append((f"drive {sum(d.course.drives for d in drives):,} routes", *_total(drives)))
+        rows.append((f"drives: {sum(d.course.drives for d in drives):,}", *_total(drives)))
     if not rows:
         return "There is nothing to record, train or drive."
     rows.append(("in all", sum(row[1] for row in rows), sum(row[2] for row in rows)))

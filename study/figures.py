@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -59,7 +58,8 @@ def conditions(tables: Mapping[str, pd.DataFrame], ranked: pd.DataFrame, metric:
 def heat_map(ranked: pd.DataFrame, metric: str) -> Figure:
     panels = list(_panels(ranked))
     mixes, sizes = ranked.sort_index()["composition"].unique(), _sizes(ranked)
-    figure = _figure(len(panels) * (1.1 + 0.4 * len(sizes)))
+    longest = max(len(_tick(mix)) for mix in mixes)
+    figure = _figure(len(panels) * (1.1 + 0.4 * len(sizes) + 0.07 * longest))
     figure.set_figwidth(min(_WIDTH_IN, 3.5 + 0.9 * len(mixes)))
     colours = "viridis" if METRICS[metric].sign > 0 else "viridis_r"
     for axes, (title, table) in zip(_stacked(figure, len(panels)), panels, strict=True):
@@ -73,8 +73,7 @@ def heat_map(ranked: pd.DataFrame, metric: str) -> Figure:
             text = f"{value:.{METRICS[metric].decimals}f}"
             axes.text(column, row, text, ha="center", va="center", color=ink, size=8)
         axes.set_xticks(range(len(mixes)), [_tick(mix or "recorded") for mix in mixes])
-        if max(map(len, mixes)) > 4:
-            setp(axes.get_xticklabels(), rotation=30, ha="right")
+        axes.tick_params("x", labelrotation=90 if longest > 5 else 0)
         axes.set_yticks(range(len(sizes)), [f"{int(size):,}" if size else "all" for size in sizes])
         axes.set(title=plot_text(title), xlabel="composition", ylabel="frames")
     figure.colorbar(image, ax=figure.axes, label=metric)

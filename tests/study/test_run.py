@@ -121,6 +121,17 @@ def test_a_changed_file_never_reuses_a_stale_result(unbroken, tmp_path, caplog, 
     assert not (tmp_path / "new").exists()
 
 
+def test_definitions_in_the_file_equal_files_with_the_same_settings(unbroken, tmp_path):
+    study = write_study(
+        tmp_path,
+        compositions={"mix": {"forward": 25, "drunk_dagger_soft": 75}},
+        recipes={"Small": {"precision": "float32", "batch_size": 16}},
+        sweep={"composition": "mix", "recipe": ["small", "default"], "seed": 0},
+    )
+    runs = run_study(study, out=tmp_path / "new", work=unbroken, dry_run=True).runs
+    assert runs["status"].to_list() == ["finished", "waiting"]
+
+
 def test_a_dagger_round_adds_to_finished_work_and_changes_none(out, unbroken):
     before = made(out)
     study = write_study(out.parent, sweep={"dagger_rounds": [0, 1], "seed": 0})
