@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -129,9 +129,9 @@ def _pictures(world: World, town: Town, path: LanePath) -> Iterator[Reading]:
 
 def _pan_px(before: Image, after: Image) -> float:
     """How far the picture has moved to the right."""
-    greys = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (before, after))
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(*greys, None)
-    return float(flow[..., 0].mean())
+    first, second = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (before, after))
+    tracker: Any = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    return float(tracker.calc(first, second, None)[..., 0].mean())
 
 
 def _hazards(world: World, town: Town, paths: list[LanePath]) -> Iterator[Reading]:

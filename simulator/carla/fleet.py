@@ -1,23 +1,20 @@
 """The servers of one command, which share its jobs."""
 
-import socket
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
 from common.cli import log
 from common.errors import UserError
 from common.executor import Job, Pool, Result
-from common.files import cache_dir, slug, write_text
 from scenarios.towns import Town
-from simulator.carla.claim import in_use
+from simulator.carla import locks
 from simulator.carla.server import Outcome, Server, ServerLost
-from simulator.choice import Simulator, host_and_port
+from simulator.choice import Simulator
 from simulator.world import SimulatorError, World
 
 # So many failed jobs in a row show that the fault is the server's, and not theirs.
@@ -32,7 +29,7 @@ class Fleet:
         self._pool: Pool | None = None
         self._servers = []
         for address in simulator.carla:
-            server = Server(address, _lock(address, cleanup), simulator)
+            server = Server(address, locks.lock(address, cleanup), simulator)
             cleanup.callback(server.leave)
             self._servers.append(server)
         # Workers are gone before their servers are tidied, however the command ends.
@@ -88,27 +85,6 @@ class Fleet:
             self._pool = None
 
 
-def _lock(address: str, cleanup: ExitStack) -> str:
-    """Refuse a second command of this user at once. Returns the name that its claims carry."""
-    path = _lock_path(address, ".lock")
-    try:
-        cleanup.enter_context(FileLock(path).acquire(blocking=False))
-    except Timeout:
-        raise in_use(address, "another steerlab command") from None
-    # The name outlives the command, so that the next one knows a claim of that name to be dead.
-    if not (name := path.with_suffix(".owner")).exists():
-        write_text(name, uuid4().hex)
-    return name.read_text(encoding="utf-8")
-
-
-def _lock_path(address: str, suffix: str) -> Path:
-    host, port = host_and_port(address)
-    # A server's name may not resolve until it has started.
-    with suppress(OSError):
-        host = socket.gethostbyname(host)
-    return cache_dir() / "servers" / f"{slug(host)}-{port}{suffix}"
-
-
 def _result(outcome: Outcome[Town]) -> Town:
     if isinstance(outcome.result, SimulatorError):
         raise outcome.result
@@ -139,7 +115,7 @@ def _take_a_seat(servers: Sequence[Server]) -> tuple[Server, object]:
     """There is a seat for each worker, though one that is being replaced may still be in it."""
     while True:
         for server in servers:
-            lock = FileLock(_lock_path(server.address, ".seat"))
+            lock = FileLock(locks.path_of(server.address, ".seat"))
             with suppress(Timeout):
                 lock.acquire(blocking=False)
                 return server, lock

@@ -37,6 +37,7 @@ class CarlaWorld:
         self._towns = Towns(link, claim)
         self._timeout_s, self._patience_s = simulator.timeout_s, simulator.patience_s
         self._spawned: list[Any] = []
+        self._images: tuple[Image, ...] | None = None
         self._drawn: tuple[Town, tuple[Camera, ...]] | None = None
 
     def find_town(self, name: str | Path) -> Town:
@@ -103,7 +104,7 @@ class CarlaWorld:
         self._spawned = []
 
     def _state(self) -> State:
-        self._images: tuple[Image, ...] | None = None
+        self._images = None
         return State(
             (self._link.frame - self._first_frame) / TICK_HZ,
             self._car.pose,

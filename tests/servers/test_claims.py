@@ -8,10 +8,10 @@ import carla
 import pytest
 
 from common.errors import UserError
-from simulator.carla import fleet
+from simulator.carla import locks
 from simulator.session import Session
 from tests.servers.support import Impatient, assert_same, expert_drive, run_once, wait_until
-from tests.support import command, environment
+from tests.support import command, environment, run
 
 STRANGER = ["vehicle.tesla.model3"]
 
@@ -41,7 +41,7 @@ def as_found(server):
 @pytest.fixture
 def move_house(monkeypatch, tmp_path):
     """From then on, commands share no lock file with earlier ones, as on another machine."""
-    return lambda: monkeypatch.setattr(fleet, "cache_dir", lambda: tmp_path)
+    return lambda: monkeypatch.setattr(locks, "cache_dir", lambda: tmp_path)
 
 
 @contextmanager
@@ -93,6 +93,15 @@ def test_a_second_command_is_refused_and_the_first_drives_on_until_sigterm(
         first.terminate()
         assert b"Dropping" not in first.communicate()[1], "the first never noticed"
     assert as_found()
+
+
+def test_a_reserved_server_is_kept_between_sessions(server, carla_simulator, tmp_path):
+    with locks.reserved(carla_simulator):
+        with Session(carla_simulator):
+            pass
+        other = run("collect.preflight", "--carla", server.address, cwd=tmp_path)
+    assert other.returncode == 2
+    assert "in use by another steerlab command" in other.stderr
 
 
 @pytest.mark.parametrize("elsewhere", [False, True])
