@@ -81,7 +81,8 @@ def _strays(path: LanePath, keypoints: Sequence[Keypoint]) -> Iterator[str]:
 
 def _of_town(path: Path, town: str) -> dict[str, Element]:
     """The town's <route> elements by id."""
-    chosen, towns = {}, Counter[str]()
+    chosen: dict[str, Element] = {}
+    towns = Counter[str]()
     for number, element in enumerate(_parse(path), start=1):
         name = element.get("id", "").strip()
         own = element.get("town", element.get("map", "")).strip()  # NoCrash says "map"
