@@ -13,6 +13,7 @@ from common.cli import log
 from common.errors import UserError
 from common.executor import Cluster, Pool, Workers
 from common.files import claim
+from simulator.carla.locks import reserved
 from simulator.choice import EMBEDDED, Simulator
 from simulator.session import Session
 from study import estimate
@@ -70,6 +71,8 @@ def _carry_out(
 ) -> Ledger:
     with ExitStack() as held:
         pool = held.enter_context(_cell_pool(simulator, workers))
+        if not isinstance(workers, Cluster):
+            held.enter_context(reserved(simulator))  # between drives too, while a model trains
         with Session(simulator, workers) as session:
             plan = make_plan(study, path.parent, work, session)
             held.enter_context(claim(folder))
