@@ -71,14 +71,14 @@ def _ours(data: Path, size: int, recipe: Recipe) -> Run:
 def _stock(data: Path, size: int, recipe: Recipe) -> Run:
     from training import layers
     from training.backend import keras
-    from training.learner import learning_rate
+    from training.learner import learning_rate, loss_function
 
     batches, validation = _load(data, size, recipe)
     pictures, _, steer = plain_batch(batches.frames)
     steps = batches.epoch_ends[-1]
     model = layers.build(NETWORK, recipe, seed=0).model
     optimiser = keras.optimizers.Adam()
-    model.compile(optimiser, f"mean_{recipe.loss}_error")
+    model.compile(optimiser, loss_function(recipe))
     clocks = []
     watch = keras.callbacks.LambdaCallback(
         on_train_batch_begin=lambda *_: optimiser.learning_rate.assign(

@@ -36,6 +36,9 @@ with _without_banner():
     import keras
     import tensorflow as tf
 
+# It takes the graphs of successive fits for one that is retraced by mistake, and warns.
+tf.get_logger().setLevel("ERROR")
+
 
 def start(threads: int | None) -> None:
     """Run operations side by side, each on one thread, so no sum depends on the thread count.

@@ -29,6 +29,8 @@ def build(network: str, recipe: Recipe, seed: int) -> Built:
     command = keras.Input((len(COMMANDS),), name="command")
     convolutions = list(kit.convolutions())
     features = _chain(convolutions, image)
+    if recipe.edge_gain:
+        _start_on_edges(convolutions[1], recipe.edge_gain)
     cut = keras.Input(features.shape[1:])
     head = _Head(kit)
     inputs = [image, command] if architecture.uses_command else image
@@ -37,6 +39,16 @@ def build(network: str, recipe: Recipe, seed: int) -> Built:
         convolutions,
         keras.Model([cut, command][: 1 + architecture.uses_command], head(cut, command)),
     )
+
+
+def _start_on_edges(convolution: keras.layers.Conv2D, gain: float) -> None:
+    """Make the random first filters blind to flat colour, and keen on edges.
+
+    A kerb on a pale road is faint beside the changes of light from one picture to the next, and
+    plain random filters spend their first hundred steps finding it.
+    """
+    kernel = convolution.kernel.numpy()
+    convolution.kernel.assign(gain * (kernel - kernel.mean(axis=(0, 1))))
 
 
 def _chain(chain: list[keras.Layer], values: keras.KerasTensor) -> keras.KerasTensor:

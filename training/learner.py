@@ -1,12 +1,13 @@
 """A network while it learns: one step of Adam, and the state that a checkpoint must keep."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from training.backend import has_bfloat16, has_gpu, tf
+from training.backend import has_bfloat16, has_gpu, keras, tf
 from training.batches import Batch, Batches
 from training.convolutions import convolve
 from training.frames import COMMANDS
@@ -83,8 +84,16 @@ class Learner:
         return [seen, batch.commands] if len(self.model.inputs) == 2 else seen
 
     def _loss(self, steer: tf.Tensor, batch: Batch) -> tf.Tensor:
-        error = steer[:, 0] - batch.steer
-        return tf.reduce_mean(tf.abs(error) if self._recipe.loss == "absolute" else error**2)
+        return tf.reduce_mean(loss_function(self._recipe)(batch.steer[:, tf.newaxis], steer))
+
+
+def loss_function(recipe: Recipe) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
+    """Each frame's loss, from its label and the network's steering."""
+    return {
+        "squared": keras.losses.mean_squared_error,
+        "absolute": keras.losses.mean_absolute_error,
+        "huber": partial(keras.losses.huber, delta=recipe.huber_delta),
+    }[recipe.loss]
 
 
 def learning_rate(recipe: Recipe, step: int, steps: int) -> float:

@@ -26,7 +26,7 @@ def plot_learning_curves(curve: pd.DataFrame, loss: str, path: Path) -> None:
     axes.plot(curve["steps"], curve["train_loss"], "o-", label="training, as drawn and augmented")
     if curve["validation_loss"].notna().any():
         axes.plot(curve["steps"], curve["validation_loss"], "o-", label="validation")
-    axes.set(xlabel="training steps", ylabel=f"mean {loss} error", xlim=0, ylim=0)
+    axes.set(xlabel="training steps", ylabel=f"{loss} loss", xlim=0, ylim=0)
     axes.legend(frameon=False)
     _save(figure, path)
 

@@ -66,13 +66,15 @@ class Recipe(Record):
     draws_per_epoch: int | None = Field(default=None, ge=1, le=100_000_000)
     steps: int | None = Field(default=None, ge=1, le=100_000_000)
     batch_size: int = Field(default=64, ge=2, le=4096)
-    loss: Literal["squared", "absolute"] = "squared"
+    loss: Literal["squared", "absolute", "huber"] = "squared"
+    huber_delta: float = Field(default=0.1, gt=0, le=2)
     learning_rate: float = Field(default=1e-3, gt=0, le=1)
     schedule: Literal["constant", "cosine"] = "constant"
     warm_up: Share = 0.0
     dropout_scale: float = Field(default=1.0, ge=0, le=1.9)
     batch_norm_momentum: float = Field(default=0.99, ge=0, lt=1)
     zero_last_layer: bool = False
+    edge_gain: float | None = Field(default=None, gt=0, le=100)
 
     batch_parts: int = Field(default=2, ge=1, le=64)
     precision: Literal["auto", "float32"] = "auto"

@@ -21,7 +21,7 @@ from training.networks import NETWORKS
 from training.recipes import load_recipe
 from training.validation import StaleNetwork
 
-QUICK = {"batch_size": 16, "steps": 30, "epochs": 3, "loss": "absolute", "schedule": "cosine"}
+QUICK = {"batch_size": 16, "steps": 30, "epochs": 3, "loss": "huber", "schedule": "cosine"}
 QUICK |= {"learning_rate": 0.001, "batch_norm_momentum": 0.7, "zero_last_layer": True}
 QUICK |= {"crop": {"top": 0.35}, "augment": {"brightness": [0.9, 1.1], "noise": 4}}
 QUICK |= {"networks": {name: {"learning_rate": 0.01} for name in ("pilotnet", "pilotnet-command")}}
@@ -120,6 +120,16 @@ def test_the_fast_convolutions_compute_what_keras_does(keras, network):
         )
         for ours, theirs in zip(found, expected, strict=True):
             assert np.linalg.norm(ours - theirs) < tolerance * np.linalg.norm(theirs)
+
+
+def test_filters_that_start_on_edges_ignore_flat_colour(keras):
+    from training.layers import build
+
+    first = build("nvidia-64", load_recipe("default"), seed=0).convolutions[1]
+    picture = np.full((1, 9, 9, 3), (0.9, -0.5, 0.2), np.float32)
+    assert np.abs(first(picture)).max() < 1e-4
+    picture[:, :, 4:] += 0.1
+    assert np.abs(first(picture)).max() > 0.5
 
 
 def test_pooled_dropout_drops_its_share_anew_at_each_step(keras):

@@ -20,14 +20,16 @@ augment:
 steps: 500
 epochs: 5
 batch_size: 64
-loss: absolute
+loss: huber
+huber_delta: 0.1
 learning_rate: 0.003
 schedule: cosine
 warm_up: 0.03
 batch_norm_momentum: 0.9
 zero_last_layer: true
+edge_gain: 8
 
 # The small networks have no batch normalisation to steady them, and their steps are cheap.
 networks:
   nvidia-64: {steps: 2000, learning_rate: 0.001}
-  comma: {steps: 2000, learning_rate: 0.001}
+  comma: {steps: 2000, learning_rate: 0.001, dropout_scale: 0.25}
