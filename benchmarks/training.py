@@ -81,10 +81,10 @@ def _stock(data: Path, size: int, recipe: Recipe) -> Run:
     model.compile(optimiser, loss_function(recipe))
     clocks = []
     watch = keras.callbacks.LambdaCallback(
-        on_train_batch_begin=lambda *_: optimiser.learning_rate.assign(
+        on_train_batch_begin=lambda *_, **__: optimiser.learning_rate.assign(
             learning_rate(recipe, int(optimiser.iterations), steps)
         ),
-        on_epoch_end=lambda *_: clocks.append(_clocks()),
+        on_epoch_end=lambda *_, **__: clocks.append(_clocks()),
     )
     keras.utils.set_random_seed(0)
     history = model.fit(
