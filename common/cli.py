@@ -3,9 +3,11 @@
 import argparse
 import logging
 import math
+import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -110,6 +112,19 @@ def run(main: Callable[[], int | None]) -> NoReturn:
         _fail(f"error: {error}", 1)
     except KeyboardInterrupt:
         _fail("Stopped. Finished work is kept: run the same command to go on.", 130)
+
+
+@contextmanager
+def quiet_stderr() -> Iterator[None]:
+    """Silence a native library that writes straight to the process's own stderr."""
+    stderr = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -1,4 +1,4 @@
-"""The one way that work runs in parallel: a `concurrent.futures` executor, local or on a cluster."""
+"""The one way that work runs in parallel: a `concurrent.futures` executor, fed bit by bit."""
 
 import os
 import threading

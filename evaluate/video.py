@@ -1,6 +1,5 @@
 """A clip of one drive that a browser plays: the camera, the steering, the command and a map."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.overlay import draw_steering
+from common.cli import quiet_stderr
 from common.files import atomic
 from scenarios.camera import Image
 from scenarios.drawing import outline
@@ -99,7 +99,8 @@ class Clip:
     @contextmanager
     def _recording(self, width: int, height: int) -> Iterator[cv2.VideoWriter]:
         with atomic(self._path) as draft:
-            with _quiet():
+            # OpenCV prints that WebM does not support VP8, and then writes it.
+            with quiet_stderr():
                 codec = cv2.VideoWriter.fourcc(*"VP80")
                 writer = cv2.VideoWriter(str(draft), codec, FRAMES_PER_S, (width, height))
             try:
@@ -109,16 +110,3 @@ class Clip:
             # OpenCV reports no failure to write, but a clip that was cut short has no length.
             if cv2.VideoCapture(str(draft)).get(cv2.CAP_PROP_FRAME_COUNT) != len(self._trail):
                 raise OSError(f"{self._path} could not be written whole. Is the disk full?")
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """OpenCV prints that WebM does not support VP8, straight to stderr, and then writes it."""
-    stderr = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)

@@ -4,35 +4,22 @@ Every other module takes them from here, so that these settings come first.
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import loky
 
-from common.cli import log
+from common.cli import log, quiet_stderr
 
 __all__ = ["device_name", "has_bfloat16", "has_gpu", "keras", "start", "tf"]
-
-
-@contextmanager
-def _without_banner() -> Iterator[None]:
-    """TensorFlow greets on the process's own stderr before it reads its log level."""
-    stderr = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
 
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # CARLA shares the card, so memory is taken as it is needed and not all at once.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-with _without_banner():
+# TensorFlow greets before it reads its log level.
+with quiet_stderr():
     import keras
     import tensorflow as tf
 

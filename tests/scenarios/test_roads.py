@@ -87,7 +87,7 @@ def test_generated_routes_turn_both_ways_and_do_not_depend_on_their_count():
 
 ROAD = '<OpenDRIVE><road id="1" junction="-1" length="{length}">{inside}</road></OpenDRIVE>'
 LINE = '<planView><geometry s="0" x="0" y="0" hdg="0" length="50"><line/></geometry></planView>'
-LANE = '<lanes><laneSection s="0"><right><lane id="-1" type="{}">{}</lane></right></laneSection></lanes>'
+NO_WIDTH = '<lanes><laneSection s="0"><right><lane id="-1"/></right></laneSection></lanes>'
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ LANE = '<lanes><laneSection s="0"><right><lane id="-1" type="{}">{}</lane></righ
         (ROAD.format(length="nan", inside=""), "length='nan'"),
         (ROAD.format(length=1e9, inside=""), "limit of 500 km"),
         (ROAD.format(length=50, inside=LINE), "road 1 lacks its geometry or its lanes"),
-        (ROAD.format(length=50, inside=LINE + LANE.format("driving", "")), "CARLA"),
+        (ROAD.format(length=50, inside=LINE + NO_WIDTH), "CARLA"),
     ],
     ids=range(9),
 )
