@@ -31,10 +31,6 @@ class Comparison(NamedTuple):
     ours_frames_per_s: float
     usual_frames_per_s: float
 
-    @property
-    def ratio(self) -> float:
-        return self.ours_frames_per_s / self.usual_frames_per_s
-
 
 def measure_serving(frames: int = 600) -> Comparison:
     """Record about that many frames of lane following in Town01, each way."""

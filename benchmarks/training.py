@@ -35,10 +35,6 @@ class Comparison(NamedTuple):
     # Augmented pictures are harder, so this is the curve to hold beside stock Keras's.
     ours_unaugmented: Run
 
-    @property
-    def ratio(self) -> float:
-        return self.ours.frames_per_s / self.stock.frames_per_s
-
 
 def measure_training(data: Path, size: int = 1920, epochs: int = 5) -> Comparison:
     """Train three times on `size` frames of the dataset in `data`."""
