@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, Generic, Self, TypeVar
 
 import loky
+from tqdm import tqdm
 
 from common.cli import log
 from common.errors import UserError
@@ -26,6 +27,8 @@ CONNECT_TIMEOUT_S = 10
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 ) | {"LP_NUM_THREADS": "0"}
+# loky restarts a worker that has grown by 300 MB, which loading TensorFlow alone exceeds.
+_ROOM_TO_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
 
 
 @dataclass(frozen=True)
@@ -170,7 +173,10 @@ class _Local:
             except BrokenExecutor:
                 self.stop()
         self._executor = loky.ProcessPoolExecutor(
-            self.workers, initializer=_follow_parent, initargs=(os.getpid(),), env=ONE_THREAD
+            self.workers,
+            initializer=_start_worker,
+            initargs=(os.getpid(),),
+            env=ONE_THREAD | _ROOM_TO_GROW,
         )
         return self._executor.submit(work, job)
 
@@ -181,6 +187,12 @@ class _Local:
         if self._executor is not None:
             self._executor.shutdown(kill_workers=True)
             self._executor = None
+
+
+def _start_worker(parent: int) -> None:
+    # tqdm's own lock is a system semaphore, which a worker that is killed would leak.
+    tqdm.set_lock(threading.RLock())
+    _follow_parent(parent)
 
 
 def _follow_parent(parent: int) -> None:

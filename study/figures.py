@@ -96,7 +96,7 @@ def against_size(ranked: pd.DataFrame, metric: str) -> Figure:
             marker = _MARKERS[number // 10]
             axes.plot(frames, curve["mean"], color=colour, marker=marker, label=f" {name}")
         axes.set(title=plot_text(title), xlabel="frames", ylabel=metric)
-        axes.set_xticks(sorted(set(table["size"])))
+        axes.set(xticks=sorted(set(table["size"])), xlim=(0, 1.1 * table["size"].max()))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.set_ylim(_possible(axes.get_ylim(), metric))
         axes.legend(title="composition", loc=(1.01, 0), ncols=1 + len(curves) // 11, frameon=False)

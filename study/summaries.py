@@ -23,7 +23,7 @@ def means(scores: Scores, among: Selection) -> pd.DataFrame:
     """Each setup that has a result: its axes, name, seeds, mean and 95% interval."""
     values = scores.values(among)
     estimate = seed_means(values)
-    low, high = estimate.interval()
+    low, high = np.clip(estimate.interval(), 0, METRICS[scores.metric].best or np.inf)
     seeds = np.isfinite(values).sum(axis=1)
     table = scores.setups.assign(name=scores.names, seeds=seeds)
     return table.assign(mean=estimate.mean, low=low, high=high)[seeds > 0]
@@ -55,6 +55,8 @@ def headline(ranked: pd.DataFrame) -> str:
         return "There is one setup, so there is nothing to compare."
     if len(tied) == 1:
         return f"No winner: {tied.iloc[0]} leads, but not every setup has two seeds."
+    if len(tied) == len(ranked):
+        return f"No winner: {tied.iloc[0]} leads, but no other setup can be told from it."
     return (
         f"No winner: {tied.iloc[0]} leads, and {len(tied) - 1} of the other "
         f"{len(ranked) - 1} cannot be told from it."

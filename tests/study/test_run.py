@@ -117,7 +117,7 @@ def test_a_changed_file_never_reuses_a_stale_result(unbroken, tmp_path, caplog, 
     (tmp_path / name).write_text(text)
     caplog.set_level("INFO", "steerlab")
     run_study(study, out=tmp_path / "new", work=unbroken, dry_run=True)
-    assert caplog.text.count(state) == 2
+    assert caplog.text.count(f"{state}\n") == 2
     assert not (tmp_path / "new").exists()
 
 
