@@ -75,11 +75,10 @@ class NetworkAgent:
 
     def __init__(self, folder: Path) -> None:
         self.card = load_card(folder)
-        if self.card.camera is None or self.card.full_lock_deg is None:
-            unknown = "camera" if self.card.camera is None else "full-lock angle"
+        if self.card.camera is None:
             raise UserError(
-                f"{folder} was trained on data whose {unknown} is unknown, and is not driven on "
-                f"a guess. Import the data again with its {unknown}, and train on that."
+                f"{folder} was trained on data whose camera is unknown, and is not driven on a "
+                "guess. Import the data to a new --out with --camera FILE, and train on that."
             )
         self.camera = self.card.camera
         self.uses_command = self.card.uses_command

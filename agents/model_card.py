@@ -27,6 +27,14 @@ _FROM_RGB = {
     "hsv": cv2.COLOR_RGB2HSV,
     "grey": cv2.COLOR_RGB2GRAY,
 }
+_CAMERA_KEYS = ("width", "height", "fov_deg", "x_m", "z_m", "pitch_deg")
+
+
+def spelt_out(camera: Camera) -> Camera:
+    """A camera from outside steerlab, for which our defaults would be a guess."""
+    if missing := [key for key in _CAMERA_KEYS if key not in camera.model_fields_set]:
+        raise ValueError(f"give its {', '.join(missing)} too, as a camera is never guessed")
+    return camera
 
 
 class Crop(Record):
@@ -108,7 +116,7 @@ class ModelCard(Record):
     camera: Camera | None
     preprocessing: Preprocessing
     uses_command: bool = False
-    full_lock_deg: float | None = Field(gt=0, le=90)  # the wheel angle that an output of 1 means
+    full_lock_deg: float = Field(gt=0, le=90)  # the wheel angle that an output of 1 means
     data: Provenance = Provenance()
     settings: dict[str, Any] = Field(default_factory=dict)  # the recipe as it was used
     fingerprint: str = ""  # of every setting and input that decides the weights

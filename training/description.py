@@ -5,17 +5,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from agents.model import Network, open_session
-from agents.model_card import Colour, Crop, ModelCard, Preprocessing, Provenance
+from agents.model_card import Colour, Crop, ModelCard, Preprocessing, Provenance, spelt_out
 from common.errors import UserError
 from common.records import Record
+from recordings.logs.labels import usual_full_lock_deg
 from scenarios.camera import Camera
 from scenarios.commands import Command
-from scenarios.vehicle import FULL_LOCK_DEG
 
-_CAMERA_KEYS = ("width", "height", "fov_deg", "x_m", "z_m", "pitch_deg")
 _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _Side = Annotated[int, Field(ge=1, le=4096)]
 
@@ -23,21 +22,16 @@ _Side = Annotated[int, Field(ge=1, le=4096)]
 class Description(Record):
     """The first four have no default: a wrong guess would drive badly without any error."""
 
-    camera: Camera
+    camera: Annotated[Camera, AfterValidator(spelt_out)]
     crop: Crop
     colour: Annotated[Colour, _AnyCase]
     scaling: tuple[float, float]
     resize: tuple[_Side, _Side] | None = None
-    full_lock_deg: float = Field(default=FULL_LOCK_DEG, gt=0, le=90)
-    simulator: Annotated[Literal["carla", "embedded"] | None, _AnyCase] = None
+    simulator: Annotated[Literal["carla", "embedded", "udacity"] | None, _AnyCase] = None
+    full_lock_deg: float = Field(
+        default_factory=lambda fields: usual_full_lock_deg(fields.get("simulator")), gt=0, le=90
+    )
     towns: tuple[str, ...] = ()
-
-    @field_validator("camera")
-    @classmethod
-    def _is_spelt_out(cls, camera: Camera) -> Camera:
-        if missing := [key for key in _CAMERA_KEYS if key not in camera.model_fields_set]:
-            raise ValueError(f"give its {', '.join(missing)} too, as a camera is never guessed")
-        return camera
 
     @field_validator("scaling")
     @classmethod

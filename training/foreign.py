@@ -1,27 +1,34 @@
 """A user's own network as ONNX, without running any code that its file may hold."""
 
 import json
+import shutil
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import h5py
 import onnx
 
 from common.errors import UserError
+from training import keras_config
 
 LIMIT_MB = 2000  # what one ONNX file can hold
 
-# Layers that are Python code, or that load a second file that may be.
-_CODE = {"Lambda", "__lambda__", "TFOpLambda", "TFSMLayer", "TorchModuleWrapper"}
+_ZIP_CONFIG, _HDF5_CONFIG = "config.json", "model_config"
 
 
-def to_onnx(source: Path, target: Path) -> None:
+def to_onnx(source: Path, target: Path, skip_lambda: bool) -> None:
     if source.suffix.lower() == ".onnx":
         _copy_onnx(source, target)
-    else:
-        _refuse_code(source)
-        _convert_keras(source, target)
+        return
+    copy_keras = _copy_zip if source.suffix.lower() == ".keras" else _copy_hdf5
+    # Keras sees only a copy, whose list of layers is the one that was searched for code.
+    with TemporaryDirectory() as scratch:
+        copy = Path(scratch, f"model{source.suffix.lower()}")
+        copy_keras(source, copy, skip_lambda)
+        _convert_keras(copy, target, source)
 
 
 def _copy_onnx(source: Path, target: Path) -> None:
@@ -33,58 +40,58 @@ def _copy_onnx(source: Path, target: Path) -> None:
     target.write_bytes(model.SerializeToString())
 
 
-def _refuse_code(source: Path) -> None:
-    """Keras's safe mode is the second guard. This one is quick, and names the layer."""
-    for entry in _entries(_keras_config(source)):
-        kind, module = entry.get("class_name"), str(entry.get("module") or "keras")
-        if str(kind) in _CODE or module.split(".")[0] not in ("keras", "builtins"):
-            raise UserError(
-                f"{source} holds Python code ({kind}), and steerlab never runs code from a model "
-                "file. Save the network with Keras's own layers only (the description can do the "
-                "cropping and scaling), or convert it to ONNX yourself and export that."
-            )
+def _copy_zip(source: Path, copy: Path, skip_lambda: bool) -> None:
+    with _reading(source), zipfile.ZipFile(source) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > LIMIT_MB * 1e6:
+            raise UserError(f"{source} unpacks to more than the limit of {LIMIT_MB} MB.")
+        files = {name: archive.read(name) for name in archive.namelist()}
+        # The loss and the optimiser go unused.
+        config = json.loads(files[_ZIP_CONFIG]) | {"compile_config": None}
+        files[_ZIP_CONFIG] = _without_code(config, source, skip_lambda).encode()
+    with zipfile.ZipFile(copy, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
 
 
-def _keras_config(source: Path) -> object:
-    """The description of the layers, without that of the loss and optimiser, which go unused."""
+def _copy_hdf5(source: Path, copy: Path, skip_lambda: bool) -> None:
+    shutil.copyfile(source, copy)
+    with _reading(source), h5py.File(copy, "r+") as file:
+        config = json.loads(file.attrs[_HDF5_CONFIG])
+        keras_config.modernise(config)
+        file.attrs[_HDF5_CONFIG] = _without_code(config, source, skip_lambda)
+
+
+def _without_code(config: keras_config.Config, source: Path, skip_lambda: bool) -> str:
+    if skip_lambda:
+        keras_config.skip_leading_lambda(config)
+    keras_config.refuse_code(config, source)
+    return json.dumps(config)
+
+
+@contextmanager
+def _reading(source: Path) -> Iterator[None]:
+    malformed = LookupError, AttributeError, TypeError, ValueError, RecursionError
     try:
-        if source.suffix.lower() == ".keras":
-            with zipfile.ZipFile(source) as archive:
-                if sum(entry.file_size for entry in archive.infolist()) > LIMIT_MB * 1e6:
-                    raise UserError(f"{source} unpacks to more than the limit of {LIMIT_MB} MB.")
-                return json.loads(archive.read("config.json")) | {"compile_config": None}
-        with h5py.File(source) as file:
-            return json.loads(file.attrs["model_config"])
-    except (OSError, KeyError, TypeError, ValueError, RecursionError, zipfile.BadZipFile):
+        yield
+    except (OSError, zipfile.BadZipFile, *malformed):
         raise UserError(
             f"{source} is not a whole Keras model: it is damaged, or holds only weights. "
             "Save it again with model.save()."
         ) from None
 
 
-def _entries(config: object) -> Iterator[dict]:
-    waiting = [config]
-    while waiting:
-        entry = waiting.pop()
-        if isinstance(entry, dict):
-            yield entry
-            waiting += entry.values()
-        elif isinstance(entry, list):
-            waiting += entry
-
-
-def _convert_keras(source: Path, target: Path) -> None:
+def _convert_keras(copy: Path, target: Path, source: Path) -> None:
     from training.backend import keras, start
     from training.saving import write_onnx
 
     start(threads=None)
     try:
-        model = keras.saving.load_model(source, compile=False, safe_mode=True)
+        model = keras.saving.load_model(copy, compile=False, safe_mode=True)
         write_onnx(model, target)
     except OSError:
         raise
     except Exception as error:  # Keras and tf2onnx raise every kind.
-        cause = str(error).strip().split("\n")[0][:300]
+        cause = " ".join(str(error).rpartition("Exception encountered:")[2].split())[:300]
         raise UserError(
             f"{source} could not be converted: {cause} "
             "Convert it to ONNX where it was trained, and export that."

@@ -18,6 +18,10 @@ UDACITY = "udacity"
 UDACITY_FULL_LOCK_DEG = 25.0
 
 
+def usual_full_lock_deg(simulator: str | None) -> float:
+    return UDACITY_FULL_LOCK_DEG if simulator == UDACITY else FULL_LOCK_DEG
+
+
 @dataclass(frozen=True)
 class Source:
     """What the user says of the data. It comes before anything that the logs say."""
@@ -52,7 +56,7 @@ class Labeller:
         source, values = self._source, frame.values
         simulator = source.simulator or values.get("simulator") or (table.is_udacity and UDACITY)
         simulator = simulator.casefold() if simulator else None
-        usual_lock_deg = UDACITY_FULL_LOCK_DEG if simulator == UDACITY else FULL_LOCK_DEG
+        usual_lock_deg = usual_full_lock_deg(simulator)
         camera = source.camera or (original.camera if original else None)
         size = frame.pictures[0].size
         if camera is not None and (camera.width, camera.height) != size:

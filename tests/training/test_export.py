@@ -3,6 +3,7 @@
 import json
 import os
 
+import h5py
 import numpy as np
 import onnx
 import onnx.parser
@@ -34,10 +35,10 @@ def write_onnx(folder, body=FIRST_CHANNEL, shape="N, 3, 10, 16"):
     return folder / "my net.onnx"
 
 
-def exported(model, **changes):
+def exported(model, skip_lambda=False, **changes):
     description = {k: v for k, v in (DESCRIPTION | changes).items() if v is not None}
     (model.parent / "about.yaml").write_text(json.dumps(description))
-    return export(model, model.parent / "about.yaml", model.parent / "models" / "mine")
+    return export(model, model.parent / "about.yaml", model.parent / "models" / "mine", skip_lambda)
 
 
 def blue_ground():
@@ -73,11 +74,79 @@ def test_a_keras_network_sees_the_picture_as_described(keras, tmp_path, suffix):
 def test_code_in_a_model_file_is_never_run(keras, tmp_path, suffix):
     trace = str(tmp_path / "ran")
     touch = keras.layers.Lambda(lambda x, path=trace: (open(path, "w").close(), x)[1])  # noqa: PTH123
-    keras.Sequential([keras.Input((5, 8, 3)), touch]).save(tmp_path / f"net{suffix}")
+    layers = keras.layers.GlobalAveragePooling2D(), keras.layers.Dense(1, use_bias=False)
+    model = keras.Sequential([keras.Input((5, 8, 3)), touch, *layers])
+    model.set_weights([np.array([[1.0], [0], [0]])])
+    model.save(tmp_path / f"net{suffix}")
     (tmp_path / "ran").unlink(missing_ok=True)
-    with pytest.raises(UserError, match="never runs code"):
+    with pytest.raises(UserError, match=r"never runs code.*--skip-lambda"):
         exported(tmp_path / f"net{suffix}")
+    agent = NetworkAgent(exported(tmp_path / f"net{suffix}", skip_lambda=True))
+    assert agent.steer(blue_ground(), Command.FOLLOW) == pytest.approx(0.6)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_functional_network_may_skip_only_an_opening_lambda(keras, tmp_path):
+    def saved(name, *layers):
+        values = image = keras.Input((5, 8, 3))
+        for layer in (*layers, keras.layers.GlobalAveragePooling2D()):
+            values = layer(values)
+        model = keras.Model(image, keras.layers.Dense(1, kernel_initializer="ones")(values))
+        model.save(tmp_path / name)
+        return tmp_path / name
+
+    late = saved("late.h5", keras.layers.ReLU(), keras.layers.Lambda(lambda x: x / 2))
+    with pytest.raises(UserError, match="own layers only"):
+        exported(late, skip_lambda=True)
+    early = saved("early.h5", keras.layers.Cropping2D(1), keras.layers.Lambda(lambda x: x / 2))
+    agent = NetworkAgent(exported(early, skip_lambda=True, scaling=[0, 0.5]))
+    assert agent.steer(blue_ground(), Command.FOLLOW) == pytest.approx(0.4)
+
+
+OPENING = {"batch_input_shape": [None, 5, 8, 3], "function": ["4wEAAA==", None, None]}
+KERAS_1 = {
+    "Lambda": OPENING | {"function_type": "lambda", "input_dtype": "float32"},
+    "Cropping2D": {"cropping": [[1, 1], [0, 0]]},
+    "Convolution2D": {"nb_filter": 1, "nb_row": 3, "nb_col": 2, "subsample": [2, 2], "bias": True}
+    | {"border_mode": "valid", "dim_ordering": "tf", "init": "glorot_uniform", "b_constraint": None}
+    | {"activation": "relu", "W_regularizer": {"name": "L1L2Regularizer", "l1": 0, "l2": 0.01}},
+    "Flatten": {},
+    "Dropout": {"p": 0.5},
+    "Dense": {"output_dim": 1, "input_dim": 4, "activation": "linear", "bias": True},
+}
+KERAS_2 = {
+    "Lambda": OPENING | {"function_type": "lambda", "dtype": "float32"},
+    "Cropping2D": {"cropping": [[1, 1], [0, 0]], "data_format": "channels_last"},
+    "Conv2D": {"filters": 1, "kernel_size": [3, 2], "strides": [2, 2], "activation": "relu"}
+    | {"kernel_initializer": {"class_name": "VarianceScaling", "config": {"dtype": "float32"}}},
+    "Flatten": {},
+    "Dropout": {"rate": 0.5},
+    "Dense": {"units": 1, "activation": "linear", "use_bias": True},
+}
+
+
+@pytest.mark.parametrize("layers", [KERAS_1, KERAS_2], ids=["Keras 1", "Keras 2"])
+def test_a_network_from_udacitys_course(keras, tmp_path, layers):
+    """It steers by the mean of the first channel, plus 0.1."""
+    kernel = np.zeros((3, 2, 3, 1))
+    kernel[:, :, 0] = 1 / 6
+    weights = {"Conv": [kernel, [0.0]], "Dens": [np.full((4, 1), 0.25), [0.1]]}
+    listed = [
+        {"class_name": kind, "config": {"name": kind, "trainable": True} | settings}
+        for kind, settings in layers.items()
+    ]
+    with h5py.File(tmp_path / "model.h5", "w") as file:
+        config = {"class_name": "Sequential", "config": listed}
+        file.attrs["model_config"] = np.bytes_(json.dumps(config))
+        file.create_group("model_weights").attrs["layer_names"] = np.array([*layers], "S")
+        for kind in layers:
+            arrays = dict(zip(("W", "b"), weights.get(kind[:4], ()), strict=False))
+            group = file["model_weights"].create_group(kind)
+            group.update(arrays)
+            group.attrs["weight_names"] = np.array([*arrays], "S")
+    agent = NetworkAgent(exported(tmp_path / "model.h5", skip_lambda=True, simulator="Udacity"))
+    assert agent.steer(blue_ground(), Command.FOLLOW) == pytest.approx(0.7 * 25 / 70)
 
 
 @pytest.mark.parametrize("key", DESCRIPTION)
