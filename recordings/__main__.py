@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from common import cli
+from common.errors import UserError
 
 
 def _parser() -> cli.Parser:
@@ -81,12 +82,20 @@ def _verify(flags: argparse.Namespace) -> None:
 
 
 def _import(flags: argparse.Namespace) -> None:
+    from agents.model_card import spelt_out
     from recordings.imports import import_logs
     from recordings.logs.labels import Source
     from scenarios.camera import load_camera
 
+    try:
+        camera = spelt_out(load_camera(flags.camera)) if flags.camera else None
+    except ValueError as error:
+        raise UserError(
+            f"--camera {flags.camera}: {error}. Write them in a YAML file, or leave --camera out "
+            "to train without driving."
+        ) from None
     source = Source(
-        camera=load_camera(flags.camera) if flags.camera else None,
+        camera=camera,
         town=flags.town,
         weather=flags.weather,
         simulator=flags.simulator,

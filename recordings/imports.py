@@ -61,6 +61,8 @@ def _find_logs(path: Path) -> list[Path]:
     logs = []
     for folder, folders, files in os.walk(path):
         folders[:] = [name for name in folders if not name.startswith(".")]
+        for link in filter(Path.is_symlink, (Path(folder, name) for name in folders)):
+            log.warning(f"Skipped: {link} is a link. To import what it leads to, name it as PATH.")
         logs += [Path(folder, name) for name in files if name.lower().endswith(_LOG_SUFFIXES)]
     if logs := sorted(file for file in logs if not file.name.startswith(".")):
         return logs
@@ -126,6 +128,8 @@ class _Importer:
     def _is_new(self, table: Table, frame: Frame, mark: str) -> bool:
         if mark in self._marks:
             self.result.already_there += 1
+            # An unbroken import keeps a picture that two of its logs label differently.
+            self._earlier.pop(mark[:_PICTURE_MARK], None)
             return False
         if holder := self._earlier.get(mark[:_PICTURE_MARK]):
             table.remarks.left_out[frame.line] = BadRow(

@@ -49,7 +49,8 @@ def _remedy(episodes: Sequence[Episode], mix: Composition, size: int, short: Seq
     foreign = [name for name in short if name not in MANEUVERS]
     if not recorded or foreign:
         return (
-            f"Import more {', '.join(foreign or short)} frames with 'python -m recordings import', "
+            f"Import more {', '.join(foreign if recorded else short)} frames with "
+            "'python -m recordings import' (--map renames your maneuvers), "
             "or choose another --size or --composition."
         )
     infos = [episode.info for episode in recorded]

@@ -37,3 +37,10 @@ def test_import_and_verify_as_a_user_types_them(tmp_path, make_log):
     assert done.returncode == 2
     assert f"{path.name} is damaged" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_import_does_not_guess_the_rest_of_a_camera(tmp_path, make_log):
+    make_log(tmp_path / "run/data.csv", "image,steer\n1.png,0.1\n", ["1.png"])
+    done = run("recordings", "import", "run", "--camera", "24x16", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "give its fov_deg, x_m, z_m, pitch_deg" in done.stderr

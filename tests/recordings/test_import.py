@@ -259,6 +259,22 @@ def test_a_stopped_import_ends_as_an_unbroken_one(tmp_path, plain_log, monkeypat
     assert files(tmp_path / "stopped") == files(tmp_path / "whole")
 
 
+def test_a_picture_that_two_logs_share_survives_a_stop_between_them(tmp_path, plain_log):
+    plain_log("set/forward", 2)
+    import_logs(tmp_path / "set", out=tmp_path / "stopped")
+    shutil.copytree(tmp_path / "set/forward", tmp_path / "set/turn_left")
+    for out in ("stopped", "whole"):
+        import_logs(tmp_path / "set", out=tmp_path / out)
+    assert files(tmp_path / "stopped") == files(tmp_path / "whole")
+
+
+def test_a_linked_folder_is_not_skipped_in_silence(tmp_path, plain_log, caplog):
+    plain_log("set/forward", 2)
+    (tmp_path / "set/turn_left").symlink_to(plain_log("elsewhere", 2).parent)
+    import_logs(tmp_path / "set", out=tmp_path / "data")
+    assert "turn_left is a link" in caplog.text
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, make_log):
     return make_log(tmp_path_factory.mktemp("run") / "data.csv", "", ["1.png", "2.jpg"]).parent
