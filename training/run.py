@@ -18,7 +18,7 @@ from training.networks import NETWORKS
 from training.plan import Plan
 from training.plots import plot_learning_curves, plot_predictions, plot_samples
 from training.selection import driving_camera, labels
-from training.validation import STALE_FRAMES, check_not_stale, error_table, predict
+from training.validation import FLAT_LABELS, STALE_FRAMES, check_not_stale, error_table, predict
 
 
 def run_plan(plan: Plan, out: Path, threads: int | None) -> None:
@@ -127,6 +127,8 @@ def _validate(network: Network, training: Frames, validation: Frames, out: Path)
     table = show_table(errors[list(titles)].rename(columns=titles), 4)
     log.info(f"Mean absolute steering error on validation frames:\n{table}")
     *maneuvers, overall = errors.to_dict("records")
+    if overall["mae"] > overall["zero_mae"] > FLAT_LABELS:
+        log.warning("This network errs more than always steering 0 would. Train it for longer.")
     return {
         **{f"validation_{name}": overall[name] for name in ("mae", "mse", "zero_mae", "zero_mse")},
         "validation_by_maneuver": {row.pop("maneuver"): row for row in maneuvers},

@@ -1,6 +1,7 @@
 import errno
 import gc
 import json
+import multiprocessing
 import subprocess
 import time
 
@@ -12,6 +13,9 @@ from agents.model import NetworkAgent, load_card
 from common.errors import UserError
 from common.files import claim
 from recordings.episode import decode_image, encode_image
+from recordings.imports import import_logs
+from recordings.logs.labels import Source
+from scenarios.camera import Camera
 from scenarios.commands import Command
 from tests.support import command, run
 from tests.training.drawn import record, road
@@ -181,6 +185,49 @@ def test_a_killed_command_on_other_threads_ends_on_the_same_weights(keras, bends
     assert (again.returncode, again.stderr) == (0, "")
     assert all(words in again.stdout for words in ("Resuming", "Device: ", "always 0"))
     assert np.array_equal(weights(keras, tmp_path / "model"), weights(keras, models["pilotnet"]))
+
+
+def test_a_fit_killed_again_and_again_ends_on_the_same_model(keras, bends, tmp_path):
+    flags = {"data": bends, "size": 200, "network": "nvidia-64", "recipe": QUICK}
+    # Forks of a process that has only imported TensorFlow start at once.
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(["training.run", "training.learner", "tf2onnx"])
+    out, rng = tmp_path / "killed", np.random.default_rng(0)
+
+    def kill_after(pattern, wait_s):
+        process = forks.Process(target=fit, kwargs=flags | {"out": out})
+        process.start()
+        while process.is_alive() and not any(out.glob(pattern)):
+            time.sleep(0.002)
+        time.sleep(wait_s)
+        process.kill()
+        process.join()
+
+    for pattern in (".lock", ".checkpoint-*", "*.onnx", "model.onnx", "*.keras", "*.png", "*.jpg"):
+        kill_after(pattern, rng.uniform(0, 0.03))
+    assert (out / "model.onnx").exists(), "the killed fits got this far between them"
+    killed, whole = fit(**flags, out=out), fit(**flags, out=tmp_path / "whole")
+    assert load_card(killed) == load_card(whole)
+    assert np.array_equal(weights(keras, killed), weights(keras, whole))
+    assert not list(out.glob(".draft-*"))
+
+
+def test_a_udacity_log_trains_a_model_that_steers_our_car(keras, tmp_path, caplog):
+    rows = ["center,left,right,steering"]
+    for number, steer in enumerate(0.3 * np.sin(np.arange(150))):
+        names = [f"{camera}{number}.jpg" for camera in "clr"]
+        for name, shift in zip(names, (0, 0.1, -0.1), strict=True):
+            (tmp_path / name).write_bytes(encode_image(road(steer + shift)))
+        rows.append(",".join([*names, str(steer)]))
+    (tmp_path / "driving_log.csv").write_text("\n".join(rows))
+    episodes = import_logs(tmp_path, Source(Camera()), tmp_path / "data").episodes
+    flags = {"episodes": episodes, "network": "nvidia-64"}
+    agent = NetworkAgent(fit(**flags, recipe=QUICK, out=tmp_path / "quick"))
+    assert agent.steer(road(0.3), Command.FOLLOW) == pytest.approx(0.3 * 25 / 70, abs=0.04)
+    assert "errs more" not in caplog.text
+    barely = load_card(fit(**flags, recipe="udacity", steps=1, out=tmp_path / "barely"))
+    assert barely.data.simulators == ("udacity",)
+    assert "errs more than always steering 0" in caplog.text
 
 
 def test_a_finished_model_is_kept(bends, models):
