@@ -76,6 +76,11 @@ class CarlaCar:
         seen = self._link.tick().find(self.actor.id)
         if seen is None:
             raise self._failure("has been removed")
+        if self.actor.is_dormant:
+            raise self._failure(
+                "was put to sleep, as CARLA's large maps (Town11 to Town13) do far from the "
+                "spectator. They are not supported: choose another town"
+            )
         used = self.actor.get_control()
         if math.dist(_pedals(used), _pedals(sent)) > 1e-4:
             raise self._failure(
@@ -106,10 +111,15 @@ class CarlaCar:
         raise self._failure(f"could not be spawned: {reply.error}")
 
     def _turned_to(self, pose: Pose) -> Any:
-        """Height, pitch and roll stay as the suspension has them."""
+        """Moved along the slope that it stands on, so that its suspension feels nothing.
+
+        Kept at one height, it would climb out of a hill's road a little more with every tick.
+        """
         now = self._transform
+        ahead_m, _ = self.pose.locate(pose.x_m, pose.y_m)
+        rise_m = ahead_m * math.tan(math.radians(now.rotation.pitch))
         return carla.Transform(
-            carla.Location(pose.x_m, pose.y_m, now.location.z),
+            carla.Location(pose.x_m, pose.y_m, now.location.z + rise_m),
             carla.Rotation(now.rotation.pitch, math.degrees(pose.yaw_rad), now.rotation.roll),
         )
 

@@ -48,11 +48,9 @@ class CarlaWorld:
     def start(self, scene: Scene) -> State:
         link = self._link
         # The first frames of a town or a camera are slow, as shaders are compiled.
-        is_new, self._drawn = (
-            self._drawn != (scene.town, scene.cameras),
-            (scene.town, scene.cameras),
-        )
-        link.allow(self._timeout_s if is_new else self._patience_s)
+        drawn = (scene.town, scene.cameras)
+        link.allow(self._patience_s if drawn == self._drawn else self._timeout_s)
+        self._drawn = drawn
         with link.talking():
             leftovers = [actor.id for actor in reversed(self._spawned)]
             self.close()

@@ -76,10 +76,19 @@ class FaultyVehicle(Vehicle):
         super().__init__(actor_id, attributes, place, stage)
         self.age_s = 0.0
         self.held_back = self.control
+        self.afloat_m = 0.0
         self.drop_m = place.location[2] - self.body.car.pose.z_m if FAULTS.get("drop") else 0
+
+    def move(self, place):
+        super().move(place)
+        if FAULTS.get("springs"):
+            self.afloat_m = place.location[2] - self.body.car.pose.z_m
 
     def advance(self, seconds):
         self.age_s += seconds
+        # A car that is put above or below its springs' rest gets back no faster than it falls.
+        fall_m = 9.81 * seconds**2 / 2
+        self.afloat_m -= min(max(self.afloat_m, -fall_m), fall_m)
         sent = self.control
         COUNTS["steered"] += bool(sent.steer)
         if FAULTS.get("late_controls") or once("late_control", COUNTS["steered"]):
@@ -95,7 +104,11 @@ class FaultyVehicle(Vehicle):
     def place(self):
         (x_m, y_m, z_m), rotation = super().place()
         falling_m = max(self.drop_m - 9.81 * self.age_s**2 / 2, 0)
-        return wire.Transform((x_m, y_m, z_m + falling_m), rotation)
+        return wire.Transform((x_m, y_m, z_m + falling_m + self.afloat_m), rotation)
+
+    def state(self):
+        state = super().state()
+        return state[:4] + b"\x02" + state[5:] if FAULTS.get("dormant") else state
 
 
 class FaultyCalls(Calls):

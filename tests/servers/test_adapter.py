@@ -1,5 +1,6 @@
 """The adapter, through the real client, on a server that misbehaves as real ones do."""
 
+import re
 from functools import partial
 
 import carla
@@ -20,12 +21,8 @@ from tests.servers.support import Impatient, assert_same, expert_drive, run_once
     "faults",
     [
         {},
-        {"late_images": True},
-        {"lost_first_images": 2},
-        {"adapting_exposure": True},
-        {"drop": True, "dead_throttle_s": 2},
-        {"failed_spawns": 2},
-        {"version": "294096e"},
+        {"late_images": True, "lost_first_images": 2, "adapting_exposure": True},
+        {"drop": True, "dead_throttle_s": 2, "failed_spawns": 2, "version": "294096e"},
     ],
     ids=str,
 )
@@ -37,11 +34,17 @@ def test_a_drive_is_the_same_as_in_process(server, carla_simulator, in_process_d
 
 
 @pytest.mark.parametrize(
-    "faults", [{"lost_image": 20}, {"late_control": 10}, {"failed_spawns": 3}], ids=str
+    ("faults", "kind"),
+    [
+        ({"lost_image": 20}, Impatient),
+        ({"late_control": 10}, Simulator),
+        ({"failed_spawns": 3}, Simulator),
+    ],
+    ids=["lost image", "late control", "failed spawn"],
 )
-def test_a_spoilt_drive_is_dropped_and_driven_again(server, in_process_drive, faults):
+def test_a_spoilt_drive_is_dropped_and_driven_again(server, in_process_drive, faults, kind):
     server.set_faults(**faults)
-    drive, retries = run_once(Impatient(carla=(server.address,)))
+    drive, retries = run_once(kind(carla=(server.address,)))
     assert_same(drive, in_process_drive)
     assert retries == 1
 
@@ -52,14 +55,15 @@ def test_a_spoilt_drive_is_dropped_and_driven_again(server, in_process_drive, fa
         ({"late_controls": True}, "applies controls late"),
         ({"failed_spawns": 99}, "could not be spawned: .*collision at spawn position"),
         ({"dead_throttle_s": 99}, "did not get moving"),
+        ({"dormant": True}, "large maps"),
     ],
     ids=str,
 )
 def test_a_lasting_fault_comes_back_as_its_cause(server, carla_simulator, faults, cause):
     server.set_faults(**faults)
     error, _ = run_once(carla_simulator)
-    with pytest.raises(SimulatorError, match=cause):
-        raise error
+    assert isinstance(error, SimulatorError)
+    assert re.search(cause, str(error))
     assert server.spawned() == []
 
 
@@ -101,11 +105,21 @@ def test_unreal_is_labelled_carla_and_each_town_is_loaded_once(server, carla_sim
     assert server.count("loads") == 1
 
 
-def test_a_users_own_map_is_sent_to_the_server(carla_simulator, tmp_path):
-    plan = tmp_path / "ring.yaml"
-    plan.write_text("streets: [{points: [[0, 0], [60, 0], [60, 60], [0, 60]], loop: true}]")
-    drive, _ = run_once(carla_simulator, partial(expert_drive, cameras=()), plan)
-    assert np.abs(drive.offsets_m).max() < 0.3
+def test_the_car_starts_on_the_road_on_the_slopes_of_a_users_own_map(
+    server, carla_simulator, tmp_path
+):
+    def heights_off_m(world, town):
+        (lane, *_) = town.roads.driving
+        steepest = lane.pose(int(np.abs(np.diff(lane.points[:, 2])).argmax()))
+        return [
+            world.start(Scene(town, load_weather("ClearNoon"), start)).pose.z_m - start.z_m
+            for start in (steepest, steepest.moved(turn_rad=np.pi))
+        ]
+
+    plan = tmp_path / "hill.yaml"
+    plan.write_text("streets: [{points: [[0, 0, 0], [100, 0, 8]], dead_end: true}]")
+    server.set_faults(springs=True)
+    assert run_once(carla_simulator, heights_off_m, plan)[0] == pytest.approx([0, 0], abs=0.03)
 
 
 def test_a_missing_town_is_named_before_any_driving(server, carla_simulator):

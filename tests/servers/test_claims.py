@@ -59,12 +59,7 @@ def driving(server, folder):
             process.kill()
 
 
-def test_a_finished_command_leaves_the_server_as_it_was(carla_simulator, as_found):
-    run_once(carla_simulator)
-    assert as_found()
-
-
-def test_so_does_one_whose_job_raises(carla_simulator, as_found):
+def test_a_command_whose_job_raises_leaves_the_server_as_it_was(carla_simulator, as_found):
     with pytest.raises(ZeroDivisionError):
         run_once(carla_simulator, lambda world, town: len(expert_drive(world, town)) / 0)
     assert as_found()
@@ -106,16 +101,18 @@ def test_a_reserved_server_is_kept_between_sessions(server, carla_simulator, tmp
 
 @pytest.mark.parametrize("elsewhere", [False, True])
 def test_the_next_command_tidies_up_after_a_killed_one(
-    server, as_found, in_process_drive, move_house, tmp_path, elsewhere
+    server, carla_simulator, as_found, in_process_drive, move_house, tmp_path, elsewhere
 ):
     server.set_faults(unreal=True)
     with driving(server, tmp_path):
         pass
     assert len(server.spawned()) > len(STRANGER)
+    simulator = carla_simulator
     if elsewhere:
         move_house()
+        simulator = Impatient(carla=(server.address,))
     server.set_faults()
-    assert_same(run_once(Impatient(carla=(server.address,)))[0], in_process_drive)
+    assert_same(run_once(simulator)[0], in_process_drive)
     assert as_found()
 
 
