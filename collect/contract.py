@@ -26,7 +26,6 @@ _PLACES = 5
 _STEER = 0.3
 # Above the point that the car turns about, so that turning only pans the picture.
 _PANNING = Camera(width=256, height=96, fov_deg=70, x_m=-REAR_AXLE_M, z_m=4, pitch_deg=5)
-_SKYWARD = Camera(width=64, height=48, fov_deg=60, z_m=40, pitch_deg=45)
 
 
 class Reading(NamedTuple):
@@ -107,7 +106,7 @@ def _pictures(world: World, town: Town, path: LanePath) -> Iterator[Reading]:
     def weave(moment: Moment) -> float:
         return 0.5 if (round(moment.state.time_s * TICK_HZ) + 2) // 4 % 2 else -0.5
 
-    scene = _scene(town, path.pose(0), _PANNING, _SKYWARD)
+    scene = _scene(town, path.pose(0), _PANNING, _skyward(path.pose(0)))
     yaws_rad, views = [], []
     for tick in islice(_ticks(world, scene, path, weave), 40):
         view, sky = world.images()
@@ -125,6 +124,12 @@ def _pictures(world: World, town: Town, path: LanePath) -> Iterator[Reading]:
     for _ in range(5):
         world.step(Control(0.0, brake=1.0))
     yield Reading("weather: night sky over noon's", world.images()[1].mean() / sky.mean(), 0, 0.7)
+
+
+def _skyward(car: Pose) -> Camera:
+    """Looks along y. The noon sun lies along x, and its glare would whiten the sky."""
+    yaw_deg = math.degrees(wrap(math.pi / 2 - car.yaw_rad))
+    return Camera(width=64, height=48, fov_deg=60, z_m=40, pitch_deg=45, yaw_deg=yaw_deg)
 
 
 def _pan_px(before: Image, after: Image) -> float:
