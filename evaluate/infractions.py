@@ -12,7 +12,7 @@ from evaluate.lane_keeping import offset_from
 from evaluate.progress import STANDING_MPS, Progress
 from evaluate.rules import Kind, Rules, Status
 from evaluate.trace import Trace
-from scenarios.geometry import Floats, wrap
+from scenarios.geometry import Floats, Pose, wrap
 from scenarios.roads.lanes import Light, Place, Signal
 from scenarios.roads.network import Indices, RoadNetwork
 from scenarios.vehicle import LENGTH_M
@@ -73,12 +73,11 @@ def red_lights(trace: Trace, roads: RoadNetwork, rules: Rules) -> Iterator[Infra
         red = _is_red(trace, signal)
         for line in signal.stop_lines:
             near_m, right_m, heading_rad, width_m = _seen_from(roads, line, trace, _TAIL_NEAR_M)
-            far_m, far_right_m, *_ = _seen_from(roads, line, trace, _TAIL_FAR_M)
+            far_m, *_ = _seen_from(roads, line, trace, _TAIL_FAR_M)
             cuts = np.flatnonzero(red & (near_m >= 0) & (far_m <= 0) & (np.cos(heading_rad) > 0))
             cut_m = right_m[cuts] - near_m[cuts] * np.tan(heading_rad[cuts])
             on_line = np.abs(cut_m) <= rules.stop_line_widths * width_m
-            in_lane = np.abs(far_right_m[cuts]) <= width_m / 2
-            runs += [(tick, signal) for tick in cuts[on_line & in_lane].tolist()]
+            runs += [(t, signal) for t in cuts[on_line].tolist() if _tail_in(roads, line, trace, t)]
     for tick, signal in _never_twice_running(runs):
         message = f"Agent ran a red light {signal.id} at {_at(signal.position)}"
         yield Infraction(Kind.RED_LIGHT, tick, message)
@@ -170,6 +169,14 @@ def _seen_from(
     right_m = dy * cos - dx * sin - behind_m * np.sin(heading_rad)
     past_m[np.abs(trace["z_m"] - pose.z_m) > SAME_LEVEL_M] = np.nan
     return past_m, right_m, heading_rad, float(roads.lanes[line.lane].width_m[line.point])
+
+
+def _tail_in(roads: RoadNetwork, line: Place, trace: Trace, tick: int) -> bool:
+    """Whether the line's is the nearest driving lane, so the kerb is no way round a light."""
+    tail = Pose(*(trace[name][tick] for name in Pose._fields)).moved(-_TAIL_FAR_M)
+    nearest = roads.lanes[roads.nearest(tail.x_m, tail.y_m, tail.z_m).lane]
+    lane = roads.lanes[line.lane]
+    return (nearest.road, nearest.number) == (lane.road, lane.number)
 
 
 def _is_red(trace: Trace, signal: Signal) -> NDArray[np.bool_]:

@@ -59,6 +59,12 @@ class Meta(_Open):
     duration_game: float | None = Field(None, ge=0, le=1e9)
     duration_system: float | None = Field(None, ge=0, le=1e9)
 
+    @field_validator("duration_game", "duration_system", mode="before")
+    @classmethod
+    def _not_measured(cls, seconds: Any) -> Any:
+        """The Leaderboard stores -1 for a duration that it was not given."""
+        return None if seconds == -1 else seconds
+
 
 class RouteRecord(_Open):
     route_id: str | int
@@ -187,13 +193,19 @@ def _entry(record: RouteRecord, index: int, kinds: list[Kind], rules: Rules) -> 
     entry["infractions"] = {kind: [] for kind in kinds} | record.infractions
     if rules.generation == 2:
         entry["num_infractions"] = record.count(*record.infractions)
-        entry["scores"] = {name: round(score, 6) for name, score in entry["scores"].items()}
+        entry["scores"] = _rounded(entry["scores"], 6)
     return entry
+
+
+def _rounded(scores: dict[str, float], decimals: int) -> dict[str, float]:
+    return {name: round(score, decimals) for name, score in scores.items()}
 
 
 def _entry_status(records: Sequence[RouteRecord], finished: bool, rules: Rules) -> str:
     if any(record.status == Status.SIMULATOR_CRASHED for record in records):
         return "Crashed"
+    if any(record.status == Status.SENSORS_INVALID for record in records):
+        return "Rejected"
     if not finished:
         return "Started"
     if rules.generation == 1 and not all(record.completed for record in records):
@@ -207,6 +219,9 @@ def _totals(
     """The global record, and its figures as text with their labels."""
     scores = {name: [getattr(r.scores, name) for r in records] for name in _SCORE_LABELS}
     means = {name: statistics.fmean(each) for name, each in scores.items()}
+    spreads = {name: statistics.stdev(each) if each[1:] else 0 for name, each in scores.items()}
+    if rules.generation == 2:
+        means, spreads = _rounded(means, 6), _rounded(spreads, 3)
     rates = _rates(records, kinds, rules)
     failures = [[r.route_id, n, r.status] for n, r in enumerate(records) if not r.completed]
     total = {
@@ -215,9 +230,7 @@ def _totals(
         "status": "Failed" if failures else Status.COMPLETED,
         "infractions": rates,
         "scores" if rules.generation == 1 else "scores_mean": means,
-        "scores_std_dev": {
-            name: statistics.stdev(each) if len(each) > 1 else 0 for name, each in scores.items()
-        },
+        "scores_std_dev": spreads,
         "meta": {
             "total_length": sum(r.meta.route_length or 0 for r in records),
             "duration_game": sum(r.meta.duration_game or 0 for r in records),
@@ -234,7 +247,7 @@ def _totals(
 def _as_value(figure: float | None, rules: Rules) -> str:
     if figure is None:
         return ""
-    return f"{figure:.3f}" if rules.generation == 1 else str(round(figure, 6))
+    return f"{figure:.3f}" if rules.generation == 1 else str(figure)
 
 
 def _rates(

@@ -64,7 +64,8 @@ class Progress:
     def completion_pct(self) -> float:
         if self.ending is Status.COMPLETED:
             return 100.0
-        return min(100 * self._s_m[self._passed] / self.route_m, 100.0)
+        percent = min(100 * self._s_m[self._passed] / self.route_m, 100.0)
+        return round(percent, 2) if self._rules.generation == 2 else percent
 
     def update(
         self, time_s: float, x: float, y: float, speed_mps: float, waiting: bool, touching: bool

@@ -12,8 +12,8 @@ from common.cli import log
 from common.errors import UserError
 from common.files import claim, digest, write_text
 from common.tables import write_csv
-from evaluate.folder import INFO_FILE, RESULTS_FILE, ROUTES_FILE, load_evaluation
-from evaluate.leaderboard import RouteRecord, read_results, write_results
+from evaluate.folder import EXPERT_FILE, INFO_FILE, RESULTS_FILE, ROUTES_FILE, load_evaluation
+from evaluate.leaderboard import ResultFile, RouteRecord, read_results, write_results
 from evaluate.rules import RULES, Kind, Rules, Status, load_rules
 from evaluate.scoreboard import Scoreboard
 from evaluate.table import route_table
@@ -30,11 +30,7 @@ def rescore(results: Path, out: Path, rules: str | None = None) -> pd.DataFrame:
     own rules, or a Leaderboard result file, which is scored from its infractions, by default 1.0.
     """
     results, out = Path(results), Path(out)
-    if (
-        results.is_dir()
-        and (results / RESULTS_FILE).exists()
-        and not (results / INFO_FILE).exists()
-    ):
+    if (results / RESULTS_FILE).exists() and not (results / INFO_FILE).exists():
         results /= RESULTS_FILE
     routes = (_from_traces if results.is_dir() else _from_infractions)(results, out, rules)
     if routes["driven"].any():
@@ -79,7 +75,7 @@ def _from_infractions(path: Path, out: Path, name: str | None) -> pd.DataFrame:
         )
         write_csv(routes, out / ROUTES_FILE)
     _compare(stored.checkpoint.records, rules)
-    _warn_if_unfinished(routes["driven"].sum(), stored.planned)
+    _qualify(stored, routes["driven"].sum())
     return routes
 
 
@@ -108,7 +104,7 @@ def _reserve(out: Path, rules: Rules, source: object) -> None:
     path = out / _SETTINGS_FILE
     if path.is_file() and path.read_text("utf-8") == settings:
         return
-    if any((out / name).exists() for name in (INFO_FILE, RESULTS_FILE, ROUTES_FILE)):
+    if any((out / name).exists() for name in (INFO_FILE, RESULTS_FILE, ROUTES_FILE, EXPERT_FILE)):
         raise UserError(f"{out} already holds other scores. Choose another --out.")
     write_text(path, settings)
 
@@ -131,6 +127,26 @@ def _agrees(record: RouteRecord, rules: Rules) -> bool:
     stored, score = record.scores.score_composed, record.scored(rules).scores.score_composed
     # Messages round the off-lane share to two decimals.
     return stored is not None and score is not None and math.isclose(stored, score, abs_tol=0.01)
+
+
+def _qualify(stored: ResultFile, driven: int) -> None:
+    """Say where the means may not be the ones that the file's authors would give."""
+    if not stored.finished:
+        _warn_if_unfinished(driven, stored.planned)
+    elif crashed := stored.planned - driven:
+        log.warning(
+            "The simulation crashed on %d of %d routes. %s counts them, as the Leaderboard "
+            "does, and the means below leave them out.",
+            crashed,
+            stored.planned,
+            RESULTS_FILE,
+        )
+    if stored.planned and not stored.checkpoint.progress:
+        log.warning(
+            "The file does not say how many routes were planned, so any that it lacks are left "
+            "out of the means. It has %d, and Bench2Drive's own mean is over 220.",
+            stored.planned,
+        )
 
 
 def _warn_if_unfinished(done: int, planned: int) -> None:

@@ -37,6 +37,7 @@ class Status(StrEnum):
     DEVIATED = "Failed - Agent deviated from the route"
     BLOCKED = "Failed - Agent got blocked"
     AGENT_CRASHED = "Failed - Agent crashed"
+    SENSORS_INVALID = "Failed - Agent's sensors were invalid"  # only in others' result files
     SIMULATOR_CRASHED = "Failed - Simulation crashed"
     NOT_DRIVEN = "Not driven"  # ours alone, so it never goes into a result file
 

@@ -11,6 +11,9 @@ from evaluate.trace import Trace
 from scenarios.commands import Command
 from scenarios.roads.path import Turn
 
+# The navigator can see which exit a car is taking just before the car is in the junction.
+_FORESEEN_M = 2.0
+
 
 def turn_figures(trace: Trace, progress: Progress) -> dict[str, float]:
     path = progress.path
@@ -55,9 +58,9 @@ def _left_by_another_road(trace: Trace, progress: Progress) -> bool:
 
 
 def _took_another_exit(turn: Turn, trace: Trace, progress: Progress) -> bool:
-    """Whether the plan in force as the car entered the junction went another way through it."""
+    """Whether the plan in force as the car neared the junction went another way through it."""
     path = progress.path
-    entered = bisect_right(progress.nearest, path.index_at(turn.start_m) - 1)
-    commanded = trace.plans[bisect_right(trace.replanned_at, entered)]
+    neared = bisect_right(progress.nearest, path.index_at(turn.start_m - _FORESEEN_M) - 1)
+    commanded = trace.plans[bisect_right(trace.replanned_at, neared)]
     shared = min(len(commanded), path.index_at(turn.end_m) + 1)
     return not np.array_equal(commanded[:shared], path.places[:shared])

@@ -3,6 +3,7 @@ import json
 import pandas as pd
 import pytest
 
+from common.cli import log
 from common.errors import UserError
 from evaluate.rescoring import rescore
 from evaluate.rules import RULES, Kind
@@ -94,6 +95,36 @@ def test_rates_are_total_count_over_total_km(tmp_path):
     rescore(path, tmp_path / "out", "2.0")
     rates = written(tmp_path / "out")["_checkpoint"]["global_record"]["infractions"]
     assert (rates["collisions_layout"], rates["outside_route_lanes"]) == (0.8, 0.038)
+
+
+def test_second_generation_totals_are_rounded(tmp_path):
+    path = result_file(tmp_path, record(), record("Failed", 0), record("Failed", 0))
+    rescore(path, tmp_path / "out", "2.0")
+    total = written(tmp_path / "out")["_checkpoint"]["global_record"]
+    assert total["scores_mean"]["score_composed"] == 33.333333
+    assert total["scores_std_dev"]["score_composed"] == 57.735
+
+
+def test_a_rejected_entry_stays_rejected_and_a_duration_of_minus_1_is_not_measured(tmp_path):
+    rejected = record("Failed - Agent's sensors were invalid", 0)
+    rejected["meta"] |= {"duration_game": -1, "duration_system": -1}
+    routes = rescore(result_file(tmp_path, rejected), tmp_path / "out")
+    ours = written(tmp_path / "out")
+    assert (ours["entry_status"], ours["eligible"]) == ("Rejected", False)
+    assert routes["duration_s"].isna().all()
+
+
+def test_a_merged_file_says_what_its_means_leave_out(tmp_path, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(log, "warning", lambda text, *values: warnings.append(text % values))
+    records = [record(), record("Failed - Simulation crashed", 0)]
+    path = tmp_path / "merged.json"
+    path.write_text(json.dumps({"_checkpoint": {"records": records}, "eval num": 2}))
+    assert rescore(path, tmp_path / "out", "bench2drive")["driving_score"].mean() == 100
+    assert written(tmp_path / "out")["values"][0] == "50.0"
+    crashed, unplanned = warnings
+    assert "crashed on 1 of 2 routes" in crashed
+    assert "does not say how many routes were planned" in unplanned
 
 
 @pytest.mark.parametrize("records", [(), (record(),), (record(), record("Started", 0))])

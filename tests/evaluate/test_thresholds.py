@@ -1,12 +1,16 @@
 """Each rule, just either side of its threshold."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from evaluate.rules import Kind, Status
+from evaluate.infractions import outside_lanes_m
+from evaluate.progress import Progress
+from evaluate.rules import RULES, Kind, Status
 from evaluate.trace import Contact, LightChange
+from evaluate.verdict import judge
 from scenarios.roads.lanes import Light
 from tests.evaluate.traces import (
     AVENUE,
@@ -16,6 +20,7 @@ from tests.evaluate.traces import (
     route,
     standing,
     through,
+    trace_of,
     verdict_of,
 )
 
@@ -39,6 +44,12 @@ def test_more_than_99_percent_is_the_whole_route(street, end_m, completion):
     verdict = verdict_of(street, through((10, 2), (end_m, 2)))
     assert verdict.columns["completion_pct"] == pytest.approx(completion, abs=0.4)
     assert verdict.record.completed == (completion == 100)
+
+
+def test_only_rules_2_round_completion():
+    path, way = route((10, 2), (107, 2)), through((10, 2), (50, 2))
+    exact, rounded = (verdict_of(path, way, rules=r).record.scores for r in ("1.0", "2.0"))
+    assert exact.score_route != rounded.score_route == round(exact.score_route, 2)
 
 
 @pytest.mark.parametrize(("wide_m", "arrives"), [(9.8, True), (10.2, False)])
@@ -181,6 +192,37 @@ def test_the_oncoming_lane_is_outside_the_lanes(street, y, outside):
     assert verdict.columns["outside_lanes_m"] == pytest.approx(30 if outside else 0, abs=0.6)
 
 
+@pytest.mark.parametrize(("heading_deg", "wrong_way"), [(119, False), (121, True), (-121, True)])
+def test_leaving_a_junction_120_degrees_off_the_lane_is_the_wrong_way(heading_deg, wrong_way):
+    path = route((150, 2), (250, 2))
+    trace = trace_of(path, through((150, 2), (251, 2)))
+    trace.ticks.loc[trace["x_m"] > 200, "yaw_rad"] = math.radians(heading_deg)
+    outside_m = judge(trace, path.roads, RULES["1.0"]).columns["outside_lanes_m"]
+    assert outside_m == pytest.approx((path.length_m - path.turns[0].end_m) * wrong_way, abs=2)
+
+
+@pytest.mark.parametrize(("turned_deg", "wrong_way"), [(149, False), (151, True)])
+def test_changing_to_a_lane_turned_150_degrees_is_the_wrong_way(
+    street, monkeypatch, turned_deg, wrong_way
+):
+    roads = street.roads
+    oncoming = roads.lane_of == roads.nearest(50, -2).lane
+    turned_rad = np.where(oncoming, math.radians(turned_deg), roads.yaw_rad)
+    trace = trace_of(street, through((10, 2), (40, 2), (40, -1), (70, -1), (70, 2), (111, 2)))
+    progress = Progress.replay(trace, street, street.length_m, RULES["1.0"])
+    monkeypatch.setattr(roads, "yaw_rad", turned_rad)
+    outside_m = outside_lanes_m(trace.first(len(progress.passed)), progress, RULES["1.0"]).sum()
+    assert outside_m == pytest.approx(30 * wrong_way, abs=0.6)
+
+
+@pytest.mark.parametrize(("rules", "outside_m"), [("1.0", 10), ("2.0", 70)])
+def test_only_rules_1_forget_the_wrong_way_in_the_next_oncoming_lane(rules, outside_m):
+    path = route((10, 2), (110, 2), plan=AVENUE)
+    way = through((10, 2), (40, 2), (40, -2), (50, -2), (50, -5), (111, -5))
+    columns = verdict_of(path, way, rules=rules).columns
+    assert columns["outside_lanes_m"] == pytest.approx(outside_m, abs=1.5)
+
+
 def test_the_next_lane_in_the_same_direction_is_free_but_not_in_lane():
     path = route((10, 2), (110, 2), plan=AVENUE)
     verdict = verdict_of(path, through((10, 2), (55, 2), (65, 6), (111, 6)))
@@ -241,7 +283,16 @@ def test_a_light_is_run_if_red_while_the_tail_cuts_its_line(red_from_m, red_unti
 
 
 @pytest.mark.parametrize(
-    ("rules", "right_m", "runs"), [("1.0", 1.55, 1), ("1.0", 1.65, 0), ("2.0", 1.65, 1)]
+    ("rules", "right_m", "runs"),
+    [
+        ("1.0", 1.55, 1),
+        ("1.0", 1.65, 0),
+        ("2.0", 2.35, 1),
+        ("2.0", 2.45, 0),
+        # On the left the line reaches as far, but the tail is in the oncoming lane first.
+        ("2.0", -1.95, 1),
+        ("2.0", -2.05, 0),
+    ],
 )
 def test_a_stop_line_reaches_only_so_far_across_the_lane(rules, right_m, runs):
     path, signal, _ = crossing(CROSSING)
@@ -291,3 +342,15 @@ def test_a_wrong_way_car_is_exempt_from_a_stop_sign():
     path, *_ = crossing(STOP_SIGN)
     verdict = verdict_of(path, through((150, 2), (160, -2), (251, -2)))
     assert earned(verdict) == {Kind.OUTSIDE_LANES: 1}
+
+
+@pytest.mark.parametrize("past_m", [-1, 3])
+def test_another_exit_is_a_wrong_turn_even_if_foreseen_before_the_junction(past_m):
+    asked, taken = route((150, 2), (250, 2)), route((150, 2), (198, 60))
+    trace = replace(
+        trace_of(asked, through(*taken.points[:, :2], (198, 61))),
+        plans=(asked.places, taken.places),
+        replanned_at=(round(10 * (taken.turns[0].start_m + past_m)),),
+    )
+    columns = judge(trace, asked.roads, RULES["1.0"]).columns
+    assert (columns["wrong_turns"], columns["exits_taken"]) == (1, 0)
