@@ -51,7 +51,7 @@ class Entrant:
             return _BUILT_IN[self.name]
         try:
             getattr(agent, "reset", lambda: None)()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise AgentFailure(f"{type(error).__name__} in reset: {error}") from error
         return seeing(agent)
 

@@ -1,6 +1,7 @@
 """An evaluation's folder: what was asked for, the maps, a trace for each drive, and the scores."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,8 @@ from evaluate.rules import load_rules
 from evaluate.table import read_route_table
 from evaluate.trace import FORMAT_VERSION, Trace, check_version, read_trace
 from evaluate.verdict import Verdict, judge
+from scenarios.route_files import write_routes
+from scenarios.routes import Route
 from scenarios.towns import MAP_LIMIT_MB, Town
 
 INFO_FILE = "evaluation.json"
@@ -23,6 +26,7 @@ ROUTES_FILE = "routes.csv"
 EXPERT_FILE = "expert.csv"
 RESULTS_FILE = "results.json"
 REPORT_FILE = "report.html"
+GENERATED_FILE = "routes.xml"
 INFO_LIMIT_MB = 200
 
 
@@ -146,18 +150,20 @@ def load_evaluation(folder: Path) -> Evaluation:
     return Evaluation(Path(folder), EvaluationInfo.checked(data, path))
 
 
-def open_evaluation(folder: Path, info: EvaluationInfo, towns: tuple[Town, ...]) -> Evaluation:
+def open_evaluation(
+    folder: Path, info: EvaluationInfo, towns: Sequence[Town], generated: Sequence[Route]
+) -> Evaluation:
     """Start an evaluation in a claimed folder, or go on with the same one."""
     evaluation = Evaluation(folder, info)
+    ours = [RESULTS_FILE, ROUTES_FILE, EXPERT_FILE, REPORT_FILE, "traces"]
+    ours += [GENERATED_FILE] if generated else []
     if (folder / INFO_FILE).exists():
         if changed := load_evaluation(folder).info.differences(info):
             raise UserError(
                 f"{folder} holds an evaluation with other settings ({', '.join(changed[:3])}). "
                 "Choose another --out, or delete that folder."
             )
-    elif taken := [
-        n for n in (RESULTS_FILE, ROUTES_FILE, REPORT_FILE, "traces") if (folder / n).exists()
-    ]:
+    elif taken := [name for name in ours if (folder / name).exists()]:
         raise UserError(
             f"{folder} already holds another command's {taken[0]}. Choose another --out."
         )
@@ -165,4 +171,6 @@ def open_evaluation(folder: Path, info: EvaluationInfo, towns: tuple[Town, ...])
         if not (path := evaluation.map_path(town.map_hash)).exists():
             write_text(path, town.opendrive)
     write_text(folder / INFO_FILE, info.model_dump_json(indent=1))
+    if generated:
+        write_routes(folder / GENERATED_FILE, generated)
     return evaluation

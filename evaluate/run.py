@@ -19,7 +19,7 @@ from evaluate.rules import RULES, load_rules
 from evaluate.schedule import Schedule
 from evaluate.scoreboard import Result, Scoreboard
 from evaluate.summary import log_summary
-from scenarios.route_files import read_routes, write_routes
+from scenarios.route_files import read_routes
 from scenarios.routes import Route, generate_routes
 from scenarios.towns import Town
 from scenarios.weather import load_weathers
@@ -94,12 +94,10 @@ def evaluate(
         info = schedule.info()
         folder = Path(out) if out else _default_folder(info)
         with claim(folder):
-            evaluation = open_evaluation(folder, info, loaded)
-            if not routes:
-                write_routes(folder / "routes.xml", chosen)
+            evaluation = open_evaluation(folder, info, loaded, generated=() if routes else chosen)
             _drive_the_rest(session, evaluation, list(schedule.jobs(evaluation, show)))
             if report and not (folder / REPORT_FILE).exists():
-                from evaluate.report import write_report
+                from evaluate.report.page import write_report
 
                 write_report(folder)
     log_summary(evaluation, session.retries)

@@ -28,13 +28,16 @@ def log_summary(evaluation: Evaluation, retries: int) -> None:
         log.info("%s", note)
     _log_causes("The agent", driven)
     _log_causes("The simulator", routes[~routes["driven"]])
+    if (baseline := evaluation.expert) is not None:
+        _log_causes("Under the expert, the simulator", baseline[~baseline["driven"]])
     if retries:
         log.warning("Drives begun again after a failure of the simulator: %d.", retries)
     if not evaluation.finished:
+        done = pd.concat([routes, evaluation.expert])["driven"]
         log.warning(
             "UNFINISHED: %d of %d drives are scored. Run the same command to go on.",
-            len(driven),
-            len(routes),
+            done.sum(),
+            len(done),
         )
     report = evaluation.folder / REPORT_FILE
     log.info("Results: %s", report if report.exists() else evaluation.folder)

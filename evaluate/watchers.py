@@ -93,7 +93,7 @@ def weather_at(weathers: tuple[tuple[float, Weather], ...], percent: float) -> W
 @contextmanager
 def filming(world: World, file: Path, plan: LanePath, explained: Agent | None) -> Iterator[Watcher]:
     """Writes a clip, with the pixels that the `explained` network relied on."""
-    from evaluate.video import SUFFIX, Clip
+    from evaluate.report.video import SUFFIX, Clip
 
     relied_on = getattr(explained, "relied_on", None)
     with Clip(file.with_name(file.name + SUFFIX), plan.roads, plan) as clip:

@@ -86,7 +86,7 @@ def test_another_simulators_model_is_driven_only_on_request(quick, tmp_path):
 
 def test_only_the_drivers_drives_are_filmed_and_shown(quick, tmp_path, monkeypatch):
     shown = []
-    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.setattr("agents.viewer._check_display", lambda display: None)
     monkeypatch.setattr("agents.viewer.Viewer.show", lambda _, *frame: shown.append(frame))
     evaluation = quick(model=write_model(tmp_path / "m", gain=0.01), relied_on=True, show=True)
     drive = evaluation.routes["drive"][0]

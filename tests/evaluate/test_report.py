@@ -1,4 +1,6 @@
+import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -7,12 +9,13 @@ import pandas as pd
 import pytest
 
 from common.tables import write_csv
-from evaluate import report_drives
 from evaluate.folder import load_evaluation
-from evaluate.report import write_report
-from evaluate.report_plots import CHART_HEIGHT, chart
+from evaluate.report import drives
+from evaluate.report.page import write_report
+from evaluate.report.plots import CHART_HEIGHT, chart
+from evaluate.report.video import Clip
 from evaluate.run import evaluate
-from evaluate.video import Clip
+from evaluate.trace import write_trace
 from scenarios.camera import Camera
 from tests.evaluate import traces
 from tests.support import open_page
@@ -105,11 +108,24 @@ def test_an_unfinished_evaluation_says_so_and_why(folder, tmp_path):
 
 
 def test_a_large_evaluation_keeps_the_page_small_and_says_what_it_left_out(folder, monkeypatch):
-    monkeypatch.setattr(report_drives, "DRIVES_SHOWN", 3)
-    monkeypatch.setattr(report_drives, "EVENTS_PICTURED", 1)
+    monkeypatch.setattr(drives, "DRIVES_SHOWN", 3)
+    for module in "drives", "page":
+        monkeypatch.setattr(f"evaluate.report.{module}.EVENTS_PICTURED", 1)
     page = write_report(folder).read_text()
     assert "the worst 3 of 4 drives" in page
+    assert "Frames are shown for the first" in page
     assert page.count("<details") == 3 and 0 < page.count("<img") <= 6
+
+
+def test_the_map_shows_the_plan_that_was_judged_and_the_one_given_up(folder, tmp_path):
+    evaluation = load_evaluation(shutil.copytree(folder, tmp_path / "copy"))
+    drive = evaluation.info.drives[0].name
+    trace, first = evaluation.trace(drive), traces.route((10, 2), (30, 2)).places
+    replanned = replace(trace, plans=(first, *trace.plans), replanned_at=(1,))
+    write_trace(evaluation.trace_path(drive), replanned)
+    page = write_report(evaluation.folder).read_text()
+    assert re.findall(r'class="given-up" d="M10.\d 2.0 (\d+)', page) in (["30"], ["29"])
+    assert len(set(re.findall(r'class="planned" d="(.*?)"', page))) == 1
 
 
 def test_a_chart_is_thinned_but_keeps_a_spike_and_a_gap():

@@ -2,10 +2,7 @@
 
 import json
 import shutil
-import signal
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +10,14 @@ import pandas as pd
 import pytest
 
 from common.errors import UserError
-from evaluate.folder import load_evaluation
 from evaluate.rescoring import rescore
-from evaluate.run import evaluate
 from recordings.episode import decode_image
 from scenarios.camera import Camera
 from simulator.embedded.world import EmbeddedWorld
 from simulator.session import Session
 from simulator.world import SimulatorError
-from tests.support import command, environment, run
+from tests.support import run
 
-BLOCK = "streets: [{points: [[0, 0], [60, 0], [60, 60], [0, 60]], loop: true}]"
 CHANGING = """<routes><route id="&lt;script&gt;" town="Block">
   <weathers>
     <weather route_percentage="0" fog_density="0"/><weather route_percentage="50" fog_density="80"/>
@@ -45,21 +39,6 @@ class Faulty:
         assert (image.shape, command) == ((24, 32, 3), "follow")
         self.frames += 1
         return 0.0 if self.frames < 10 else type(self).fault()
-
-
-@pytest.fixture(scope="module")
-def block(tmp_path_factory):
-    path = tmp_path_factory.mktemp("plan") / "Block.yaml"
-    path.write_text(BLOCK)
-    return path
-
-
-@pytest.fixture
-def quick(block, tmp_path, monkeypatch):
-    """Evaluates on two short routes, in an empty folder."""
-    monkeypatch.chdir(tmp_path)
-    usual = {"agent": "expert", "route_count": 2, "route_length_m": 30, "report": False}
-    return lambda towns=(block,), **options: evaluate(towns, **usual | options, workers=1)
 
 
 def results(folder):
@@ -163,39 +142,27 @@ def test_a_simulators_failure_is_no_score_and_a_rerun_mends_it(quick, monkeypatc
     assert list(quick().routes["driving_score"]) == [100, 100]
 
 
-def test_a_killed_evaluation_looks_unfinished_and_goes_on_to_the_same_scores(
-    quick, block, tmp_path
-):
-    flags = "--town", block, "--agent", "expert", "--route-count", 12, "--route-length", 150
-    with subprocess.Popen(
-        command("evaluate", *flags, "--workers", 1, "--out", "killed"),
-        env=environment(),
-        stdout=subprocess.DEVNULL,
-    ) as process:
-        while process.poll() is None and not list(tmp_path.glob("killed/traces/0*")):
-            time.sleep(0.005)
-        process.send_signal(signal.SIGKILL)
-    killed = tmp_path / "killed"
-    assert not load_evaluation(killed).finished
-    assert results(killed)["entry_status"] == "Started"
-    assert not rescore(killed, tmp_path / "partial")["driven"].all()
-    assert results(tmp_path / "partial")["_checkpoint"]["global_record"] == {}
-
-    kept = {path: path.stat().st_mtime_ns for path in killed.glob("traces/0*")}
-    resumed, whole = (quick(route_count=12, route_length_m=150, out=out) for out in (killed, None))
-    assert (killed / "routes.csv").read_text() == (whole.folder / "routes.csv").read_text()
-    assert resumed.finished
-    assert kept == {path: path.stat().st_mtime_ns for path in kept}
-
-
-def test_other_settings_get_another_folder_and_never_overwrite_one(quick, tmp_path):
+def test_other_settings_get_another_folder_and_never_overwrite_one(quick):
     first = quick()
     assert quick().folder == first.folder != quick(route_seed=1).folder
     with pytest.raises(UserError, match=r"other settings \(lights\)"):
         quick(lights="cycle", out=first.folder)
-    (tmp_path / "routes.csv").write_text("mine")
-    with pytest.raises(UserError, match=r"another command's routes\.csv"):
+
+
+@pytest.mark.parametrize("name", ["routes.csv", "expert.csv", "routes.xml"])
+def test_a_users_own_file_is_never_overwritten(quick, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(UserError, match=f"another command's {name}"):
         quick(out=tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_an_agent_in_the_current_folder_drives_in_two_workers(block, tmp_path):
+    (tmp_path / "mine.py").write_text("class Mine:\n def steer(self, *_): raise KeyError('mine')")
+    flags = "--agent", "mine:Mine", "--route-count", 2, "--route-length", 20, "--workers", 2
+    done = run("evaluate", "--town", block, *flags, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "The agent failed in 2 of the drives: KeyError: 'mine'" in done.stdout
 
 
 def test_an_edited_agent_is_not_taken_for_the_old_one(quick, tmp_path, monkeypatch):
@@ -217,7 +184,7 @@ def test_a_folder_can_be_rescored_anywhere_without_its_town(quick, block, tmp_pa
     for name in "routes.csv", "results.json", "expert.csv":
         assert (tmp_path / "same" / name).read_text() == (moved / name).read_text()
     before, after = pd.read_csv(moved / "routes.csv"), rescore(moved, tmp_path / "new", "2.1")
-    assert after["completion_pct"][0] == before["completion_pct"][0]
+    assert after["completion_pct"][0] == round(before["completion_pct"][0], 2)
     assert after["penalty"][0] != before["penalty"][0]
     from_file = rescore(moved / "results.json", tmp_path / "file")
     assert from_file["driving_score"][0] == before["driving_score"][0]

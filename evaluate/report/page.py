@@ -8,8 +8,8 @@ import pandas as pd
 
 from common.pages import write_page
 from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
-from evaluate.report_drives import EVENTS_PICTURED, plain_rows, worst_drives
-from evaluate.report_plots import CHART_HEIGHT, CHART_WIDTH, View, road_paths
+from evaluate.report.drives import EVENTS_PICTURED, plain_rows, worst_drives
+from evaluate.report.plots import CHART_HEIGHT, CHART_WIDTH, View, road_paths
 from evaluate.rules import Status
 from evaluate.totals import totals
 
@@ -33,7 +33,7 @@ def write_report(folder: Path) -> Path:
     path = evaluation.folder / REPORT_FILE
     write_page(
         path,
-        "evaluate",
+        "evaluate.report",
         "report.html",
         info=info,
         map_kinds=_MAP_KINDS,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from common.pages import data_uri
 from evaluate.folder import Evaluation
-from evaluate.report_plots import Chart, View, chart, map_path
+from evaluate.report.plots import Chart, View, chart, map_path
 from evaluate.rules import Kind
 from evaluate.trace import Trace
 from evaluate.verdict import Verdict
@@ -48,7 +48,8 @@ class Event(NamedTuple):
 class Detail:
     view: View
     start: tuple[float, float]
-    planned: str
+    planned: str  # the plan that the drive is judged against
+    given_up: str | None  # the first plan, if another exit replaced it
     driven: str
     offset: Chart
     lane_margin_m: float  # how far off centre the car still counts as in its lane
@@ -88,12 +89,14 @@ def _detail(evaluation: Evaluation, row: dict[str, Any], pictures: int) -> Detai
         return None
     verdict = evaluation.verdict(row["drive"])
     trace = trace.first(len(verdict.travelled_m))
-    plan, xyz = LanePath(evaluation.town(row["town"]).roads, trace.plans[0]), trace.xyz
+    roads, xyz = evaluation.town(row["town"]).roads, trace.xyz
+    plan = LanePath(roads, trace.plans[-1])
     video = evaluation.video(row["drive"])
     return Detail(
         view=View.around(xyz, square=True),
         start=(xyz[0, 0], xyz[0, 1]),
         planned=map_path(plan.points),
+        given_up=map_path(LanePath(roads, trace.plans[0]).points) if trace.replanned_at else None,
         driven=map_path(xyz),
         offset=chart(verdict.travelled_m, [verdict.offset_m], least_limit=1.0),
         lane_margin_m=(float(np.median(plan.width_m)) - WIDTH_M) / 2,

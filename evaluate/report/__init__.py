@@ -1,0 +1,1 @@
+"""What shows a person how a drive went: the page, and the clips that it links to."""
