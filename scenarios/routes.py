@@ -13,6 +13,8 @@ from scenarios.towns import Town
 from scenarios.weather import Weather
 
 _TRIES = 60
+# Among dead ends, few starts have a whole route ahead of them.
+_TRIES_FOR_ANY = 1000
 _LANE_CHANGES_PER_KM = 5
 
 
@@ -53,10 +55,13 @@ def open_road(roads: RoadNetwork) -> list[Place]:
 def _turning(
     town: Town, starts: list[Place], length_m: float, rng: np.random.Generator
 ) -> LanePath:
-    best, most_turns = None, -1
-    for _ in range(_TRIES if starts else 0):
+    best, most_turns, longest_m = None, -1, 0.0
+    for tries in range(_TRIES_FOR_ANY if starts else 0):
+        if best is not None and tries >= _TRIES:
+            break
         start = starts[rng.integers(len(starts))]
         path = wander(town.roads, [start], length_m, rng, _LANE_CHANGES_PER_KM)
+        longest_m = max(longest_m, path.length_m)
         # The car starts rolling, so it needs room for a command or a red light.
         crowded = path.turns and path.turns[0].start_m < min(COMMAND_NOTICE_M, length_m / 2)
         if path.length_m < length_m or crowded or path.changing[-1]:
@@ -67,5 +72,8 @@ def _turning(
         if turns == 2:
             break
     if best is None:
-        raise NoRoute(f"{town.name} has no route of {length_m:g} m. Ask for shorter routes.")
+        raise NoRoute(
+            f"{town.name} has no route of {length_m:g} m: the longest way found was "
+            f"{longest_m:.0f} m. Give a shorter --route-length (route_length_m in a study)."
+        )
     return best

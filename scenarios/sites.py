@@ -66,7 +66,7 @@ def suits(kind: SiteKind, path: LanePath, length_m: float) -> bool:
 
 def _road(roads: RoadNetwork, two_way: bool) -> Iterator[Site]:
     for lane in roads.driving:
-        if two_way and (lane.junction is not None or roads.oncoming(lane) is None):
+        if two_way and lane.id not in roads.two_way:
             continue
         if abs(lane.turn_rad) < lane.length_m * _SHARP_PER_M / 2:
             places = (Place(lane.id, point) for point in range(1, len(lane.points), 4))
@@ -164,8 +164,7 @@ def _curvature(path: LanePath) -> Floats:
 
 
 def _is_two_way(path: LanePath, first: int, last: int) -> bool:
-    lanes = (path.roads.lanes[i] for i in set(path.places[first : last + 1, 0].tolist()))
-    return all(lane.junction is None and path.roads.oncoming(lane) for lane in lanes)
+    return path.roads.two_way.issuperset(path.places[first : last + 1, 0].tolist())
 
 
 _FINDERS: dict[SiteKind, Callable[[RoadNetwork], Iterator[Site]]] = {

@@ -14,7 +14,7 @@ _Way = tuple[Lane, ...]
 
 
 def junction_commands(lanes: tuple[Lane, ...]) -> dict[int, Command]:
-    commands = {}
+    commands: dict[int, Command] = {}
     for entry in lanes:
         ways = [
             way

@@ -1,9 +1,11 @@
 """A town's lanes, how they join, and which one lies under a point."""
 
+import math
 import pickle
 import subprocess
 import sys
 from collections import OrderedDict
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,7 @@ Indices = NDArray[np.intp]
 DRIVING = ("driving",)
 
 _SURVEY_LIMIT_S = 120
+_SURVEY_CODE = ("survey", "document", "dialects", "links", "signals", "lanes")
 _NETWORKS_KEPT = 6
 
 
@@ -60,6 +63,30 @@ class RoadNetwork:
         """The lane on the left, if its traffic comes the other way."""
         other = self._driving(lane.left)
         return other if other and not other.runs_with(lane) else None
+
+    @cached_property
+    def two_way(self) -> frozenset[int]:
+        """The lanes of open road that have oncoming traffic next to them on the left."""
+        return frozenset(
+            lane.id
+            for lane in self.driving
+            if lane.junction is None and (self.oncoming(lane) or self._meets_another_road(lane))
+        )
+
+    def _meets_another_road(self, lane: Lane) -> bool:
+        """SUMO writes the two directions of a street as two roads, back to back."""
+        if lane.left is not None:
+            return False
+        spots = np.linspace(0, len(lane.points) - 1, 5).astype(int)[1:-1].tolist()
+        # A metre past the left edge lies inside the other lane, if the two touch.
+        beyond = [lane.pose(i).moved(right_m=-lane.width_m[i] / 2 - 1) for i in spots]
+        places = (self.nearest(*pose[:3]) for pose in beyond)
+        return all(
+            math.dist(pose[:3], self.pose(place)[:3])
+            < self.lanes[place.lane].width_m[place.point] / 2
+            and math.cos(pose.yaw_rad - self.pose(place).yaw_rad) < -0.9
+            for pose, place in zip(beyond, places, strict=True)
+        )
 
     def _driving(self, lane_id: int | None) -> Lane | None:
         return (
@@ -141,30 +168,33 @@ def load_network(opendrive: str, map_hash: str, origin: str) -> RoadNetwork:
 def _surveyed(
     opendrive: str, map_hash: str, origin: str
 ) -> tuple[tuple[Lane, ...], tuple[Signal, ...]]:
-    code = [
-        Path(__file__).with_stem(name).read_text("utf-8") for name in ("survey", "signals", "lanes")
-    ]
+    code = [Path(__file__).with_stem(name).read_text("utf-8") for name in _SURVEY_CODE]
     cached = cache_dir() / "roads" / f"{digest(map_hash, code, np.__version__)}.pickle"
-    if not cached.exists():
-        with atomic(cached) as draft:
-            if fault := _run_survey(opendrive, draft):
-                raise UserError(f"{origin} is not a usable OpenDRIVE map: {fault}.")
-    lanes, signals = pickle.loads(cached.read_bytes())
+    if cached.exists():
+        pickled = cached.read_bytes()
+    else:
+        pickled = _run_survey(opendrive, origin)
+        # A full disk costs only time.
+        with suppress(OSError), atomic(cached) as draft:
+            draft.write_bytes(pickled)
+    lanes, signals = pickle.loads(pickled)
     return lanes, signals
 
 
-def _run_survey(opendrive: str, out: Path) -> str | None:
-    """What went wrong, if anything."""
+def _run_survey(opendrive: str, origin: str) -> bytes:
     try:
-        child = subprocess.run(
-            [sys.executable, "-m", "scenarios.roads.survey", out.resolve()],
+        return subprocess.run(
+            [sys.executable, "-m", "scenarios.roads.survey"],
             cwd=Path(__file__).parents[2],
             input=opendrive.encode(),
             capture_output=True,
             timeout=_SURVEY_LIMIT_S,
-        )
+            check=True,
+        ).stdout
     except subprocess.TimeoutExpired:
-        return f"CARLA had not read it after {_SURVEY_LIMIT_S} s"
-    if child.returncode < 0:
-        return "it crashes CARLA's parser, as broken links between roads, lanes or signals do"
-    return child.stderr.decode().strip().rpartition("\n")[2] if child.returncode else None
+        fault = f"CARLA had not read it after {_SURVEY_LIMIT_S} s"
+    except subprocess.CalledProcessError as error:
+        fault = error.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        if error.returncode < 0:
+            fault = "it crashes CARLA's parser, as a lane with no width or a broken link does"
+    raise UserError(f"{origin} is not a usable OpenDRIVE map: {fault}.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from scenarios.roads.lanes import Lane, Place, Signal
 
-_TRAFFIC_LIGHT, _STOP_SIGN = "1000001", "206"
+TRAFFIC_LIGHT, STOP_SIGN = "1000001", "206"
 # A signal this near a junction guards it. One further off stops traffic where it stands.
 _JUNCTION_REACH_M = 30.0
 
@@ -17,13 +17,14 @@ _JUNCTION_REACH_M = 30.0
 def find_signals(world_map: Any, root: Element, lanes: tuple[Lane, ...]) -> tuple[Signal, ...]:
     by_key = {(lane.road, lane.section, lane.number): lane for lane in lanes if lane.is_driving}
     predecessors = defaultdict(list)
-    for lane in lanes:
-        for successor in lane.successors:
-            predecessors[successor].append(lane)
+    for before in lanes:
+        for successor in before.successors:
+            predecessors[successor].append(before)
 
-    landmarks, stop_lines = {}, defaultdict(set)
+    landmarks = {}
+    stop_lines: dict[str, set[Place]] = defaultdict(set)
     for landmark in world_map.get_all_landmarks():
-        if landmark.type not in (_TRAFFIC_LIGHT, _STOP_SIGN):
+        if landmark.type not in (TRAFFIC_LIGHT, STOP_SIGN):
             continue
         for waypoint in _governed(world_map, landmark):
             if lane := by_key.get((waypoint.road_id, waypoint.section_id, waypoint.lane_id)):
@@ -39,7 +40,7 @@ def find_signals(world_map: Any, root: Element, lanes: tuple[Lane, ...]) -> tupl
         landmark, lines = landmarks[signal_id], tuple(sorted(stop_lines[signal_id]))
         foot = landmark.transform.location
         junction = next((lanes[i].junction for i in lanes[lines[0].lane].successors), None)
-        is_light = landmark.type == _TRAFFIC_LIGHT
+        is_light = landmark.type == TRAFFIC_LIGHT
         signals.append(Signal(signal_id, is_light, (foot.x, foot.y, foot.z), lines, junction, 0, 1))
     return _phased(signals, root)
 

@@ -1,27 +1,27 @@
 """Reads an OpenDRIVE map into lanes and signals.
 
 `carla.Map` does the geometry. It aborts the process on some bad maps, so this module runs as a
-child process: the map arrives on standard input, and a pickle goes to the file that is named.
+child process: the map arrives on standard input, and a pickle leaves on standard output.
 """
 
 import math
+import os
 import pickle
 import sys
-from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element, tostring
 
 import carla
 import numpy as np
-from defusedxml import DefusedXmlException, ElementTree
 from numpy.typing import NDArray
 
 from scenarios.geometry import Floats
+from scenarios.roads.dialects import translate_for_carla
+from scenarios.roads.document import MapFault, numeric, parse
 from scenarios.roads.lanes import SPACING_M, Lane, Marking, Signal
+from scenarios.roads.links import linked
 from scenarios.roads.signals import find_signals
 
-ROAD_LIMIT_KM = 500
 # Editors leave slivers of sections that hold no second point. Links pass through them.
 _SLIVER_M = 0.02
 # CARLA takes distances as float32, and a section's very end belongs to the next one.
@@ -30,13 +30,9 @@ _INSET_M = 0.002
 Key = tuple[int, int, int]  # road, section, lane number
 
 
-class MapFault(Exception):
-    """What is wrong with the map, in words for its user."""
-
-
 class _Section(NamedTuple):
     road: int
-    index: int
+    number: int
     junction: int | None
     start_m: float
     stations_m: Floats  # along the road's reference line
@@ -44,11 +40,12 @@ class _Section(NamedTuple):
 
 
 def survey(opendrive: str) -> tuple[tuple[Lane, ...], tuple[Signal, ...]]:
-    root = _parse(opendrive)
+    root = parse(opendrive)
+    translate_for_carla(root)
     sections = [section for road in root.iterfind("road") for section in _sections(road)]
-    keys = [(s.road, s.index, number) for s in sections for number in s.lanes if number]
+    keys = [(s.road, s.number, number) for s in sections for number in s.lanes if number]
     ids = {key: index for index, key in enumerate(keys)}
-    world_map = carla.Map("map", opendrive)
+    world_map = carla.Map("map", tostring(root, encoding="unicode"))
     lanes = tuple(
         _lane(world_map, section, number, ids)
         for section in sections
@@ -57,50 +54,15 @@ def survey(opendrive: str) -> tuple[tuple[Lane, ...], tuple[Signal, ...]]:
     )
     if not any(lane.is_driving for lane in lanes):
         raise MapFault("it has no driving lane")
-    lanes = tuple(
-        replace(lane, successors=tuple(i for i in lane.successors if lanes[i].is_driving))
-        for lane in lanes
-    )
+    lanes = linked(lanes, root)
     return lanes, find_signals(world_map, root, lanes)
 
 
-def _parse(opendrive: str) -> Element:
-    if not opendrive.strip():
-        raise MapFault("it is empty")
-    try:
-        root: Element = ElementTree.fromstring(opendrive.lstrip())
-    except ParseError as error:
-        raise MapFault(f"it is not well-formed XML ({error})") from None
-    except DefusedXmlException:
-        raise MapFault("it declares XML entities, which are not read") from None
-    if root.tag != "OpenDRIVE":
-        raise MapFault(f"its root is <{root.tag}>, not <OpenDRIVE>")
-    if root.find("road") is None:
-        raise MapFault("it has no roads")
-    if sum(_number(road, "length") for road in root.iterfind("road")) > ROAD_LIMIT_KM * 1000:
-        raise MapFault(f"its roads are longer than the limit of {ROAD_LIMIT_KM} km")
-    return root
-
-
-def _number(element: Element, name: str) -> float:
-    text = element.get(name, "")
-    try:
-        if math.isfinite(value := float(text)):
-            return value
-    except ValueError:
-        pass
-    raise MapFault(f"a <{element.tag}> has {name}={text!r}, which is not a number")
-
-
 def _sections(road: Element) -> list[_Section]:
-    road_id, junction = int(_number(road, "id")), int(_number(road, "junction"))
+    road_id, junction = int(numeric(road, "id")), int(numeric(road, "junction"))
     elements = road.findall("lanes/laneSection")
-    if not elements or road.find("planView/geometry") is None:
-        raise MapFault(f"road {road_id} lacks its geometry or its lanes")
-    if road.get("rule") == "LHT":
-        raise MapFault(f"road {road_id} has left-hand traffic, and the maneuvers keep right")
-    starts = [_number(element, "s") for element in elements]
-    ends = [*starts[1:], _number(road, "length")]
+    starts = [numeric(element, "s") for element in elements]
+    ends = [*starts[1:], numeric(road, "length")]
     return [
         _Section(
             road_id,
@@ -108,7 +70,7 @@ def _sections(road: Element) -> list[_Section]:
             None if junction == -1 else junction,
             start,
             np.linspace(start + _INSET_M, end - _INSET_M, math.ceil((end - start) / SPACING_M) + 1),
-            {int(_number(lane, "id")): lane for lane in element.iterfind("*/lane")},
+            {int(numeric(lane, "id")): lane for lane in element.iterfind("*/lane")},
         )
         for index, (element, start, end) in enumerate(zip(elements, starts, ends, strict=True))
         if end - start > _SLIVER_M
@@ -137,9 +99,9 @@ def _lane(world_map: Any, section: _Section, number: int, ids: dict[Key, int]) -
     kind = section.lanes[number].get("type", "none").lower()
     steps_m = np.linalg.norm(np.diff(table[:, :2], axis=0), axis=1)
     return Lane(
-        id=ids[section.road, section.index, number],
+        id=ids[section.road, section.number, number],
         road=section.road,
-        section=section.index,
+        section=section.number,
         number=number,
         kind=kind,
         junction=section.junction,
@@ -149,8 +111,8 @@ def _lane(world_map: Any, section: _Section, number: int, ids: dict[Key, int]) -
         s_m=np.concatenate([[0], np.cumsum(steps_m)]),
         left_marks=left_marks,
         right_marks=right_marks,
-        left=ids.get((section.road, section.index, number - outward or -outward)),
-        right=ids.get((section.road, section.index, number + outward)),
+        left=ids.get((section.road, section.number, number - outward or -outward)),
+        right=ids.get((section.road, section.number, number + outward)),
         may_leave_left=may_left,
         may_leave_right=may_right,
         successors=tuple(sorted(_successors(waypoint, ids))) if kind == "driving" else (),
@@ -162,7 +124,7 @@ def _marks(
 ) -> tuple[tuple[Marking, ...], NDArray[np.bool_]]:
     """A lane's painted line, and where it lets a car cross `towards` higher or lower numbers."""
     elements = [] if lane is None else lane.findall("roadMark")
-    in_force = np.searchsorted([_number(mark, "sOffset") for mark in elements], along_m, "right")
+    in_force = np.searchsorted([numeric(mark, "sOffset", 0) for mark in elements], along_m, "right")
     marks, may_cross = [], np.zeros(len(along_m), bool)
     for index, element in enumerate(elements, start=1):
         points = np.flatnonzero(in_force == index)
@@ -172,7 +134,7 @@ def _marks(
         if len(points) and kind != "none":
             colour = element.get("color", "white").lower().replace("standard", "white")
             last = min(int(points[-1]) + 1, len(along_m) - 1)
-            width_m = float(element.get("width", 0)) or 0.125
+            width_m = numeric(element, "width", 0) or 0.125
             marks.append(Marking(int(points[0]), last, kind, colour, width_m))
     return tuple(marks), may_cross
 
@@ -188,8 +150,17 @@ def _successors(last: Any, ids: dict[Key, int], slivers: int = 8) -> set[int]:
     return found
 
 
+def _main() -> None:
+    with os.fdopen(os.dup(1), "wb") as result:
+        # CARLA prints its warnings to standard output.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        try:
+            pickle.dump(survey(sys.stdin.buffer.read().decode()), result)
+        except MapFault as fault:
+            sys.exit(str(fault))
+        except (RuntimeError, ValueError, IndexError) as fault:
+            sys.exit(f"CARLA cannot read it ({fault})")
+
+
 if __name__ == "__main__":
-    try:
-        Path(sys.argv[1]).write_bytes(pickle.dumps(survey(sys.stdin.buffer.read().decode())))
-    except (MapFault, RuntimeError, ValueError, IndexError) as fault:
-        sys.exit(str(fault) if isinstance(fault, MapFault) else f"CARLA cannot read it ({fault})")
+    _main()
