@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agents.drivers import AgentFailure
 from agents.expert import expert_steer
 from agents.navigator import Navigator
 from agents.viewer import Viewer
@@ -36,7 +37,13 @@ def record(world: World, job: Job) -> Recorded:
     series = job.series
     viewer = Viewer() if job.show else None
     for dropped, script in enumerate(islice(scripts(series, job.number), TRIES)):
-        if take := play(world, script, viewer, series.name(job.number)):
+        try:
+            take = play(world, script, viewer, series.name(job.number))
+        except AgentFailure as failure:
+            raise UserError(
+                f"{series.driver} cannot drive: {failure}. Give another --driver."
+            ) from None
+        if take:
             write_episode(job.data, _info(series, job.number), _columns(series, take))
             return Recorded(len(take.ticks), dropped)
     raise UserError(

@@ -53,6 +53,8 @@ def collect(
     """
     wanted = _frames_wanted(maneuvers, frames, composition, size, driver)
     weathers = load_weathers(weather)
+    if Path(out).is_file():
+        raise UserError(f"--out {out} is a file, and a dataset is a folder. Name a folder.")
     if show:
         Viewer()  # refuses now, not in a worker, if there is no display
     with Session(simulator, 1 if show else workers) as session:

@@ -1,6 +1,8 @@
+import errno
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -79,6 +81,23 @@ def test_a_try_that_hits_something_is_dropped_counted_and_made_again(tmp_path, m
     assert caplog.messages[-1].splitlines()[-2].split()[-1] == "3"
 
 
+def test_a_full_disk_loses_only_the_episode_in_hand(tmp_path, monkeypatch):
+    def record(frames):
+        settings = {"frames": frames, "weather": ["ClearNoon"], "out": tmp_path}
+        return collect(["Town01"], ["forward"], **settings, **SMALL)
+
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (first,) = record(1)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        with pytest.raises(OSError, match="No space left"):
+            record(200)
+    assert list((tmp_path / "episodes").iterdir()) == [first.path]
+    assert len(record(200)) == 2
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -88,23 +107,34 @@ def test_a_try_that_hits_something_is_dropped_counted_and_made_again(tmp_path, m
         ("--town Town01 --size 10", "--composition with --size"),
         ("--town Town01 --maneuver dagger", "--driver MODEL"),
         ("--town Town01 --weather fog", "Unknown weather 'fog'"),
+        ("--town Town01 --out taken", "--out taken is a file"),
     ],
 )
 def test_a_mistake_gets_one_message_and_status_2(tmp_path, flags, message):
+    (tmp_path / "taken").touch()
     result = run("collect", *flags.split(), cwd=tmp_path)
     assert result.returncode == 2
     assert message in result.stderr
     assert len(result.stderr.splitlines()) == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux names its display")
+@pytest.mark.parametrize("display", ["", ":none"])
+def test_show_with_no_working_display_is_refused(tmp_path, monkeypatch, display):
+    monkeypatch.setenv("DISPLAY", display)
+    with pytest.raises(UserError, match=r"--show .*\$DISPLAY"):
+        collect(["Town01"], show=True, out=tmp_path)
+
+
 def test_kills_at_random_moments_leave_no_orphan_and_end_in_the_unbroken_dataset(tmp_path):
-    flags = ["--town", "Town02", "--frames", 500, "--weather", "WetNoon", "--camera", "32x24"]
-    collect(["Town02"], frames=500, weather=["WetNoon"], out=tmp_path / "unbroken", **SMALL)
+    flags = ["--town", "Town02", "--frames", 300, "--weather", "WetNoon", "--camera", "32x24"]
+    collect(["Town02"], frames=300, weather=["WetNoon"], out=tmp_path / "unbroken", **SMALL)
     whole, data, rng = contents(tmp_path / "unbroken"), tmp_path / "data", np.random.default_rng(0)
-    for victim in ("parent", "interrupt", "parent", "parent", "parent", "worker"):
+    # Workers are slow to start, so most kills fall on a command that does the work itself.
+    for victim, workers in (*[("parent", 1)] * 3, ("parent", 2), ("interrupt", 2), ("worker", 2)):
         stored = len(list(data.glob("episodes/[!.]*")))
         process = subprocess.Popen(
-            command("collect", *flags, "--workers", 2),
+            command("collect", *flags, "--workers", workers),
             cwd=tmp_path,
             env=environment(),
             start_new_session=True,
