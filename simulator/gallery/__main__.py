@@ -24,7 +24,7 @@ def main() -> None:
     parser.add_argument(
         "--out",
         type=Path,
-        default=Path("docs/images/gallery.jpg"),
+        default=Path("gallery.jpg"),
         help="a .jpg or .png file (default: %(default)s)",
     )
     flags = parser.parse_args()
