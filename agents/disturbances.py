@@ -27,21 +27,28 @@ class HeldSteering:
 
 
 class Drift:
-    """Eases away from the path, to lie `aside_m` to its right by `end_m`. Then it is `over`."""
+    """From `begin_m` on, heads off the path at an angle, until it is `aside_m` to the right."""
 
-    def __init__(self, path: LanePath, aside_m: float, end_m: float) -> None:
-        self._path, self._aside_m, self._end_m = path, aside_m, end_m
+    def __init__(
+        self, path: LanePath, begin_m: float, aside_m: float, angle_rad: float, wide: bool
+    ) -> None:
+        self._path, self._begin_m, self._aside_m = path, begin_m, aside_m
+        self._angle_rad, self._wide = angle_rad, wide
         self.over = False
 
     def __call__(self, moment: Moment) -> float:
-        guidance, state = moment.guidance, moment.state
-        # The car lags its aim, so it is let go only once it is really off the line.
-        there = guidance.offset_m / self._aside_m > 0.85
-        self.over = self.over or (guidance.s_m >= self._end_m and there)
-        if self.over:
+        path, guidance, state = self._path, moment.guidance, moment.state
+        self.over = self.over or guidance.offset_m / self._aside_m >= 1
+        if self.over or guidance.s_m < self._begin_m:
             return moment.expert_steer
-        aside_m = self._aside_m * min((guidance.s_m + 3) / self._end_m, 1)
-        return expert_steer(self._path, guidance.index, state.pose, state.speed_mps, aside_m)
+        angle_rad = self._angle_rad
+        if self._wide:
+            # At worst it goes straight on. Heading the other way would look like the start of
+            # the opposite turn, and its label would teach a network to give that turn up.
+            angle_rad = min(angle_rad, abs(path.yaw_rad[guidance.index] - path.yaw_rad[0]))
+        # An expert that misjudges its heading, and is content wherever it finds itself.
+        pose = state.pose.moved(turn_rad=-math.copysign(angle_rad, self._aside_m))
+        return expert_steer(path, guidance.index, pose, state.speed_mps, guidance.offset_m)
 
 
 class Supervised:

@@ -18,7 +18,7 @@ def expert_steer(
     x, y, cos, sin, s_m = rows[index]
     dx, dy = pose.x_m - x, pose.y_m - y
     error_m = dy * cos - dx * sin - aside_m
-    aside_m += error_m - max(-_STEEPEST_OFFSET_M, min(error_m, _STEEPEST_OFFSET_M))
+    aside_m += error_m - _heeded(error_m)
 
     goal_s_m = s_m + max(dx * cos + dy * sin, -1.0) + LOOK_AHEAD_M
     goal = index
@@ -36,3 +36,15 @@ def expert_steer(
     # or behind the car there is no such arc, and it turns towards the goal as hard as it can.
     spread_m2 = max(ahead_m * (ahead_m + 2 * vehicle.REAR_AXLE_M) + right_m**2, 0.01)
     return vehicle.steer_for(2 * right_m / spread_m2, speed_mps)
+
+
+def steer_from_aside(steer: float, offset_m: float, right_m: float, turn_rad: float) -> float:
+    """About what the expert would steer instead, had the car been a little aside and turned."""
+    goal_left_m = _heeded(offset_m + right_m) - _heeded(offset_m) + LOOK_AHEAD_M * turn_rad
+    change = 2 * goal_left_m / (LOOK_AHEAD_M * (LOOK_AHEAD_M + 2 * vehicle.REAR_AXLE_M))
+    curvature = vehicle.curvature_per_m(steer, vehicle.CRUISE_MPS) - change
+    return vehicle.steer_for(curvature, vehicle.CRUISE_MPS)
+
+
+def _heeded(offset_m: float) -> float:
+    return max(-_STEEPEST_OFFSET_M, min(offset_m, _STEEPEST_OFFSET_M))

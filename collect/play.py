@@ -15,6 +15,7 @@ from agents.navigator import Navigator
 from agents.viewer import Viewer
 from collect.goal import EPISODE_LIMIT_FRAMES, Series
 from recordings.episode import encode_image
+from scenarios.roads.junctions import TURN_RAD
 from scenarios.roads.path import LanePath
 from scenarios.sites import SiteKind, find_sites, suits
 from simulator.world import TICK_HZ, Scene, World
@@ -83,7 +84,9 @@ def _script(
     if stray := maneuver.stray:
         side = side if maneuver.two_sided else -1
         aside_m = side * rng.uniform(*stray.lanes) * float(path.width_m[0])
-        drift = Drift(path, aside_m, rng.uniform(*stray.release) * length_m)
+        begin_m, angle_deg = rng.uniform(*stray.begin) * length_m, rng.uniform(*stray.angle_deg)
+        wide = side * (path.yaw_rad[0] - path.yaw_rad[path.index_at(length_m)]) > TURN_RAD
+        drift = Drift(path, begin_m, aside_m, math.radians(angle_deg), wide)
         return Script(scene, navigator, drift, lambda: drift.over, _settled(lambda: drift.over))
     driver: Driver = expert
     if maneuver.driven_m is not None:

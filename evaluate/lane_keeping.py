@@ -30,7 +30,8 @@ def route_offset_m(trace: Trace, progress: Progress) -> Floats:
     offset_m = offset_from(path.points[nearest], path.yaw_rad[nearest], trace.xyz)
     # The nearest point stays in the old lane for some metres after the change is due.
     changing = path.changing[nearest] | path.changing[progress.passed]
-    return np.where(changing, np.nan, offset_m)
+    # A new plan changes lanes only to reach an exit that the car slid into, which is no excuse.
+    return np.where(changing & (len(trace.plans) == 1), np.nan, offset_m)
 
 
 def lane_figures(trace: Trace, progress: Progress, offset_m: Floats) -> dict[str, float]:

@@ -23,7 +23,8 @@ class Stray(Record):
 
     lanes: tuple[float, float]  # the range of how far, in lane widths
     side: Literal["left", "both"] = "both"
-    release: tuple[float, float]  # the range of where it ends, as a share of the site
+    begin: tuple[float, float]  # the range of where, as a share of the site
+    angle_deg: tuple[float, float]  # the range of how steeply
 
 
 class Maneuver(Record):

@@ -6,12 +6,14 @@ from itertools import chain, count, islice
 from typing import NamedTuple
 
 import numpy as np
+from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from common.errors import UserError
 from training.augment import augment
 from training.frames import COMMANDS, Frames
 from training.recipes import Recipe
+from training.viewpoint import Viewpoints
 
 # A few decision frames must not crowd out the rest.
 MOST_REPEATS = 8
@@ -34,6 +36,10 @@ class Batches:
         self._seed = seed
         self._steer = frames.table["steer"].to_numpy()
         self._commands = frames.table["command"].to_numpy()
+        self._offsets_m = frames.table["offset_m"].to_numpy()
+        self._cameras = frames.table["camera"].to_numpy()
+        known = set(frames.table["camera"].dropna())
+        self._viewpoints = {camera: Viewpoints(camera, frames.preprocessing) for camera in known}
         self.weights = _weights(frames, recipe, uses_command)
         self.epoch_ends = _epoch_ends(recipe, float(self.weights.sum()))
 
@@ -47,8 +53,7 @@ class Batches:
         rng = np.random.default_rng([self._seed, _AUGMENTATION, step])
         samples = (
             augment(
-                self.frames.picture(row),
-                self._steer[row],
+                *self._view(row, rng),
                 COMMANDS[self._commands[row]],
                 self._recipe.augment,
                 rng,
@@ -57,6 +62,13 @@ class Batches:
         )
         pictures, steer, commands = zip(*samples, strict=True)
         return _batch(pictures, [COMMANDS.index(command) for command in commands], steer)
+
+    def _view(self, row: int, rng: np.random.Generator) -> tuple[MatLike, float]:
+        picture, steer = self.frames.picture(row), self._steer[row]
+        viewpoints = self._viewpoints.get(self._cameras[row])
+        if viewpoints and rng.random() < self._recipe.augment.viewpoint:
+            return viewpoints.draw(picture, steer, self._offsets_m[row], rng)
+        return picture, steer
 
     def drawn_shares(self) -> dict[str, float]:
         """Each maneuver's expected share of the draws."""
@@ -94,6 +106,9 @@ def _weights(frames: Frames, recipe: Recipe, uses_command: bool) -> NDArray[np.f
     if uses_command and (deciding := weights[decides].sum()):
         odds = recipe.decision_share / (1 - recipe.decision_share)
         weights[decides] *= np.clip(odds * weights[~decides].sum() / deciding, 1, MOST_REPEATS)
+    elif not uses_command:
+        by_command = np.array([dict(recipe.exit_weights).get(command, 1.0) for command in COMMANDS])
+        weights[decides] *= by_command[frames.table["command"][decides]]
     return weights
 
 

@@ -14,7 +14,7 @@ from common.errors import UserError
 from recordings.episode import DamagedEpisode, Episode, decode_image
 from scenarios.camera import Image
 from scenarios.commands import Command
-from scenarios.vehicle import CRUISE_MPS, WHEELBASE_M
+from scenarios.vehicle import CRUISE_MPS, FULL_LOCK_DEG, WHEELBASE_M
 from simulator.world import TICK_S
 from training import side_labels
 from training.recipes import Recipe
@@ -27,12 +27,14 @@ DECODED_LIMIT_BYTES = 1e9
 DECISION_TURN_DEG = 30.0
 """Once the car has turned this far, the picture gives the turn away and teaches no command."""
 
+# `camera` is set only where a label is our expert's own, so that the viewpoint can be moved.
+_COLUMNS = ("maneuver", "steer", "command", "near_zero", "decides", "offset_m", "camera")
 _SIDES = {side_labels.LEFT: "left", side_labels.RIGHT: "right"}
 
 
 @dataclass(frozen=True)
 class Frames:
-    """A row of `table` for each picture: maneuver, steer, command, near_zero and decides."""
+    """A row of `table` for each picture, with the columns of `_COLUMNS`."""
 
     table: pd.DataFrame
     stored: list[Image | bytes]
@@ -62,9 +64,7 @@ def load_frames(
     full_lock_deg: float,
 ) -> Frames:
     """The frames of `sample`, labelled as shares of `full_lock_deg`, an episode at a time."""
-    columns: dict[str, list[object]] = {
-        name: [] for name in ("maneuver", "steer", "command", "near_zero", "decides")
-    }
+    columns: dict[str, list[object]] = {name: [] for name in _COLUMNS}
     stored: list[Image | bytes] = []
     room_bytes = DECODED_LIMIT_BYTES
     by_episode = sample.groupby("episode")["frame"]
@@ -77,12 +77,17 @@ def load_frames(
             "command": recording.commands[rows],
             "near_zero": np.abs(centre) * episode.info.full_lock_deg < recipe.near_zero_deg,
             "decides": recording.decisions()[rows],
+            "offset_m": recording.columns["lane_offset_m"][rows],
         }
+        ours = not episode.info.imported and full_lock_deg == FULL_LOCK_DEG
+        camera = episode.info.camera if ours and recipe.label == "expert" else None
         for pictures, steer in recording.views(recipe, rows):
             present = np.array([encoded is not None for encoded in pictures])
             steer = steer.clip(-1, 1) * episode.info.full_lock_deg / full_lock_deg
             for column, values in (shared | {"steer": steer}).items():
                 columns[column] += values[present].tolist()
+            columns["camera"] += [camera] * present.sum()
+            camera = None  # the centre comes first, and the side cameras stand aside already
             for encoded in pictures[present]:
                 picture = preprocessing.picture(_decoded(encoded, episode.path))
                 room_bytes -= picture.nbytes
@@ -107,7 +112,7 @@ class _Recording:
 
     @classmethod
     def read(cls, episode: Episode, recipe: Recipe) -> "_Recording":
-        names = ["image", "steer", "applied_steer", "command", "time_s"]
+        names = ["image", "steer", "applied_steer", "command", "time_s", "lane_offset_m"]
         if episode.info.side_cameras and recipe.side_cameras != "none":
             names += [f"{kind}_{side}" for kind in ("image", "steer") for side in _SIDES.values()]
         table = episode.read(names)

@@ -30,6 +30,7 @@ SideLabels = Literal["none", "auto", "expert", "triangles", "line", "constant"]
 class Augmentation(Record):
     """Random changes to each drawn picture. These defaults change nothing."""
 
+    viewpoint: Share = 0.0
     mirror: Share = 0.0
     shadow: Share = 0.0
     tint: Share = 0.0
@@ -43,6 +44,14 @@ class Augmentation(Record):
     colour_cast: Share = 0.0
     blur: Share = 0.0
     noise: float = Field(default=0.0, ge=0, le=100)
+
+
+class ExitWeights(Record):
+    """How often a network with no command input draws the start of each way through a junction."""
+
+    left: float = Field(default=1.0, ge=0, le=100)
+    straight: float = Field(default=1.0, ge=0, le=100)
+    right: float = Field(default=1.0, ge=0, le=100)
 
 
 class Recipe(Record):
@@ -60,6 +69,7 @@ class Recipe(Record):
     drop_near_zero: Share = 0.0
     near_zero_deg: float = Field(default=2.5, ge=0, le=90)
     decision_share: float = Field(default=0.0, ge=0, le=0.9)
+    exit_weights: ExitWeights = ExitWeights()
     augment: Augmentation = Augmentation()
 
     epochs: int = Field(default=10, ge=1, le=10_000)

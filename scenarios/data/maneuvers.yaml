@@ -22,22 +22,22 @@ forward:
 recuperations_lane:
   title: from the oncoming lane back to the right one
   sites: [two_way_road]
-  stray: {lanes: [0.7, 1.1], side: left, release: [0.8, 1.0]}
+  stray: {lanes: [0.7, 1.1], side: left, begin: [0, 0], angle_deg: [15, 30]}
 
 recuperations_turn_left:
   title: back to the centre of the lane after a bad left turn
   sites: [left_turn]
-  stray: {lanes: [0.25, 0.5], release: [0.4, 1.0]}
+  stray: {lanes: [0.2, 0.5], begin: [0.2, 0.7], angle_deg: [15, 50]}
 
 recuperations_turn_right:
   title: back to the centre of the lane after a bad right turn
   sites: [right_turn]
-  stray: {lanes: [0.25, 0.5], release: [0.4, 1.0]}
+  stray: {lanes: [0.2, 0.5], begin: [0.2, 0.7], angle_deg: [15, 50]}
 
 recuperations_turn_right_departure:
   title: back to the right lane after a right turn that ended in the oncoming one
   sites: [right_turn_into_two_way]
-  stray: {lanes: [0.7, 1.0], side: left, release: [0.9, 1.0]}
+  stray: {lanes: [0.6, 1.0], side: left, begin: [0.4, 0.7], angle_deg: [20, 45]}
 
 turn_left:
   title: a left turn, at a junction or a sharp bend

@@ -2,6 +2,9 @@
 crop: {top: 0.35}
 side_cameras: auto
 decision_share: 0.35
+# A network with no command cannot know which way a route turns. Shown every way equally, it
+# hesitates and hits the kerb between them, so it is taught to prefer the exit on the right.
+exit_weights: {left: 0.05, straight: 0.5, right: 2}
 
 augment:
   shadow: 0.5
@@ -17,11 +20,14 @@ augment:
   blur: 0.2
   noise: 6
 
-steps: 500
+steps: 1000
 epochs: 5
-batch_size: 64
+batch_size: 32
+dropout_scale: 0
 loss: huber
-huber_delta: 0.1
+# At a T the labels go both ways. A loss that is nearly absolute picks one, where a squared one
+# takes their mean and drives into the wall.
+huber_delta: 0.02
 learning_rate: 0.003
 schedule: cosine
 warm_up: 0.03
@@ -31,5 +37,10 @@ edge_gain: 8
 
 # The small networks have no batch normalisation to steady them, and their steps are cheap.
 networks:
-  nvidia-64: {steps: 2000, learning_rate: 0.001}
-  comma: {steps: 2000, learning_rate: 0.001, dropout_scale: 0.25}
+  nvidia-64: &small
+    crop: {top: 0.42}
+    augment: {viewpoint: 0.25}
+    steps: 2000
+    batch_size: 64
+    learning_rate: 0.001
+  comma: {<<: *small, steps: 3500, learning_rate: 0.0005}
