@@ -56,10 +56,10 @@ class Navigator:
         return Guidance(*fix, self._command(fix))
 
     def _command(self, fix: Fix) -> Command:
-        # A camera cannot tell how far a lane change has gone, so the command ends as the car
-        # crosses the line. From there, keeping the lane that it is in finishes the change.
+        # A camera cannot tell how far a lane change has gone, so the command ends once the car
+        # is plainly in its new lane. On the line, keeping a lane could still mean going back.
         side = self.path.change_side[fix.index]
-        if side and -side * fix.offset_m > self.path.width_m[fix.index] / 2:
+        if side and -side * fix.offset_m > self.path.width_m[fix.index] / 4:
             return Command.LANE_RIGHT if side > 0 else Command.LANE_LEFT
         return self.path.commands[fix.index]
 

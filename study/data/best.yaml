@@ -3,27 +3,27 @@ collect: {towns: [Town01, Town04], weather: [train]}
 
 compositions:
   routes:
-    forward: 14
-    drunk_dagger_soft: 6
-    drunk_dagger_medium: 4
-    drunk_dagger_hard: 4
-    recuperations_lane: 2
-    recuperations_turn_left: 12
-    recuperations_turn_right: 10
-    recuperations_turn_right_departure: 3
-    turn_left: 13
-    turn_right: 10
-    junction_approach: 14
-    lane_change_left: 4
-    lane_change_right: 4
+    forward: 20
+    drunk_dagger_soft: 14
+    drunk_dagger_medium: 3
+    recuperations_turn_left: 10
+    recuperations_turn_right: 9
+    recuperations_turn_right_departure: 2
+    turn_left: 12
+    turn_right: 9
+    junction_approach: 11
+    lane_change_left: 5
+    lane_change_right: 5
 
 recipes:
   longer:
-    # Only the road, at the camera's own resolution: it halves the cost of a step.
-    crop: {top: 0.4}
-    resize: [160, 69]
-    augment: {viewpoint: 0.3}
-    steps: 4000
+    # At the camera's own resolution, a step costs about half as much.
+    resize: [160, 77]
+    # Five weathers vary the light already, and harsh changes drown the markings of a wet road.
+    augment: {viewpoint: 0.15, tint: 0.2, contrast: [0.8, 1.4], brightness: [0.6, 1.35], blur: 0, noise: 2}
+    huber_delta: 0.05
+    steps: 10000
+    epochs: 10
 
 sweep:
   composition: routes

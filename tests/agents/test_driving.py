@@ -87,14 +87,14 @@ def test_another_legal_exit_is_planned_anew_to_the_same_length():
     assert abs(driven[-1].guidance.offset_m) < 0.1
 
 
-def test_the_lane_change_command_ends_as_the_car_crosses_the_line(carla_maps):
+def test_the_lane_change_command_ends_once_the_car_is_in_its_new_lane(carla_maps):
     town = load_town("Town06", carla_maps)
     start = town.roads.pose(town.roads.nearest(250, 251))
     driven = ticks(town, Navigator(path_through(town.roads, [start, start.moved(50, -3.5)])))
     told = [tick for tick in driven if tick.guidance.command is Command.LANE_LEFT]
     assert told[0].guidance.offset_m == pytest.approx(3.5, abs=0.1)
     assert told[0].expert_steer < -0.2
-    assert told[-1].guidance.offset_m == pytest.approx(1.75, abs=0.1)
+    assert told[-1].guidance.offset_m == pytest.approx(3.5 / 4, abs=0.1)
     assert all(abs(tick.expert_steer) < 0.02 for tick in driven[: driven.index(told[0])])
 
 

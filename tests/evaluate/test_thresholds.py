@@ -238,6 +238,14 @@ def test_a_planned_lane_change_is_left_out_of_the_lane_figures():
     assert (verdict.columns["in_lane_pct"], verdict.columns["lane_invasions"]) == (100, 0)
 
 
+def test_a_lane_change_that_only_a_new_plan_holds_is_not_left_out():
+    asked, taken = (route((10, 2), (110, y), plan=AVENUE) for y in (2, 6))
+    x = taken.points[taken.changing.argmax(), 0]
+    trace = trace_of(asked, through((10, 2), (x, 2), (x + 15, 6), (111, 6)))
+    trace = replace(trace, plans=(asked.places, taken.places), replanned_at=(900,))
+    assert judge(trace, asked.roads, RULES["1.0"]).columns["lane_invasions"] == 1
+
+
 @pytest.mark.parametrize(("offset_m", "in_lane"), [(0.9, 100), (0.94, 0), (-0.9, 100), (-0.94, 0)])
 def test_in_lane_means_that_the_whole_width_of_the_car_is(street, offset_m, in_lane):
     verdict = verdict_of(street, through((10, 2 + offset_m), (111, 2 + offset_m)))

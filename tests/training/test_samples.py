@@ -157,6 +157,15 @@ def test_a_command_network_draws_the_start_of_a_turn_on_purpose(tmp_path):
         assert ((rows >= 90) & (rows < 127)).mean() == pytest.approx(share, abs=0.03)
 
 
+def test_only_a_network_with_no_command_is_taught_to_prefer_an_exit(tmp_path):
+    commands = ["follow"] * 20 + ["left"] * 20 + ["right"] * 20
+    episodes = [record(tmp_path, "exits", [0.1] * 60, {"command": commands})]
+    settings = {"exit_weights": {"left": 0, "right": 3}, "steps": 100}
+    for network, shares in (("pilotnet", [0.25, 0, 0.75]), ("pilotnet-command", [1 / 3] * 3)):
+        rows = drawn_rows(episodes, network, **settings)
+        assert np.bincount(rows // 20) / len(rows) == pytest.approx(shares, abs=0.01)
+
+
 def test_validation_frames_are_the_centre_cameras_unchanged(tmp_path):
     sides = {name: [encode_image(road(0))] * 10 for name in ("image_left", "image_right")}
     episodes = [record(tmp_path, f"e{n}", [0.1] * 10, sides, side_cameras=True) for n in range(11)]
