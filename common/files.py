@@ -61,7 +61,7 @@ def claim(folder: Path) -> Iterator[None]:
         lock = FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
         raise UserError(
-            f"Another steerlab command is writing to {folder}. Wait for it, or choose another --out."
+            f"Another steerlab command is writing to {folder}. Wait for it, or use another folder."
         ) from None
     with lock:
         for draft in [*folder.glob(".draft-*"), *folder.glob("*/.draft-*")]:

@@ -1,5 +1,6 @@
 """Frozen, checked records, and the YAML files that users write them in."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +15,8 @@ YAML_LIMIT_MB = 1
 YAML_LIMIT_DEPTH = 20
 YAML_LIMIT_VALUES = 100_000
 YAML_SUFFIXES = (".yaml", ".yml")
+
+_CHARACTERS_A_VALUE = 100  # a long text counts as several values
 
 
 class Record(BaseModel):
@@ -64,16 +67,25 @@ def yaml_names(folder: Path) -> list[str]:
 
 
 def load_yaml(path: Path) -> Any:
+    text = read_text(path, YAML_LIMIT_MB)
     try:
-        data = yaml.load(read_text(path, YAML_LIMIT_MB), _StrictLoader)
+        data = yaml.load(text, _StrictLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{path}{line}: {error.problem}.") from None
+        raise UserError(f"{path}{line}: {error.problem}.{_hint(text)}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise UserError(f"{path} is not YAML: {error}") from None
     if data is None:
         raise UserError(f"{path} is empty.")
     return data
+
+
+def _hint(text: str) -> str:
+    """The usual cause of a syntax error that the eye cannot find."""
+    for number, line in enumerate(text.splitlines(), 1):
+        if "\t" in line or "\N{NO-BREAK SPACE}" in line:
+            return f" Line {number} has a tab or a no-break space: YAML needs plain spaces."
+    return ""
 
 
 class _StrictLoader(yaml.SafeLoader):
@@ -96,7 +108,7 @@ class _StrictLoader(yaml.SafeLoader):
             # An alias with no size yet is inside its own anchor, so it never ends.
             self._values += self._sizes.get(node, YAML_LIMIT_VALUES + 1)
         else:
-            self._values += 1
+            self._values += 1 + len(getattr(event, "value", "")) // _CHARACTERS_A_VALUE
             self._sizes[node] = self._values - before
         if self._values > YAML_LIMIT_VALUES:
             raise _refusal(f"expands to more than {YAML_LIMIT_VALUES:,} values", event.start_mark)
@@ -110,6 +122,20 @@ class _StrictLoader(yaml.SafeLoader):
                 raise _refusal(f"the key {key.value!r} is given twice", key.start_mark)
             seen.add(str(key.value))
         return node
+
+    def construct_text(self, node: yaml.ScalarNode) -> str:
+        """The record decides, so `yes` is a switch or a name, and never the number 1."""
+        return self.construct_scalar(node)
+
+    def construct_decimal(self, node: yaml.ScalarNode) -> int | str:
+        """YAML 1.1 reads 045 as 37 and 1:30 as 90. As text, one is 45 and the other is refused."""
+        text = self.construct_scalar(node)
+        return int(text) if re.fullmatch(r"[-+]?(0|[1-9][0-9_]*)", text) else text
+
+
+_StrictLoader.add_constructor("tag:yaml.org,2002:int", _StrictLoader.construct_decimal)
+_StrictLoader.add_constructor("tag:yaml.org,2002:bool", _StrictLoader.construct_text)
+_StrictLoader.add_constructor("tag:yaml.org,2002:timestamp", _StrictLoader.construct_text)
 
 
 def _refusal(problem: str, mark: Any) -> yaml.MarkedYAMLError:

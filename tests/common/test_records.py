@@ -19,6 +19,12 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path):
     assert load_camera(path) == Camera(width=200, fov_deg=60)
 
 
+def test_a_leading_zero_is_not_octal(tmp_path):
+    assert load_camera(saved(tmp_path, "yaw_deg: 045\nwidth: 0200")) == Camera(
+        yaw_deg=45, width=200
+    )
+
+
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 
@@ -28,19 +34,22 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
         ("widht: 200", "unknown key 'widht'. Did you mean 'width'"),
         ("width: 200\nwidth: 300", "line 2: the key 'width' is given twice"),
         ("width: -3", "width: .* got -3"),
-        ("width: yes", "width: .* got True"),
+        ("y_m: yes", "y_m: .* got 'yes'"),
+        ("yaw_deg: 1:30", "yaw_deg: .* got '1:30'"),
         ("fov_deg: .nan", "fov_deg: .*finite"),
         ("width: [1", "line 1"),
+        ("width:\xa0200\nheight: 100", "Line 1 has a tab or a no-break space"),
         ("- 1", "expected keys with values"),
         ("", "is empty"),
         ("width: 2".encode("utf-16"), "not UTF-8"),
         ("[" * 500, "nested deeper"),
         ("a: &a [*a]", "expands to more than"),
         (LAUGHS, "expands to more than"),
+        (f"a: &a {'x' * 50_000}\nb: [{'*a, ' * 500}]", "expands to more than"),
         ("#" * 1_100_000, "the limit is 1 MB"),
         ("width: !!python/object/apply:os.getcwd []", "could not determine a constructor"),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_a_bad_file_is_refused_with_its_name_and_fault(tmp_path, content, message):
     with pytest.raises(UserError, match=f"(?s)my camera é.yaml.*{message}"):
