@@ -15,11 +15,11 @@ from study.ledger import Ledger
 from study.rows import FAILED, FINISHED
 from study.steps import Dagger, Drive, Recorded, Step, Train
 
-# One core of a two-core server, with the default camera.
-_RECORD_TICK_S = {"embedded": 0.003, "carla": 0.05}
-_DRIVE_TICK_S = {"embedded": 0.004, "carla": 0.05}
-_DRAW_S = 0.003
-_STEP_START_S = 8
+# One core of a two-core server, with the default camera. CARLA's figures are guesses.
+_RECORD_TICK_S = {"embedded": 0.0014, "carla": 0.05}
+_DRIVE_TICK_S = {"embedded": 0.002, "carla": 0.05}
+_DRAW_S, _INPUT_PIXEL_S = 0.0003, 8.3e-8
+_STEP_START_S = 5
 _FRAME_MB, _MODEL_MB, _TICK_MB, _REPORT_MB = 0.008, 8, 0.00005, 1
 
 
@@ -30,7 +30,9 @@ class Cost(NamedTuple):
 
 def cost(step: Step) -> Cost:
     if isinstance(step, Train):
-        return Cost(_STEP_START_S + step.draws * _DRAW_S, _MODEL_MB)
+        seen = step.recipe.preprocessing(step.network)
+        draw_s = _DRAW_S + seen.width * seen.height * _INPUT_PIXEL_S
+        return Cost(_STEP_START_S + step.draws * draw_s, _MODEL_MB)
     if isinstance(step, Dagger):
         return _recording(step.source, sum(step.source.goal.frames.values()))
     ticks = step.course.metres / CRUISE_MPS * TICK_HZ

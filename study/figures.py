@@ -12,13 +12,20 @@ from matplotlib.ticker import StrMethodFormatter
 from common.pages import plot_text
 from study.cells import SETUP_AXES, describe
 from study.metrics import METRICS
-from study.summaries import BEHIND, BEST, TIED, UNTESTED
+from study.summaries import BEHIND, BEST, LEADS, TIED, UNRIVALLED, UNTESTED
 
 SETUPS_DRAWN = 40
 PANELS_DRAWN = 6
 
 _WIDTH_IN = 9.5
-_STANDINGS = {BEST: "#2e7d32", TIED: "#1565c0", BEHIND: "#c25400", UNTESTED: "#5c6775"}
+_STANDINGS = {
+    BEST: "#2e7d32",
+    LEADS: "#0d2f6b",
+    TIED: "#3d8fe0",
+    BEHIND: "#c25400",
+    UNRIVALLED: "#3d8fe0",
+    UNTESTED: "#5c6775",
+}
 _MARKERS = "os^DvP"
 
 
@@ -73,7 +80,7 @@ def heat_map(ranked: pd.DataFrame, metric: str) -> Figure:
             text = f"{value:.{METRICS[metric].decimals}f}"
             axes.text(column, row, text, ha="center", va="center", color=ink, size=8)
         axes.set_xticks(range(len(mixes)), [_tick(mix or "recorded") for mix in mixes])
-        axes.tick_params("x", labelrotation=90 if longest > 5 else 0)
+        axes.tick_params("x", labelrotation=90 if longest > 5 and longest * len(mixes) > 30 else 0)
         axes.set_yticks(range(len(sizes)), [f"{int(size):,}" if size else "all" for size in sizes])
         axes.set(title=plot_text(title), xlabel="composition", ylabel="frames")
     figure.colorbar(image, ax=figure.axes, label=metric)

@@ -12,6 +12,7 @@ from common.errors import UserError, match_name
 from common.files import digest
 from common.records import YAML_SUFFIXES
 from evaluate.rules import load_rules
+from evaluate.run import DRIVES_LIMIT
 from recordings.mix import frames_to_record
 from recordings.shortage import check_fills, spelt_as_recorded
 from scenarios.camera import Camera, load_camera
@@ -62,10 +63,16 @@ class _Planner:
     def course(self, test: Trial, town_name: str) -> Course:
         town, weathers = self._towns[town_name], self._weathers(test.weather or ())
         file = test.routes and self._home / Path(test.routes).expanduser()
-        if file:
-            routes = read_routes(file, town).routes
-        else:
-            routes = generate_routes(town, test.route_count, test.route_seed, test.route_length_m)
+        given = read_routes(file, town).routes if file else ()
+        each = test.repeats * (len(weathers) or 1)
+        if (drives := each * (len(given) or test.route_count)) > DRIVES_LIMIT:
+            raise UserError(
+                f"Test {test.name!r} makes {drives:,} drives a model in {town.name}, "
+                f"and the limit is {DRIVES_LIMIT:,}."
+            )
+        routes = given or generate_routes(
+            town, test.route_count, test.route_seed, test.route_length_m
+        )
         test = test.model_copy(
             update={
                 "towns": (self._path(town_name),),
@@ -82,9 +89,8 @@ class _Planner:
             [weather.model_dump() for weather in weathers],
             test.model_dump(exclude={"name", "towns", "weather", "routes", "cross_simulator"}),
         )
-        each = test.repeats * (len(weathers) or 1)
         metres = each * sum(route.path.length_m for route in routes)
-        return Course(test, town, self._label, each * len(routes), metres, key)
+        return Course(test, town, self._label, drives, metres, key)
 
     def _model(self, cell: Cell) -> Train:
         if cell.dagger_rounds:

@@ -13,6 +13,7 @@ from common.errors import UserError
 from common.files import atomic, claim
 from common.pages import figure_uri, write_page
 from common.tables import show_table, write_csv
+from evaluate.schedule import DEFAULT_WEATHER
 from study import figures, summaries
 from study.cells import describe, telling_axes
 from study.claims import judge
@@ -74,6 +75,7 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
         "study.html",
         title=study.title or name,
         study=study,
+        lone=len(scores.cells) == 1,
         decimals=decimals,
         facts=list(_facts(study, scores)),
         notes=list(notes(study, scores, ranked)),
@@ -98,6 +100,7 @@ def summary(study: Study, rows: Rows, report: Path) -> str:
     pages = [f"Report: {report}"]
     if len(scores.cells) == 1 and len(ranked):
         columns = ["town", "drives", "driving_score", "lane_score", "success", "mean_offset_m"]
+        columns = ["test", *columns] if len(study.evaluate) > 1 else columns
         lines.append(show_table(scores.counted[columns].astype({"drives": int})))
         own = (report.parent / folder / "report.html" for folder in scores.counted["evaluation"])
         pages += [f"The driven paths on the map: {page}" for page in own if page.is_file()]
@@ -129,31 +132,38 @@ def notes(study: Study, scores: Scores, ranked: pd.DataFrame) -> Iterator[str]:
         )
     if len(scores.setups) > 1 and (sentence := summaries.saturation(ranked, study.metric)):
         yield sentence
+    if study.rank_on.wanted and (sentence := summaries.unfairness(scores, study.rank_on)):
+        yield sentence
     if "embedded" in set(scores.runs["simulator"]):
         yield "These are results of the embedded simulator. They are not CARLA scores."
+    if any(test.junction_rule == "any" for test in study.evaluate):
+        yield "Under `junctions: any`, every legal exit is accepted: wrong turns cost nothing."
     if any(test.lights == "cycle" for test in study.evaluate):
         yield "Where lights cycle, the harness does the stopping, not the network."
 
 
 def _facts(study: Study, scores: Scores) -> Iterator[tuple[str, str]]:
     runs = scores.runs
-    yield "Metric", study.metric + (f", on {study.rank_on}" if study.rank_on.wanted else "")
-    yield "Cells", f"{len(scores.cells):,}, in {len(scores.setups):,} setups"
-    shared = [axis for axis in scores.setups if scores.setups[axis].nunique() == 1]
-    yield "The same for all", str(scores.setups[shared].iloc[0].pipe(_listing)) or "nothing"
-    budget = f"equal epochs ({study.fit.epochs})" if study.fit.epochs else "equal steps"
+    shared = _listing(scores.setups.iloc[0][scores.setups.nunique() == 1])
     steps = ", ".join(f"{n:,.0f}" for n in sorted(runs["steps"].dropna().unique()))
-    yield "Training", f"sizes are compared at {budget}" + (steps and f"; steps taken: {steps}")
+    steps = steps and f"; steps taken: {steps}"
+    if len(scores.cells) == 1:
+        yield "Model", shared + steps
+    else:
+        budget = f"equal epochs ({study.fit.epochs})" if study.fit.epochs else "equal steps"
+        yield "Metric", study.metric + (f", on {study.rank_on}" if study.rank_on.wanted else "")
+        yield "Cells", f"{len(scores.cells):,}; setups: {len(scores.setups):,}"
+        yield "The same for all", shared or "nothing"
+        yield "Training", f"sizes are compared at {budget}{steps}"
     maps = (runs["town"] + " (" + runs["map"] + ")").unique()
     yield "Simulator", f"{', '.join(runs['simulator'].unique())}; maps: {', '.join(maps)}"
     for test in study.evaluate:
         routes = test.routes or f"{test.route_count} routes of {test.route_length_m:g} m a town"
-        junctions = test.junctions or ("planned" if test.routes else "any")
-        weather = ", ".join(test.weather or ["the routes' own" if test.routes else "ClearNoon"])
+        weather = ", ".join(test.weather or ["the routes' own" if test.routes else DEFAULT_WEATHER])
         yield (
             f"Test {test.name}" if len(study.evaluate) > 1 else "Test",
-            f"{routes}; weather: {weather}; junctions: {junctions}; lights: {test.lights}; "
-            f"rules: {test.rules}",
+            f"{routes}; weather: {weather}; junctions: {test.junction_rule}; "
+            f"lights: {test.lights}; rules: {test.rules}",
         )
 
 

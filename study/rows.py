@@ -34,10 +34,6 @@ class Rows:
     def finished(self) -> bool:
         return bool((self.runs["status"] == FINISHED).all())
 
-    @property
-    def finished_runs(self) -> "pd.Series[str]":
-        return self.runs["run"][self.runs["status"] == FINISHED]
-
     def write(self, folder: Path) -> None:
         # Drives go first, so that a kill between the two leaves no finished run without them.
         write_csv(self.drives, folder / "drives.csv")
@@ -45,8 +41,11 @@ class Rows:
 
     @classmethod
     def read(cls, folder: Path) -> "Rows":
-        runs = _read(folder / "runs.csv", RUN_COLUMNS, [*_RUN_NUMBERS, "format_version"])
-        return cls(runs, _read(folder / "drives.csv", DRIVE_COLUMNS, list(METRICS)))
+        return cls(_read_runs(folder), _read(folder / "drives.csv", DRIVE_COLUMNS, list(METRICS)))
+
+
+def _read_runs(folder: Path) -> pd.DataFrame:
+    return _read(folder / "runs.csv", RUN_COLUMNS, [*_RUN_NUMBERS, "format_version"])
 
 
 def _read(path: Path, columns: list[str], numbers: list[str]) -> pd.DataFrame:
@@ -65,17 +64,24 @@ def _read(path: Path, columns: list[str], numbers: list[str]) -> pd.DataFrame:
             }
         )
     except ValueError as error:
-        raise UserError(f"{path} is not as a study wrote it: {error}.") from None
+        raise UserError(
+            f"{path} is not as a study wrote it: {error}. Move it away and run the study again, "
+            "which writes it from its finished work."
+        ) from None
+
+
+def _finished(runs: pd.DataFrame) -> "pd.Series[str]":
+    return runs["run"][runs["status"] == FINISHED]
 
 
 def set_aside(folder: Path, kept: Rows) -> None:
     """Copy the folder's tables to `earlier/` if `kept` would drop a finished row of theirs."""
     if not (folder / "runs.csv").exists():
-        if (folder / "report.html").exists():
+        if (folder / "report.html").exists() and not (folder / SETTINGS_FILE).exists():
             raise UserError(f"{folder} holds another command's report. Choose another --out.")
         return
-    earlier = Rows.read(folder).finished_runs
-    if earlier.isin(kept.finished_runs).all():
+    earlier = _finished(_read_runs(folder))
+    if earlier.isin(_finished(kept.runs)).all():
         return
     archive = folder / "earlier" / digest(*earlier)
     for name in ("runs.csv", "drives.csv", SETTINGS_FILE):

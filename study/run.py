@@ -21,6 +21,7 @@ from study.jobs import Workbench
 from study.ledger import Ledger
 from study.plan import make_plan
 from study.publisher import Publisher
+from study.release import check_release, mark_release
 from study.report import study_folder, summary
 from study.rows import Rows
 from study.settings import Study, find_study
@@ -53,12 +54,13 @@ def run_study(
     path = find_study(study)
     settings, folder = Study.from_yaml(path), study_folder(path, out)
     work = Path(work or folder).resolve()
+    check_release(work)
     simulator = replace(simulator, maps=simulator.maps and Path(simulator.maps).resolve())
     if dry_run:
         with Session(simulator, 1) as session:
             ledger = Ledger(make_plan(settings, path.parent, work, session), folder)
         count = len(simulator.carla) or _local_workers(workers)
-        log.info("%s\n\nWith %d workers:", estimate.cell_states(ledger), count)
+        log.info("%s\n\nWorkers: %d", estimate.cell_states(ledger), count)
         log.info(estimate.work_left(ledger, count))
     else:
         ledger = _carry_out(settings, path, folder, work, simulator, workers)
@@ -76,6 +78,7 @@ def _carry_out(
         with Session(simulator, workers) as session:
             plan = make_plan(study, path.parent, work, session)
             held.enter_context(claim(folder))
+            mark_release(work)
             ledger = Ledger(plan, folder)
             publisher = Publisher(study, path, ledger, folder)
             log.info(estimate.work_left(ledger, max(pool.workers, len(simulator.carla))))

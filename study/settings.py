@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 
 from common.errors import suggestion
 from common.records import Record, find_yaml
+from evaluate.schedule import DEFAULT_WEATHER
 from scenarios.camera import Camera
 from scenarios.weather import SETS
 from study.cells import SETUP_AXES, Cell, Selection
@@ -76,6 +77,10 @@ class Trial(Record):
     )
     cross_simulator: bool = False
 
+    @property
+    def junction_rule(self) -> str:
+        return self.junctions or ("planned" if self.routes else "any")
+
     @model_validator(mode="after")
     def _has_one_kind_of_route(self) -> Self:
         generated = self.model_fields_set & {"route_count", "route_length_m", "route_seed"}
@@ -134,6 +139,9 @@ class Study(Record):
             self._check_sweep(sweep)
         if len({test.name.casefold() for test in self.evaluate}) < len(self.evaluate):
             raise ValueError("evaluate: give each test a 'name' of its own.")
+        for key, defined in (("compositions", self.compositions), ("recipes", self.recipes)):
+            if len({name.casefold() for name in defined}) < len(defined):
+                raise ValueError(f"{key}: two names differ only in letter case. Rename one.")
         if setup_axes := self.rank_on.wanted.keys() & set(SETUP_AXES):
             raise ValueError(f"rank_on chooses drives, so it cannot name {min(setup_axes)}.")
         self._check_selection(self.rank_on, "rank_on")
@@ -178,7 +186,11 @@ class Study(Record):
             "town": {Path(town).stem for test in self.evaluate for town in test.towns},
         }
         # A route file brings weathers of its own, and a weather file a name of its own.
-        weathers = [name for test in self.evaluate for name in test.weather or [""]]
+        weathers = [
+            name
+            for test in self.evaluate
+            for name in test.weather or ["" if test.routes else DEFAULT_WEATHER]
+        ]
         if all(name.isalnum() for name in weathers):
             known["weather"] = {w for name in weathers for w in SETS.get(name.lower(), [name])}
         for key, labels in selection.wanted.items():

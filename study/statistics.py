@@ -14,6 +14,7 @@ from scipy import optimize, special, stats
 
 ALPHA = 0.05
 SETUPS_TO_MODERATE = 6
+_NO_SPREAD = 1e-18  # a variance below this is the rounding of equal scores
 
 Floats = NDArray[np.float64]
 
@@ -49,7 +50,7 @@ def total(terms: Sequence[Estimate]) -> Estimate:
     mean = np.asarray(sum(term.mean for term in terms))
     variance = np.asarray(sum(term.variance for term in terms))
     doubt = sum(term.variance**2 / term.df for term in terms)
-    return Estimate(mean, variance, variance**2 / np.where(variance > 0, doubt, np.nan))
+    return Estimate(mean, variance, variance**2 / np.where(variance > _NO_SPREAD, doubt, np.nan))
 
 
 class Standing:
@@ -80,7 +81,7 @@ def _moderated(own: Estimate) -> Estimate:
     seeds = own.df + 1
     spread = own.variance * seeds
     # Seeds that all hit the ceiling have no spread, which says nothing about the others'.
-    usable = spread > 1e-12
+    usable = spread > _NO_SPREAD
     if usable.sum() < SETUPS_TO_MODERATE:
         return own
     prior, prior_df = _variance_prior(spread[usable], own.df[usable])

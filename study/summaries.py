@@ -16,7 +16,8 @@ CONDITIONS = {
     for weather in ("seen", "unseen")
 }
 
-BEST, TIED, BEHIND, UNTESTED = "best", "cannot be told from the best", "behind", "one seed"
+BEST, LEADS, TIED, BEHIND = "best", "leads", "cannot be told from the best", "behind"
+UNTESTED, UNRIVALLED = "one seed", "not compared"
 
 
 def means(scores: Scores, among: Selection) -> pd.DataFrame:
@@ -35,32 +36,52 @@ def ranking(scores: Scores, among: Selection) -> pd.DataFrame:
     table["by_seed"] = [seeds[np.isfinite(seeds)] for seeds in scores.values(among)[table.index]]
     table["standing"] = UNTESTED
     tested = table.index[table["seeds"] > 1]
-    if len(tested):
+    if len(tested) == 1:
+        table.loc[tested, "standing"] = UNRIVALLED
+    elif len(tested):
         standing = Standing(scores.merits(among)[tested])
         table.loc[tested, "standing"] = np.where(standing.beaten, BEHIND, TIED)
-        if standing.has_winner and len(tested) == len(scores.setups):
-            table.loc[tested[standing.leader], "standing"] = BEST
+        wins = standing.has_winner and len(tested) == len(scores.setups)
+        table.loc[tested[standing.leader], "standing"] = BEST if wins else LEADS
     return table.sort_values("mean", ascending=METRICS[scores.metric].sign < 0, kind="stable")
 
 
 def headline(ranked: pd.DataFrame) -> str:
     if ranked.empty:
-        return "No model has finished yet."
-    tied = ranked["name"][ranked["standing"] == TIED]
-    if (ranked["standing"] == UNTESTED).all():
+        return "There is no score to rank yet."
+    tested = ranked[ranked["standing"] != UNTESTED]
+    if tested.empty:
         return "With one seed there is no interval and no winner."
-    if (ranked["standing"] == BEST).any():
-        return f"The winner is {ranked['name'].iloc[0]}: every other setup lies behind it."
     if len(ranked) == 1:
-        return "There is one setup, so there is nothing to compare."
-    if len(tied) == 1:
-        return f"No winner: {tied.iloc[0]} leads, but not every setup has two seeds."
-    if len(tied) == len(ranked):
-        return f"No winner: {tied.iloc[0]} leads, but no other setup can be told from it."
-    return (
-        f"No winner: {tied.iloc[0]} leads, and {len(tied) - 1} of the other "
-        f"{len(ranked) - 1} cannot be told from it."
-    )
+        return "Only one setup has scores, so there is nothing to compare."
+    if len(tested) == 1:
+        return f"Nothing is compared: only {tested['name'].iloc[0]} has two seeds or more."
+    (leader,) = tested["name"][tested["standing"].isin([BEST, LEADS])]
+    if (tested["standing"] == BEST).any():
+        return f"The winner is {leader}: every other setup lies behind it."
+    leads = f"No winner: {leader} leads"
+    if len(tested) < len(ranked):
+        leads += f" the {len(tested)} setups that have two seeds or more"
+    tied, others = (tested["standing"] == TIED).sum(), len(tested) - 1
+    if tied == 0:
+        return f"{leads}, but not every setup has the two seeds that a comparison takes."
+    if tied == others:
+        return f"{leads}, but no other can be told from it."
+    return f"{leads}, and {tied} of the other {others} cannot be told from it."
+
+
+def unfairness(scores: Scores, among: Selection) -> str | None:
+    """A sentence if `among` picks other drives for some setups, as what is seen or unseen can."""
+    drives = among.of(scores.drives).drop_duplicates(["setup", "test", "town", "weather"])
+    shared = drives.groupby(["test", "town", "weather"])["setup"].size()
+    if len(scores.counted) and drives.empty:
+        return f"No finished drive has {among}, which rank_on asks for."
+    if (shared < scores.counted["setup"].nunique()).any():
+        return (
+            f"The ranking is not a fair one: {among} picks other drives for some setups than for "
+            "others. Have rank_on name a town or a weather instead."
+        )
+    return None
 
 
 def saturation(ranked: pd.DataFrame, metric: str) -> str | None:

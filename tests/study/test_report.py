@@ -71,6 +71,45 @@ def test_one_seed_has_no_interval_and_no_winner(simulate):
     assert ranked["low"].isna().all() and "no interval and no winner" in text
 
 
+@pytest.mark.parametrize(
+    ("seeds", "standings", "words"),
+    [
+        ((3, 1, 1), ["not compared", "one seed", "one seed"], "only mix 0 has two seeds"),
+        ((1, 3, 3), ["one seed", "leads", "behind"], "mix 1 leads the 2 setups that have two"),
+        ((3, 3, 3), ["best", "behind", "behind"], "The winner is mix 0"),
+    ],
+)
+def test_only_setups_with_several_seeds_are_compared(simulate, seeds, standings, words):
+    sweep = [{"composition": mix, "size": 2000, "seed": [*range(n)]} for mix, n in enumerate(seeds)]
+    study = Study.model_validate(SETTINGS | {"sweep": sweep, "comparisons": []})
+    ranked, text = summary(study, simulate(study, lambda cell, _: 90 - 20 * int(cell.composition)))
+    assert ranked["standing"].to_list() == standings and words in text
+
+
+@pytest.mark.parametrize(
+    ("train_towns", "words"),
+    [(["Town01", "Town04"], "not a fair one"), ([["Town01", "Town02"]], "No finished drive")],
+)
+def test_a_ranking_on_unequal_drives_or_none_says_so(simulate, train_towns, words):
+    sweep = SETTINGS["sweep"] | {"train_towns": train_towns}
+    study = Study.model_validate(SETTINGS | {"sweep": sweep, "rank_on": {"seen_town": False}})
+    assert words in summary(study, simulate(study, truth))[1]
+
+
+def test_one_cell_ends_in_its_scores_and_its_map(tmp_path, simulate, caplog):
+    settings = SETTINGS | {"sweep": {"composition": 10, "size": 2000}, "comparisons": []}
+    (tmp_path / "one.yaml").write_text(yaml.safe_dump(settings))
+    rows = simulate(Study.model_validate(settings), truth)
+    Rows(rows.runs.assign(evaluation="own", drives=6), rows.drives).write(tmp_path)
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own/report.html").touch()
+    caplog.set_level("INFO", "steerlab")
+    page = redraw(tmp_path / "one.yaml", tmp_path).read_text()
+    assert "paths on the map of Town02" in page and "winner" not in page + caplog.text
+    assert "wrong turns cost nothing" in page
+    assert "driving_score" in caplog.text and str(tmp_path / "own/report.html") in caplog.text
+
+
 def test_saturation_is_told(simulate):
     assert "saturates" in summary(STUDY, simulate(STUDY, lambda *_: 99.8, seed_sd=0.05))[1]
     assert "saturates" not in summary(STUDY, simulate(STUDY, truth))[1]
@@ -78,8 +117,8 @@ def test_saturation_is_told(simulate):
 
 def test_the_ranking_can_rest_on_the_unseen_town(simulate):
     study = Study.model_validate(SETTINGS | {"rank_on": {"seen_town": False}})
-    ranked, _ = summary(study, simulate(study, truth))
-    assert ranked["mean"].iloc[0] == pytest.approx(82.5, abs=1)
+    ranked, text = summary(study, simulate(study, truth))
+    assert ranked["mean"].iloc[0] == pytest.approx(82.5, abs=1) and "fair" not in text
 
 
 def test_rows_are_not_redrawn_under_settings_that_did_not_make_them(tmp_path, file, simulate):
@@ -104,3 +143,14 @@ def test_rows_that_a_changed_study_would_drop_are_set_aside(tmp_path, simulate):
     set_aside(tmp_path, Rows(rows.runs[1:], rows.drives))
     (earlier,) = (tmp_path / "earlier").iterdir()
     assert len(Rows.read(earlier).runs) == len(rows.runs)
+
+
+@pytest.mark.parametrize("table", ["runs.csv", "drives.csv"])
+def test_a_deleted_table_does_not_stop_the_next_run(tmp_path, simulate, table):
+    rows = simulate(STUDY, truth)
+    rows.write(tmp_path)
+    for name in ("report.html", "as_run.yaml"):
+        (tmp_path / name).touch()
+    (tmp_path / table).unlink()
+    set_aside(tmp_path, rows)
+    assert not (tmp_path / "earlier").exists()

@@ -121,6 +121,16 @@ def test_a_changed_file_never_reuses_a_stale_result(unbroken, tmp_path, caplog, 
     assert not (tmp_path / "new").exists()
 
 
+def test_work_of_another_release_is_not_reused_unasked(out):
+    study, mark = write_study(out.parent), out / "steerlab-version.txt"
+    assert mark.read_text().strip()
+    mark.write_text("0.0.1\n")
+    with pytest.raises(UserError, match=r"done by steerlab 0\.0\.1.*another --work"):
+        run_study(study, out=out, workers=1)
+    mark.unlink()
+    assert run_study(study, out=out, dry_run=True).finished
+
+
 def test_definitions_in_the_file_equal_files_with_the_same_settings(unbroken, tmp_path):
     study = write_study(
         tmp_path,
@@ -169,9 +179,16 @@ def test_a_step_that_fails_does_not_stop_the_others(out):
     assert "model.onnx is damaged" in (out / "report.html").read_text()
 
 
-def test_a_misspelt_name_stops_the_study_before_any_work(tmp_path):
-    with pytest.raises(UserError, match="Did you mean 'nvidia-64'"):
-        run_study(write_study(tmp_path, sweep={"network": "nvidia64"}), out=tmp_path / "out")
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        ({"sweep": {"network": "nvidia64"}}, "Did you mean 'nvidia-64'"),
+        ({"evaluate": {"route_count": 1000, "repeats": 1000}}, "the limit is 200,000"),
+    ],
+)
+def test_a_slip_stops_the_study_before_any_work(tmp_path, slip, message):
+    with pytest.raises(UserError, match=message):
+        run_study(write_study(tmp_path, **slip), out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 

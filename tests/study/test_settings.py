@@ -36,6 +36,13 @@ def test_shipped_studies_have_their_cells_once_each(name, cells):
     assert len(Study.from_yaml(find_study(name)).cells) == cells
 
 
+def test_a_word_is_a_switch_or_a_name_as_its_key_asks(tmp_path):
+    text = SMALLEST.replace("[3, 10]", "[on, off]").replace("epochs: 2", "allow_mixed: Yes")
+    study = load(tmp_path, f"{text}title: 2025-03-01")
+    assert (study.sweep[0].composition, study.title) == (("on", "off"), "2025-03-01")
+    assert study.fit.allow_mixed is True
+
+
 def test_weights_can_stand_in_the_sweep(tmp_path):
     study = load(tmp_path, SMALLEST.replace("[3, 10]", "[{forward: 60, turn_left: 40}]"))
     assert study.cells[0].composition == "forward=60,turn_left=40"
@@ -50,6 +57,10 @@ def test_weights_can_stand_in_the_sweep(tmp_path):
         ("fit: {epochs: 2}", "metric: lanescore", "Did you mean 'lane_score'"),
         ("[2000]", "[2,500]", "size.*greater than or equal to 100"),
         ("[2000]", "[.nan]", "size"),
+        ("[0, 1]", "[no, yes]", "seed.*got 'no'"),
+        ("epochs: 2", "epochs: true", "epochs.*got 'true'"),
+        ("fit: {epochs: 2}", "recipes: {a: {}, A: {}}", "only in letter case"),
+        ("weather: [ClearNoon], route_count: 4}", "}\nrank_on: {weather: new}", "has no weather"),
         ("[0, 1]", "[]", "seed.*at least 1"),
         ("[0, 1]", str(list(range(30_000))), "the limit is 50,000"),
         ("[3, 10]", "[forward=60,turn_left=40]", "starts another mix"),

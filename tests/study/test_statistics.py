@@ -69,3 +69,7 @@ def test_seeds_that_all_hit_the_ceiling_tie():
 def test_a_missing_seed_is_left_out():
     estimate = seed_means(np.array([[90, np.nan, 94]]))
     assert (estimate.mean, estimate.variance, estimate.df) == (92, 4, 1)
+
+
+def test_rounding_is_not_taken_for_a_spread():
+    assert not Standing(np.array([[0.1] * 3, [0.7] * 3])).beaten.any()
