@@ -35,11 +35,12 @@ batch_norm_momentum: 0.9
 zero_last_layer: true
 edge_gain: 8
 
-# The small networks have no batch normalisation to steady them, and their steps are cheap.
 networks:
+  pilotnet-command: {steps: 2000}
+  # The small networks have no batch normalisation to steady them, and their steps are cheap.
   nvidia-64: &small
     crop: {top: 0.42}
-    augment: {viewpoint: 0.25}
+    augment: {viewpoint: 0.4}
     steps: 2000
     batch_size: 64
     learning_rate: 0.001
