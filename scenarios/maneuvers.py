@@ -14,7 +14,7 @@ from scenarios.sites import SiteKind
 class Swerve(Record):
     """Steering held at one value. It is recorded, and so is the recovery."""
 
-    steer: float = Field(gt=0, le=1)
+    steer: float = Field(ge=0, le=1)
     seconds: float = Field(1.0, gt=0)
 
 
@@ -41,7 +41,9 @@ class Maneuver(Record):
     @property
     def two_sided(self) -> bool:
         """Whether its episodes go left and right in turn."""
-        return self.swerve is not None or (self.stray is not None and self.stray.side == "both")
+        return bool(
+            (self.swerve and self.swerve.steer) or (self.stray and self.stray.side == "both")
+        )
 
 
 _FILE = Path(__file__).parent / "data" / "maneuvers.yaml"

@@ -72,12 +72,12 @@ class _Kit(NamedTuple):
                 conv.kernel,
                 conv.stride,
                 self.architecture.padding,
-                kernel_initializer=self._he_normal(),
+                kernel_initializer=self._initialiser(),
             )
             yield from self._finish(conv.dropout)
 
     def dense(self, units: int, dropout: float = 0.0) -> list[keras.Layer]:
-        return [layers.Dense(units, kernel_initializer=self._he_normal()), *self._finish(dropout)]
+        return [layers.Dense(units, kernel_initializer=self._initialiser()), *self._finish(dropout)]
 
     def last(self) -> keras.Layer:
         glorot = keras.initializers.GlorotUniform(self._seed())
@@ -92,8 +92,8 @@ class _Kit(NamedTuple):
         if rate := dropout * self.recipe.dropout_scale:
             yield layers.Dropout(rate, seed=self._seed())
 
-    def _he_normal(self) -> keras.Initializer:
-        return keras.initializers.HeNormal(self._seed())
+    def _initialiser(self) -> keras.Initializer:
+        return getattr(keras.initializers, self.architecture.initialiser)(self._seed())
 
     def _seed(self) -> int:
         return int(self.rng.integers(1, 2**31 - 1))

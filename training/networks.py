@@ -27,6 +27,7 @@ class Architecture:
     activation: str
     padding: Literal["valid", "same"] = "valid"
     batch_norm: bool = False
+    initialiser: str = "HeNormal"
     output: str = "linear"
     command_units: int = 0  # of each turn command's head, which reads the first dense layer
 
@@ -72,5 +73,7 @@ NETWORKS = {
         dense=(Dense(512, dropout=0.5),),
         activation="elu",
         padding="same",
+        # As published. From He-normal weights its wide layer starts with errors of several locks.
+        initialiser="GlorotUniform",
     ),
 }

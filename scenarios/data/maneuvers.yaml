@@ -55,6 +55,13 @@ junction_approach:
   start_off_m: 0.7
   start_off_deg: 10
 
+junction_late:
+  title: the wheel is held straight past where the ways part, while the label follows the command
+  sites: [fork]
+  swerve: {steer: 0, seconds: 3.2}
+  start_off_m: 0.3
+  start_off_deg: 2
+
 lane_change_left:
   title: a planned change to the lane on the left
   sites: [left_lane_change]

@@ -19,7 +19,7 @@ def recorded(tmp_path_factory):
         "out": data,
         "workers": 1,
     }
-    collect(["Town01"], ["all", "junction_approach"], **settings)
+    collect(["Town01"], ["all", "junction_approach", "junction_late"], **settings)
     collect(["Practice"], ["lane_change_left", "lane_change_right"], **settings)
     rows = pd.read_parquet(data / "episodes")
     return {
@@ -108,6 +108,15 @@ def test_an_approach_carries_its_command_from_before_the_turn_shows(recorded):
         (command,) = set(episode.command)
         steer = episode.steer.iloc[-1]
         assert {"left": steer < -0.1, "right": steer > 0.1, "straight": abs(steer) < 0.1}[command]
+
+
+def test_a_late_turn_is_labelled_by_its_command_while_the_car_goes_straight(recorded):
+    for episode in recorded["junction_late"]:
+        last = episode.iloc[95]
+        assert (episode.applied_steer.head(96) == 0).all()
+        assert {"left": last.steer < -0.3, "right": last.steer > 0.3}.get(last.command, True)
+        assert settled(episode)
+    assert {episode.command.iloc[0] for episode in recorded["junction_late"]} - {"straight"}
 
 
 @pytest.mark.parametrize(("name", "side"), [("left", -1), ("right", 1)])

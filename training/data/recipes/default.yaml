@@ -38,10 +38,16 @@ edge_gain: 8
 networks:
   pilotnet-command: {steps: 2000}
   # The small networks have no batch normalisation to steady them, and their steps are cheap.
-  nvidia-64: &small
+  nvidia-64:
     crop: {top: 0.42}
     augment: {viewpoint: 0.4}
     steps: 2000
     batch_size: 64
     learning_rate: 0.001
-  comma: {<<: *small, steps: 3500, learning_rate: 0.0005}
+  # Its three convolutions leave it apt to steer by the roadside, so it is shown little of that.
+  comma:
+    crop: {top: 0.48}
+    augment: {viewpoint: 0.5, tint: 0.6}
+    steps: 4000
+    batch_size: 64
+    learning_rate: 0.001
