@@ -47,7 +47,7 @@ networks:
   # Its three convolutions leave it apt to steer by the roadside, so it is shown little of that.
   comma:
     crop: {top: 0.48}
-    augment: {viewpoint: 0.5, tint: 0.6}
-    steps: 4000
+    augment: {viewpoint: 0.7, tint: 0.6, shadow: 0.7}
+    steps: 7000
     batch_size: 64
     learning_rate: 0.001
