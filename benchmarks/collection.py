@@ -47,6 +47,6 @@ def _ours(town: str, maps: Path | None, weather: str, workers: int | None, out: 
 
 
 def _limit(data: Path) -> float:
-    frames = pd.read_parquet(data / "episodes", columns=["x_m", "y_m", "yaw_deg"])[::3]
+    frames = pd.read_parquet(data / "episodes", columns=["x_m", "y_m", "yaw_deg"])
     poses = [Pose(x, y, 0.0, np.radians(yaw)) for x, y, yaw in frames.itertuples(index=False)]
     return render_and(encode_image, load_town("Town01"), poses)

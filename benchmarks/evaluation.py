@@ -46,7 +46,7 @@ def _limit(model: Path, evaluation: Path) -> float:
     poses = [
         Pose(*row)
         for drive in done.routes.drive
-        for row in done.trace(drive).ticks[list(Pose._fields)].to_numpy()[::4].tolist()
+        for row in done.trace(drive).ticks[list(Pose._fields)].to_numpy().tolist()
     ]
     return render_and(lambda image: agent.steer(image, Command.FOLLOW), load_town(TOWN), poses)
 
