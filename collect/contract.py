@@ -19,7 +19,7 @@ from scenarios.routes import generate_routes
 from scenarios.towns import Town
 from scenarios.vehicle import CRUISE_MPS, REAR_AXLE_M, curvature_per_m
 from scenarios.weather import load_weather
-from simulator.world import TICK_HZ, TICK_S, Control, Scene, World
+from simulator.world import TICK_HZ, TICK_S, Control, Scene, World, is_kerb
 
 _ROUTE_M = 30
 _PLACES = 5
@@ -145,7 +145,7 @@ def _hazards(world: World, town: Town, paths: list[LanePath]) -> Iterator[Readin
         scene = _scene(town, path.pose(0).moved(turn_rad=math.pi / 2), cycle_lights=True)
         ticks = islice(_ticks(world, scene, path, straight), 7 * TICK_HZ)
         hits = (hit for tick in ticks for hit in tick.state.collisions)
-        if crashed := any("sidewalk" not in hit.type_id for hit in hits):
+        if crashed := any(not is_kerb(hit.type_id) for hit in hits):
             break
     yield Reading("collision: reported, off the road", crashed, 1, 1)
     if lights := sum(signal.is_light for signal in town.roads.signals):

@@ -18,7 +18,7 @@ from recordings.episode import encode_image
 from scenarios.roads.junctions import TURN_RAD
 from scenarios.roads.path import LanePath
 from scenarios.sites import SiteKind, find_sites, suits
-from simulator.world import TICK_HZ, Scene, World
+from simulator.world import TICK_HZ, Scene, World, is_kerb
 
 # Steps of the golden ratio spread any run of episodes evenly over a town's list of sites.
 _GOLDEN = (math.sqrt(5) - 1) / 2
@@ -129,8 +129,7 @@ def play(world: World, script: Script, viewer: Viewer | None, title: str) -> Tak
     # A stop would break the steady 10 km/h, and the steering does not depend on signals.
     for tick in drive(world, script.scene, script.navigator, script.driver, obey_signals=False):
         path = script.navigator.path
-        # CARLA reports a kerb as a collision, but kerbs may be driven over.
-        if any("sidewalk" not in hit.type_id for hit in tick.state.collisions):
+        if any(not is_kerb(hit.type_id) for hit in tick.state.collisions):
             return None
         if script.ended(tick) or len(ticks) == EPISODE_LIMIT_FRAMES:
             break

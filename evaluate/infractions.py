@@ -16,6 +16,7 @@ from scenarios.geometry import Floats, Pose, wrap
 from scenarios.roads.lanes import Light, Place, Signal
 from scenarios.roads.network import Indices, RoadNetwork
 from scenarios.vehicle import LENGTH_M
+from simulator.world import is_kerb
 
 SAME_ACTOR_S = 5
 SAME_SPOT_M = 3
@@ -55,7 +56,7 @@ def collisions(trace: Trace, rules: Rules) -> Iterator[Infraction]:
         # The blow itself stops the car, so its speed is that of the tick before.
         elif spots or abs(speed_mps[max(tick - 1, 0)]) < STANDING_MPS:
             continue
-        kind = None if "sidewalk" in type_id else _HIT.get(type_id.partition(".")[0])
+        kind = None if is_kerb(type_id) else _HIT.get(type_id.partition(".")[0])
         if kind or rules.generation == 2:
             away = np.linalg.norm(xyz[tick:] - xyz[tick], axis=1) > SPOT_FORGOTTEN_M
             spots.append((xyz[tick], tick + int(np.append(away, True).argmax())))

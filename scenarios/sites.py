@@ -1,6 +1,5 @@
 """Finds the places in a town where maneuvers can be played."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from enum import StrEnum
 from functools import lru_cache, partial
@@ -141,21 +140,12 @@ def _behind(roads: RoadNetwork, place: Place, length_m: float) -> list[Place]:
         lane, point = places[-1]
         if point > 1:
             places.append(Place(lane, point - 1))
-        elif leading := _predecessors(roads)[lane]:
-            before = min((roads.lanes[i] for i in leading), key=lambda lane: abs(lane.turn_rad))
+        elif leading := roads.predecessors[lane]:
+            before = min(leading, key=lambda lane: abs(lane.turn_rad))
             places.append(Place(before.id, len(before.points) - 1))
         else:
             break
     return places[::-1]
-
-
-@lru_cache(maxsize=1)
-def _predecessors(roads: RoadNetwork) -> dict[int, list[int]]:
-    predecessors = defaultdict(list)
-    for lane in roads.driving:
-        for successor in lane.successors:
-            predecessors[successor].append(lane.id)
-    return predecessors
 
 
 def _curvature(path: LanePath) -> Floats:

@@ -31,6 +31,11 @@ class Collision(NamedTuple):
     type_id: str  # "static.building", "static.pole", "vehicle.parked", "walker.pedestrian", ...
 
 
+def is_kerb(type_id: str) -> bool:
+    """CARLA reports a kerb as a collision, but kerbs may be driven over."""
+    return "sidewalk" in type_id
+
+
 class State(NamedTuple):
     time_s: float  # 0 when the scene starts
     pose: Pose

@@ -79,6 +79,15 @@ class Lane:
         return (self.number < 0) == (other.number < 0)
 
 
+def predecessors_of(lanes: tuple[Lane, ...]) -> dict[int, list[Lane]]:
+    """For each lane's id, the lanes that lead into it."""
+    predecessors: dict[int, list[Lane]] = {lane.id: [] for lane in lanes}
+    for lane in lanes:
+        for successor in lane.successors:
+            predecessors[successor].append(lane)
+    return predecessors
+
+
 class Light(StrEnum):
     GREEN = "green"
     YELLOW = "yellow"

@@ -18,7 +18,7 @@ from common.files import atomic, cache_dir, digest
 from scenarios.commands import Command
 from scenarios.geometry import Floats, Pose, wrap
 from scenarios.roads.junctions import junction_commands
-from scenarios.roads.lanes import Lane, Place, Signal
+from scenarios.roads.lanes import Lane, Place, Signal, predecessors_of
 
 Indices = NDArray[np.intp]
 DRIVING = ("driving",)
@@ -99,31 +99,25 @@ class RoadNetwork:
         return junction_commands(self.lanes)
 
     @cached_property
+    def predecessors(self) -> dict[int, list[Lane]]:
+        return predecessors_of(self.lanes)
+
+    @cached_property
     def signal_at(self) -> dict[Place, Signal]:
         return {line: signal for signal in self.signals for line in signal.stop_lines}
 
     def nearest(
-        self,
-        x: float,
-        y: float,
-        z: float | None = None,
-        yaw_rad: float | None = None,
-        kinds: tuple[str, ...] = DRIVING,
+        self, x: float, y: float, z: float | None = None, yaw_rad: float | None = None
     ) -> Place:
         """A height chooses the level, and a heading prefers lanes that run that way."""
-        return next(iter(self.nearby(x, y, z, yaw_rad, kinds)))
+        return next(iter(self.nearby(x, y, z, yaw_rad)))
 
     def nearby(
-        self,
-        x: float,
-        y: float,
-        z: float | None = None,
-        yaw_rad: float | None = None,
-        kinds: tuple[str, ...] = DRIVING,
+        self, x: float, y: float, z: float | None = None, yaw_rad: float | None = None
     ) -> dict[Place, float]:
         """The best point of each lane near a spot, with its misfit in metres, best first."""
         spot = (x, y) if z is None else (x, y, z)
-        tree, indices = self._tree(kinds, len(spot))
+        tree, indices = self._tree(DRIVING, len(spot))
         misfit_m, found = tree.query(spot, k=range(1, min(64, len(indices)) + 1))
         found = indices[found]
         if yaw_rad is not None:

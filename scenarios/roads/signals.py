@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from scenarios.roads.lanes import Lane, Place, Signal
+from scenarios.roads.lanes import Lane, Place, Signal, predecessors_of
 
 TRAFFIC_LIGHT, STOP_SIGN = "1000001", "206"
 # A signal this near a junction guards it. One further off stops traffic where it stands.
@@ -16,10 +16,7 @@ _JUNCTION_REACH_M = 30.0
 
 def find_signals(world_map: Any, root: Element, lanes: tuple[Lane, ...]) -> tuple[Signal, ...]:
     by_key = {(lane.road, lane.section, lane.number): lane for lane in lanes if lane.is_driving}
-    predecessors = defaultdict(list)
-    for before in lanes:
-        for successor in before.successors:
-            predecessors[successor].append(before)
+    predecessors = predecessors_of(lanes)
 
     landmarks = {}
     stop_lines: dict[str, set[Place]] = defaultdict(set)
