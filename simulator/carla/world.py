@@ -13,6 +13,7 @@ from scenarios.towns import Town
 from scenarios.weather import PARAMETERS, Weather
 from simulator.carla.car import CarlaCar
 from simulator.carla.claim import Claim
+from simulator.carla.lights import Lights
 from simulator.carla.link import Link, NoAnswer
 from simulator.carla.sensors import CameraFeed, CollisionFeed
 from simulator.carla.towns import Towns
@@ -24,8 +25,6 @@ _FIRST_IMAGE_WAIT_S = 0.5
 # images in a row lies within this range.
 _STEADY_IMAGES, _STEADY_LEVELS = 4, 0.5
 _EXPOSURE_LIMIT_S = 3
-
-_COLOURS = {carla.TrafficLightState.Red: Light.RED, carla.TrafficLightState.Yellow: Light.YELLOW}
 
 
 class CarlaWorld:
@@ -62,11 +61,11 @@ class CarlaWorld:
             self._collisions = CollisionFeed(link, self._car.actor)
             self._spawned.append(self._collisions.actor)
             self._car.warm_up()
-            self._hold_lights_green()
+            self._lights = Lights(link, scene.town)
+            self._lights.hold_green()
             self._open_cameras(scene)
             if scene.cycle_lights:
-                link.world.freeze_all_traffic_lights(False)
-                link.world.reset_all_traffic_lights()
+                self._lights.cycle()
             self._car.hold()
             self._car.check_at_start()
         link.allow(self._patience_s)
@@ -85,9 +84,7 @@ class CarlaWorld:
         return self._images
 
     def light(self, signal_id: str) -> Light:
-        """A light that is off, or that the map has and the town lacks, stops nobody."""
-        light = self._lights.get(signal_id)
-        return Light.GREEN if light is None else _COLOURS.get(light.get_state(), Light.GREEN)
+        return self._lights.shown(signal_id)
 
     def set_weather(self, weather: Weather) -> None:
         values = {key: getattr(weather, key) for key in PARAMETERS}
@@ -109,13 +106,6 @@ class CarlaWorld:
             self._car.speed_mps,
             self._collisions.drain(self._first_frame),
         )
-
-    def _hold_lights_green(self) -> None:
-        lights = self._link.world.get_actors().filter("traffic.traffic_light*")
-        self._lights = {light.get_opendrive_id(): light for light in lights}
-        self._link.world.freeze_all_traffic_lights(True)
-        for light in lights:
-            light.set_state(carla.TrafficLightState.Green)
 
     def _open_cameras(self, scene: Scene) -> None:
         link = self._link

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from simulator.serve import blueprints, episode, wire
 from simulator.serve.actors import Vehicle
 from simulator.serve.calls import Calls
 from simulator.serve.engine import Engine
+from simulator.serve.lights import TrafficLight
 from simulator.serve.rpc import call
 from simulator.serve.server import listen
 from simulator.serve.streams import Streams
@@ -111,6 +113,18 @@ class FaultyVehicle(Vehicle):
         return state[:4] + b"\x02" + state[5:] if FAULTS.get("dormant") else state
 
 
+class FaultyLight(TrafficLight):
+    def state(self):
+        signal, place = self.signal, self._place
+        if FAULTS.get("renamed_lights"):
+            self.signal = replace(signal, id=f"x{signal.id}")
+        x_m, y_m, z_m = place.location
+        self._place = place._replace(location=(x_m, y_m, z_m + FAULTS.get("lights_off_m", 0)))
+        state = b"" if FAULTS.get("no_lights") else super().state()
+        self.signal, self._place = signal, place
+        return state
+
+
 class FaultyCalls(Calls):
     @call
     def set_faults(self, faults: list) -> None:
@@ -157,7 +171,7 @@ class FaultyCalls(Calls):
 
 def main():
     _follow_parent(os.getppid())
-    episode.Vehicle = FaultyVehicle
+    episode.Vehicle, episode.TrafficLight = FaultyVehicle, FaultyLight
     calls = FaultyCalls(Engine(FaultyStreams(), None, None))
     asyncio.run(listen(calls, "127.0.0.1", int(sys.argv[1])))
 

@@ -155,7 +155,8 @@ def test_headlights_follow_the_weather(server, carla_simulator):
     assert by_day == 0
 
 
-def test_cycling_lights_change_as_they_do_in_process(carla_simulator):
+@pytest.mark.parametrize("faults", [{}, {"renamed_lights": True, "lights_off_m": 4}], ids=str)
+def test_cycling_lights_change_as_they_do_in_process(server, carla_simulator, faults):
     def colours(world, town):
         world.start(scene_in(town, cycle_lights=True, speed_mps=0))
         for tick in range(1, 480):
@@ -163,8 +164,29 @@ def test_cycling_lights_change_as_they_do_in_process(carla_simulator):
             for signal in town.roads.signals if tick % 30 == 15 else ():
                 yield world.light(signal.id), signal.light_at(state.time_s)
 
+    server.set_faults(**faults)
     pairs, _ = run_once(carla_simulator, lambda *both: list(colours(*both)))
     assert set(pairs) == {(colour, colour) for colour in Light}
+
+
+def colours_at_the_start(world, town, cycle=True):
+    world.start(scene_in(town, cycle_lights=cycle, speed_mps=0))
+    return {world.light(signal.id) for signal in town.roads.signals}
+
+
+def test_lights_that_cannot_be_matched_may_only_be_held_green(server, carla_simulator):
+    server.set_faults(renamed_lights=True, lights_off_m=6)
+    assert run_once(carla_simulator, partial(colours_at_the_start, cycle=False))[0] == {Light.GREEN}
+    with pytest.raises(UserError, match=r"red lights cannot be judged.*--lights green"):
+        run_once(carla_simulator, colours_at_the_start)
+    assert server.spawned() == []
+
+
+def test_lights_that_the_town_lacks_are_named_once(server, carla_simulator, caplog):
+    server.set_faults(no_lights=True)
+    for _ in range(2):
+        assert run_once(carla_simulator, colours_at_the_start)[0] == {Light.GREEN}
+    assert caplog.text.count("They stop nobody") == 1
 
 
 @pytest.mark.parametrize(
