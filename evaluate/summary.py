@@ -5,6 +5,7 @@ import pandas as pd
 from common.cli import log
 from common.tables import show_table
 from evaluate.folder import REPORT_FILE, Evaluation
+from evaluate.notes import notes_on
 from evaluate.totals import show_totals, totals
 
 _ROWS_SHOWN = 30
@@ -24,7 +25,7 @@ def log_summary(evaluation: Evaluation, retries: int) -> None:
         expert = totals(evaluation.expert).iloc[0]
         scores = expert["driving_score"], expert["lane_score"]
         log.info("The expert on these routes: driving_score %.1f, lane_score %.1f.", *scores)
-    for note in info.notes:
+    for note in notes_on(evaluation):
         log.info("%s", note)
     _log_causes("The agent", driven)
     _log_causes("The simulator", routes[~routes["driven"]])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from common.pages import write_page
 from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
+from evaluate.notes import notes_on
 from evaluate.report.drives import EVENTS_PICTURED, plain_rows, worst_drives
 from evaluate.report.plots import CHART_HEIGHT, CHART_WIDTH, View, road_paths
 from evaluate.rules import Status
@@ -35,7 +36,7 @@ def write_report(folder: Path) -> Path:
         path,
         "evaluate.report",
         "report.html",
-        info=info,
+        info=info.model_copy(update={"notes": notes_on(evaluation)}),
         map_kinds=_MAP_KINDS,
         unfinished=list(_unfinished(evaluation)),
         columns=columns,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from common.cli import log
 from common.tables import write_csv
 from evaluate.folder import load_evaluation
 from evaluate.report import drives
@@ -126,6 +127,16 @@ def test_the_map_shows_the_plan_that_was_judged_and_the_one_given_up(folder, tmp
     page = write_report(evaluation.folder).read_text()
     assert re.findall(r'class="given-up" d="M10.\d 2.0 (\d+)', page) in (["30"], ["29"])
     assert len(set(re.findall(r'class="planned" d="(.*?)"', page))) == 1
+
+
+@pytest.mark.parametrize("dealt", [False, True])
+def test_weathers_on_different_routes_are_not_offered_as_a_comparison(quick, caplog, dealt):
+    caplog.set_level("INFO", log.name)
+    evaluation = quick(weather=["ClearNoon", "WetNoon"], deal_weather=dealt, report=True)
+    page = (evaluation.folder / "report.html").read_text()
+    assert f"<td>WetNoon</td><td>{1 if dealt else 2}</td>" in page
+    for text in page, caplog.text:
+        assert ("weathers were driven on different routes" in text) == dealt
 
 
 def test_a_chart_is_thinned_but_keeps_a_spike_and_a_gap():
