@@ -13,7 +13,8 @@ from common.errors import UserError
 from common.files import claim, digest, write_text
 from common.tables import write_csv
 from evaluate.folder import EXPERT_FILE, INFO_FILE, RESULTS_FILE, ROUTES_FILE, load_evaluation
-from evaluate.leaderboard import ResultFile, RouteRecord, read_results, write_results
+from evaluate.leaderboard import ResultFile, RouteRecord, read_results
+from evaluate.results_json import write_results
 from evaluate.rules import RULES, Kind, Rules, Status, load_rules
 from evaluate.scoreboard import Scoreboard
 from evaluate.table import route_table
