@@ -133,7 +133,10 @@ class Evaluation:
             path = self.map_path(saved.map_hash)
             town = Town(saved.name, saved.map, read_text(path, MAP_LIMIT_MB), str(path))
             if town.map_hash != saved.map_hash:
-                raise UserError(f"{path} is not the map that was driven on: it has been changed.")
+                raise UserError(
+                    f"{path} is not the map that was driven on: it has been changed. "
+                    "Delete it, and the same evaluate command will write it again."
+                )
             towns[saved.name] = town
         return towns
 

@@ -45,7 +45,9 @@ class Fleet:
             _result(server.attempt(lambda world: world.find_town(name))) for server in self._servers
         }
         if len(found) > 1:
-            raise UserError(f"The servers of --carla have different maps of {name}.")
+            raise UserError(
+                f"The servers of --carla have different maps of {name}. Give only those that agree."
+            )
         return found.pop()
 
     def run(

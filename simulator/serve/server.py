@@ -52,3 +52,5 @@ async def _open(handle: Handler, host: str, port: int) -> asyncio.Server:
         raise UserError(
             f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port or --host."
         ) from None
+    except UnicodeError:
+        raise UserError(f"--host {host!r} is not an address. Give one such as 127.0.0.1.") from None

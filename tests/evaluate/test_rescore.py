@@ -182,3 +182,14 @@ def test_only_the_same_rescoring_writes_over_scores(tmp_path):
         with pytest.raises(UserError, match="already holds other scores"):
             rescore(source, out, rules)
     assert written(out)["values"][0] == "80.000"
+
+
+def test_a_changed_map_is_refused_with_a_fix_that_works(quick, tmp_path):
+    folder = quick().folder
+    (saved,) = folder.glob("maps/*.xodr")
+    saved.write_text("<OpenDRIVE/>")
+    with pytest.raises(UserError, match=r"has been changed\. Delete it"):
+        rescore(folder, tmp_path / "again")
+    saved.unlink()
+    quick()
+    assert rescore(folder, tmp_path / "again")["driven"].all()

@@ -227,3 +227,10 @@ def test_a_port_in_use_gets_one_message(served, tmp_path):
     done = run("simulator.serve", "--port", served.port, "--town", "Town02", cwd=tmp_path)
     assert done.returncode == 2
     assert done.stderr.startswith("error: Cannot listen on 127.0.0.1:")
+
+
+def test_a_mistyped_host_gets_one_message(tmp_path):
+    flags = "--host", "127.0.0..1", "--port", 0, "--town", "Town02"
+    done = run("simulator.serve", *flags, cwd=tmp_path)
+    assert done.returncode == 2
+    assert done.stderr.startswith("error: --host '127.0.0..1' is not an address")
