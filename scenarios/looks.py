@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from common.errors import UserError
 from common.records import Record, find_yaml, yaml_names
 from scenarios.towns import Town
 
@@ -102,7 +103,10 @@ def load_look(name: str | Path) -> Look:
 def look_of(town: Town) -> Look:
     """The look that the town chooses, else the one named after it, else the default."""
     if town.look is not None:
-        return load_look(town.look)
+        try:
+            return load_look(town.look)
+        except UserError as error:
+            raise UserError(f"{town.origin}: look: {error}") from None
     # CARLA ships each town twice, and the layered copy's name ends in _Opt.
     name = town.name.casefold().removesuffix("_opt")
     return _shipped(name if name in map(str.casefold, yaml_names(LOOKS)) else "default")

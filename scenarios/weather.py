@@ -64,8 +64,8 @@ def load_weather(name: str | Path) -> Weather:
     changes = load_yaml(path)
     if not isinstance(changes, dict):
         raise UserError(f"{path}: expected keys with values, such as 'fog_density: 40'.")
-    base = presets()[match_name(str(changes.pop("base", "ClearNoon")), presets(), "base weather")]
-    weather = Weather.checked(base.model_dump() | {"name": path.stem} | changes, path)
+    base = match_name(str(changes.pop("base", "ClearNoon")), presets(), f"base weather in {path}:")
+    weather = Weather.checked(presets()[base].model_dump() | {"name": path.stem} | changes, path)
     if weather.name.casefold() in (taken.casefold() for taken in (*presets(), *SETS)):
         raise UserError(f"{path}: {weather.name!r} is built in. Give this weather another name.")
     return weather

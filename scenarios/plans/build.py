@@ -80,9 +80,13 @@ def _cut(way: Carriageway, cuts: Sequence[tuple[Span, int]], ids: Iterator[int])
         if to_m - from_m > _STUB_M
     ]
     if not roads:
+        fault = (
+            "lies wholly on other streets and their junctions. Move it away"
+            if cuts
+            else f"is only {length_m:.1f} m long. Make it longer than {_STUB_M:g} m"
+        )
         raise UserError(
-            f"the street from {where(*way.street.corners[0][:2])} lies wholly on other streets "
-            "and their junctions. Move it away, or remove it."
+            f"the street from {where(*way.street.corners[0][:2])} {fault}, or remove it."
         )
     return [
         part
@@ -136,7 +140,10 @@ def _junction_at(point: Point, arms: dict[int, list[Arm]], key: str) -> int:
         area = shapely.MultiPoint(mouths).convex_hull
         if not is_merge(around) and area.distance(shapely.Point(point[:2])) < 5:
             return junction
-    raise UserError(f"{key}: no streets cross at {where(*point[:2])}.")
+    raise UserError(
+        f"{key}: no streets cross at {where(*point[:2])}. Give the middle of a junction. "
+        "Ramps, and streets laid end to end, never have signals."
+    )
 
 
 def _signs(arms: Sequence[Arm], lights: bool, ids: Iterator[int]) -> tuple[Sign, ...]:

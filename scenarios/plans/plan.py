@@ -44,14 +44,23 @@ class Street(Style):
     def _check_shape(self) -> Self:
         for a, b in pairwise(self.corners):
             if (run_m := dist(a[:2], b[:2])) < 1:
-                raise ValueError(f"two points in a row are both at {where(*a[:2])}")
+                raise ValueError(
+                    f"two points in a row are within 1 m of each other at {where(*a[:2])}. "
+                    "Remove one."
+                )
             if abs(a[2] - b[2]) > 0.15 * run_m:
-                raise ValueError(f"the slope after {where(*a[:2])} is steeper than 15%")
+                raise ValueError(
+                    f"the slope after {where(*a[:2])} is steeper than 15%. A point's third number "
+                    "is its height, and 0 if left out: bring the two heights closer."
+                )
         sides = [*pairwise(self.corners), *[(self.corners[0], self.corners[1])] * self.loop]
         headings = [(a, atan2(b[1] - a[1], b[0] - a[0])) for a, b in sides]
         for (_, before_rad), (corner, after_rad) in pairwise(headings):
             if abs(wrap(after_rad - before_rad)) > radians(179):
-                raise ValueError(f"the street doubles back on itself at {where(*corner[:2])}")
+                raise ValueError(
+                    f"the street doubles back on itself at {where(*corner[:2])}. List its points "
+                    "in their order along it, and give a loop three corners or more."
+                )
         return self
 
 

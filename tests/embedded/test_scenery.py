@@ -191,6 +191,13 @@ def test_a_faulty_look_is_refused_with_its_cause(tmp_path, text, message):
         load_look(tmp_path / "look.yaml")
 
 
+@pytest.mark.parametrize(("look", "fault"), [("Twon02", "'Town02'"), ("lost.yaml", "no such file")])
+def test_a_look_that_is_not_found_is_traced_to_its_plan(town_from, look, fault):
+    plan = f"look: {look}\nstreets: [{{points: [[0, 0], [50, 0]], dead_end: true}}]"
+    with pytest.raises(UserError, match=f"street.yaml: look: .*{fault}"):
+        look_of(town_from("street.yaml", plan))
+
+
 def test_the_cache_serves_only_whole_results_of_the_same_inputs_and_code(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "cache_dir", lambda: tmp_path)
     monkeypatch.setattr(cache, "WORTH_KEEPING_S", -1)
