@@ -98,8 +98,6 @@ def _post(
 ) -> Iterator[Prop]:
     """On the first free ground right of the stop line, where a waiting driver can see it."""
     kind, height_m = ("traffic_light", 4.0) if signal.is_light else ("stop_sign", 2.7)
-    if not signal.stop_lines:
-        return
     line = roads.pose(signal.stop_lines[0])
     for right_m in np.arange(3.0, 30.0, 0.5).tolist():
         for ahead_m in (4, 2, 0, -3):

@@ -36,7 +36,7 @@ def _markings(lane: Lane, roads: RoadNetwork, look: Look) -> Iterator[Floats]:
         for mark in marks:
             lines = [word for word in mark.kind.split() if word in ("solid", "broken")]
             colour = look.yellow_paint if mark.colour == "yellow" else look.white_paint
-            width_m = mark.width_m or 0.125
+            width_m = mark.width_m
             for index, line in enumerate(lines if mark.last > mark.first else ()):
                 shift_m = (2 * index - len(lines) + 1) * width_m * (side if lane.number < 0 else 1)
                 points, s_m = _line(lane, mark, side, shift_m)
@@ -108,7 +108,7 @@ def _stroke(
     periods: Floats | None = None,
     upright: bool = False,
 ) -> Floats:
-    """Two triangles for each of (n, 2, 3) pieces, in the layout of stroke.vert.glsl."""
+    """Two triangles for each of (n, 2, 3) pieces, in the layout of shaders/stroke.glsl."""
     ends = [0, 1, 1, 0]
     quads = np.zeros((len(pieces), 4, 12))
     quads[..., :3] = pieces[:, ends]
