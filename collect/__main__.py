@@ -22,6 +22,7 @@ def main() -> None:
         "--composition", help="record what this mix needs: 0 to 15, a YAML file, or name=weight,..."
     )
     add("--size", type=cli.number(int, 1, 10_000_000), help="the composition's training frames")
+    add("--surplus", type=int, metavar="N", help="frames recorded for each of those (default: 4)")
     add("--driver", type=Path, metavar="MODEL", help="DAgger: this model drives, the expert labels")
     add("--cross-simulator", action="store_true", help="allow a driver from the other simulator")
     add(
@@ -47,6 +48,7 @@ def main() -> None:
         frames=flags.frames,
         composition=flags.composition,
         size=flags.size,
+        surplus=flags.surplus,
         weather=flags.weather,
         camera=flags.camera,
         side_cameras=flags.side_cameras,

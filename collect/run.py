@@ -16,7 +16,7 @@ from common.executor import Workers
 from common.files import claim
 from common.tables import show_table
 from recordings.episode import Episode
-from recordings.mix import SURPLUS, frames_to_record
+from recordings.mix import SURPLUS, SURPLUS_LIMIT, frames_to_record
 from scenarios.camera import Camera, load_camera
 from scenarios.compositions import Composition, load_composition
 from scenarios.maneuvers import DAGGER, MANEUVERS, maneuver_names
@@ -36,6 +36,7 @@ def collect(
     frames: int | None = None,
     composition: Composition | str | int | Path | None = None,
     size: int | None = None,
+    surplus: int | None = None,
     weather: Sequence[str | Path] = ("train",),
     camera: Camera | str | Path | None = None,
     side_cameras: bool = False,
@@ -51,7 +52,7 @@ def collect(
 
     Returns the episodes that meet this goal, which are the same whatever else `out` holds.
     """
-    wanted = _frames_wanted(maneuvers, frames, composition, size, driver)
+    wanted = _frames_wanted(maneuvers, frames, composition, size, surplus, driver)
     weathers = load_weathers(weather)
     if Path(out).is_file():
         raise UserError(f"--out {out} is a file, and a dataset is a folder. Name a folder.")
@@ -142,10 +143,13 @@ def _frames_wanted(
     frames: int | None,
     composition: Composition | str | int | Path | None,
     size: int | None,
+    surplus: int | None,
     driver: Path | None,
 ) -> dict[str, int]:
     if min(n for n in (frames, size, 1) if n is not None) < 1:
         raise UserError("--frames and --size are at least 1.")
+    if surplus is not None and (size is None or not 1 <= surplus <= SURPLUS_LIMIT):
+        raise UserError(f"--surplus is from 1 to {SURPLUS_LIMIT}, and goes with --size.")
     if composition is None and size is None:
         names = maneuver_names(maneuvers or ([DAGGER] if driver else ["all"]))
         wanted = dict.fromkeys(names, frames or DEFAULT_FRAMES)
@@ -153,10 +157,11 @@ def _frames_wanted(
         raise UserError("Give --composition with --size, or else --maneuver with --frames.")
     else:
         mix = composition if isinstance(composition, Composition) else load_composition(composition)
-        wanted = frames_to_record(mix.spelt_as(MANEUVERS), size)
+        surplus = surplus or SURPLUS
+        wanted = frames_to_record(mix.spelt_as(MANEUVERS), size, surplus)
         log.info(
             "Composition %s at %s frames needs %s: %d for each one sampled, and validation frames.",
-            *(mix.name, f"{size:,}", f"{sum(wanted.values()):,}", SURPLUS),
+            *(mix.name, f"{size:,}", f"{sum(wanted.values()):,}", surplus),
         )
     if driver and DAGGER not in wanted:
         raise UserError("--driver drives only the dagger maneuver, which was not asked for.")

@@ -22,6 +22,11 @@ def parse() -> argparse.Namespace:
         metavar="NAME",
         help="presets, train, new or YAML files (default: a route's own, or ClearNoon)",
     )
+    parser.add_argument(
+        "--deal-weather",
+        action="store_true",
+        help="give each route one of the weathers, in turn, in place of all of them",
+    )
     cli.add_seed(parser)
     _add_driver(parser)
     _add_routes(parser)
@@ -119,6 +124,7 @@ def main() -> int:
         routes=flags.routes,
         **generating,
         weather=flags.weather,
+        deal_weather=flags.deal_weather,
         junctions=flags.junctions,
         rules=flags.rules,
         lights=flags.lights,

@@ -16,7 +16,7 @@ from evaluate.drive import DriveJob, play
 from evaluate.entrant import choose_entrant
 from evaluate.folder import REPORT_FILE, Evaluation, EvaluationInfo, Settings, open_evaluation
 from evaluate.rules import RULES, load_rules
-from evaluate.schedule import Schedule
+from evaluate.schedule import Schedule, check_deal
 from evaluate.scoreboard import Result, Scoreboard
 from evaluate.summary import log_summary
 from scenarios.route_files import read_routes
@@ -40,6 +40,7 @@ def evaluate(
     route_seed: int = 0,
     route_length_m: float = 400,
     weather: Sequence[str | Path] | None = None,
+    deal_weather: bool = False,
     junctions: str | None = None,
     rules: str = "1.0",
     lights: str = "green",
@@ -79,17 +80,20 @@ def evaluate(
         loaded = _each_name_once(session.towns(towns))
         if card := entrant.card:
             check_simulator(card, session.label, cross_simulator)
+        weathers_each = 1 if deal_weather else len(weathers) or 1
         if routes:
             chosen, notes = _from_file(Path(routes), loaded)
-            _check_size(len(chosen), len(weathers) or 1, repeats)
+            _check_size(len(chosen), weathers_each, repeats)
         else:
-            _check_size(len(loaded), route_count, len(weathers) or 1, repeats)
+            _check_size(len(loaded), route_count, weathers_each, repeats)
             generated = (
                 generate_routes(t, route_count, route_seed, route_length_m) for t in loaded
             )
             chosen, notes = [route for town in generated for route in town], []
+        for town in loaded if deal_weather else ():
+            check_deal(town.name, sum(r.town == town.name for r in chosen), len(weathers))
         schedule = Schedule(
-            entrant, settings, session.label, loaded, (*chosen,), (*notes,), weathers
+            entrant, settings, session.label, loaded, (*chosen,), (*notes,), weathers, deal_weather
         )
         info = schedule.info()
         folder = Path(out) if out else _default_folder(info)

@@ -1,13 +1,14 @@
 """Which drives an evaluation is made of, and what a reader of their scores must be told."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 
+from common.errors import UserError
 from common.files import digest, slug
 from evaluate.drive import DriveJob
 from evaluate.entrant import EXPERT, Entrant
@@ -36,9 +37,9 @@ class Schedule:
     routes: tuple[Route, ...]
     route_notes: tuple[str, ...]  # on the routes of a file that were left out or moved
     weathers: tuple[Weather, ...]  # with none, each route has its own
+    deal_weather: bool  # a route gets one of the weathers, in turn, and not all of them
 
     def info(self) -> EvaluationInfo:
-        paths = [route.path.places.astype("<i4").tobytes() for route in self.routes]
         weathers = dict.fromkeys(booking.weathers for booking in self._bookings)
         return EvaluationInfo(
             **self.settings.model_dump(),
@@ -48,7 +49,7 @@ class Schedule:
             simulator=self.simulator,
             towns=tuple(TownInfo(name=t.name, map=t.map, map_hash=t.map_hash) for t in self.towns),
             looks_hash=digest([look_of(town).model_dump() for town in self.towns]),
-            routes_hash=digest([hashlib.sha256(path).hexdigest() for path in paths]),
+            routes_hash=digest([route.path.checksum for route in self.routes]),
             weather_hash=digest([[(at, w.model_dump()) for at, w in along] for along in weathers]),
             notes=(*self._model_notes(), *self._drive_notes(), *self.route_notes),
             drives=tuple(booking.drive for booking in self._bookings),
@@ -88,8 +89,11 @@ class Schedule:
         bookings: list[_Booking] = []
         chosen = [_throughout(weather) for weather in self.weathers]
         default = _throughout(load_weather(DEFAULT_WEATHER))
+        # Each town starts a round of its own, so it is dealt the same with or without the others.
+        rounds = {town.name: cycle(chosen) for town in self.towns}
         for route in self.routes:
-            for weathers in chosen or [route.weathers or default]:
+            dealt = [next(rounds[route.town])] if chosen and self.deal_weather else chosen
+            for weathers in dealt or [route.weathers or default]:
                 labels = {"town": route.town, "route": route.name, "weather": weathers[0][1].name}
                 for repeat in range(self.settings.repeats):
                     # The number keeps apart names that differ only in what a file name leaves out.
@@ -135,6 +139,14 @@ class Schedule:
             yield "The harness stops for lights and signs, so the driver gets no credit for that."
         if hazards := sum(route.hazards for route in self.routes):
             yield f"The route file's {hazards} scripted hazards were left out: the roads are empty."
+
+
+def check_deal(town: str, routes: int, weathers: int) -> None:
+    if routes < weathers:
+        raise UserError(
+            f"{weathers} weathers cannot be dealt to {town}'s {routes} routes without leaving some "
+            "out. Drive more routes, name fewer weathers, or drive every route in each."
+        )
 
 
 def _throughout(weather: Weather) -> tuple[tuple[float, Weather], ...]:

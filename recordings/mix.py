@@ -21,16 +21,18 @@ from scenarios.compositions import Composition
 SURPLUS = 4
 """Frames recorded for each one sampled. Neighbours are 9 cm apart, and nearly equal."""
 
+SURPLUS_LIMIT = 100
+
 VALIDATION = Fraction(1, 10)
 """Validation frames for each training frame."""
 
 _Infos = Sequence[EpisodeInfo]
 
 
-def frames_to_record(composition: Composition, size: int) -> dict[str, int]:
+def frames_to_record(composition: Composition, size: int, surplus: int = SURPLUS) -> dict[str, int]:
     """Frames of each maneuver that fill this mix, with the surplus and validation frames."""
     return {
-        maneuver: math.ceil(count * SURPLUS * (1 + VALIDATION))
+        maneuver: math.ceil(count * surplus * (1 + VALIDATION))
         for maneuver, count in composition.counts(size).items()
         if count
     }

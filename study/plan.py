@@ -13,6 +13,7 @@ from common.files import digest
 from common.records import YAML_SUFFIXES
 from evaluate.rules import load_rules
 from evaluate.run import DRIVES_LIMIT
+from evaluate.schedule import check_deal
 from recordings.mix import frames_to_record
 from recordings.shortage import check_fills, spelt_as_recorded
 from scenarios.camera import Camera, load_camera
@@ -64,7 +65,7 @@ class _Planner:
         town, weathers = self._towns[town_name], self._weathers(test.weather or ())
         file = test.routes and self._home / Path(test.routes).expanduser()
         given = read_routes(file, town).routes if file else ()
-        each = test.repeats * (len(weathers) or 1)
+        each = test.repeats * (1 if test.deal_weather else len(weathers) or 1)
         if (drives := each * (len(given) or test.route_count)) > DRIVES_LIMIT:
             raise UserError(
                 f"Test {test.name!r} makes {drives:,} drives a model in {town.name}, "
@@ -73,6 +74,8 @@ class _Planner:
         routes = given or generate_routes(
             town, test.route_count, test.route_seed, test.route_length_m
         )
+        if test.deal_weather:
+            check_deal(town.name, len(routes), len(weathers))
         test = test.model_copy(
             update={
                 "towns": (self._path(town_name),),
@@ -81,13 +84,16 @@ class _Planner:
                 "rules": load_rules(test.rules).name,
             }
         )
-        contents = [route.path.places.astype("<i4").tobytes() for route in routes]
-        contents += [file.read_bytes()] if file else []
+        contents = [route.path.checksum for route in routes]
+        contents += [hashlib.sha256(file.read_bytes()).hexdigest()] if file else []
+        # A switch that is off is left out, so that the name of stored work does not depend on it.
+        unnamed = {"name", "towns", "weather", "routes", "cross_simulator"}
+        unnamed |= set() if test.deal_weather else {"deal_weather"}
         key = digest(
             [self._label, town.name, town.map_hash, look_of(town).model_dump(mode="json")],
-            [hashlib.sha256(content).hexdigest() for content in contents],
+            contents,
             [weather.model_dump() for weather in weathers],
-            test.model_dump(exclude={"name", "towns", "weather", "routes", "cross_simulator"}),
+            test.model_dump(exclude=unnamed),
         )
         metres = each * sum(route.path.length_m for route in routes)
         return Course(test, town, self._label, drives, metres, key)
@@ -112,7 +118,7 @@ class _Planner:
         assert isinstance(scripted, Recorded) and first.mix and first.size
         weights = {name: float(part) * (100 - share) for name, part in first.mix.shares.items()}
         mix = Composition(f"{first.mix.name}+dagger{cell.dagger_rounds}", weights | {DAGGER: share})
-        frames = {DAGGER: frames_to_record(mix, first.size).get(DAGGER, 1)}
+        frames = {DAGGER: frames_to_record(mix, first.size, self._collect.surplus).get(DAGGER, 1)}
         # Each round drives in other places.
         seed = scripted.goal.seed + cell.dagger_rounds
         goal = replace(scripted.goal, frames=frames, driver=driver.folder, seed=seed)
@@ -132,7 +138,7 @@ class _Planner:
         goal = Goal(
             tuple(dict.fromkeys(self._towns[name] for name in towns)),
             self._weathers(weather),
-            frames_to_record(mix, size),
+            frames_to_record(mix, size, collect.surplus),
             self._camera(collect.camera),
             collect.side_cameras,
             collect.seed,

@@ -160,6 +160,7 @@ def _facts(study: Study, scores: Scores) -> Iterator[tuple[str, str]]:
     for test in study.evaluate:
         routes = test.routes or f"{test.route_count} routes of {test.route_length_m:g} m a town"
         weather = ", ".join(test.weather or ["the routes' own" if test.routes else DEFAULT_WEATHER])
+        weather += ", one to a route" if test.deal_weather else ""
         yield (
             f"Test {test.name}" if len(study.evaluate) > 1 else "Test",
             f"{routes}; weather: {weather}; junctions: {test.junction_rule}; "

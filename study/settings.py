@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 from common.errors import suggestion
 from common.records import Record, find_yaml
 from evaluate.schedule import DEFAULT_WEATHER
+from recordings.mix import SURPLUS, SURPLUS_LIMIT
 from scenarios.camera import Camera
 from scenarios.weather import SETS
 from study.cells import SETUP_AXES, Cell, Selection
@@ -29,6 +30,7 @@ class Collect(Record):
     camera: Name | dict[str, Any] = str(Camera())
     side_cameras: bool = False
     seed: Seed = 0
+    surplus: int = Field(SURPLUS, ge=1, le=SURPLUS_LIMIT)
     dagger_pct: float = Field(20, gt=0, lt=100, description="of a mix, after a DAgger round")
 
 
@@ -63,6 +65,7 @@ class Trial(Record):
     name: Name = "main"
     towns: Names
     weather: Names | None = None
+    deal_weather: bool = False
     routes: Name | None = None
     route_count: int = Field(10, ge=1, le=10_000)
     route_length_m: float = Field(400, ge=20, le=20_000)

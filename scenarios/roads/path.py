@@ -1,5 +1,6 @@
 """A way along lane centres, and where a moving car is on it."""
 
+import hashlib
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -67,6 +68,10 @@ class LanePath:
 
     def __len__(self) -> int:
         return len(self.places)
+
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.places.astype("<i4").tobytes()).hexdigest()
 
     def pose(self, index: int) -> Pose:
         x, y, z = self.points[index].tolist()

@@ -7,7 +7,9 @@ sweep:
   - composition: [4, 10]
     size: [2000, 5000, 8000, 10000, 15000]
     seed: [0, 1, 2]
-evaluate: {towns: [Town01, Town02], weather: [train, new], route_count: 4}
+# Eight routes in each town, one in each weather.
+evaluate:
+  {towns: [Town01, Town02], weather: [train, new], deal_weather: true, route_count: 8, route_length_m: 120}
 metric: lane_score
 
 comparisons:

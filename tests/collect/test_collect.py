@@ -48,6 +48,17 @@ def test_a_composition_is_filled_evenly_over_weathers_and_the_towns_that_have_a_
     assert (splits.train, splits.validation) == (300, 30)
 
 
+def test_a_larger_surplus_adds_episodes_and_spreads_the_same_size_over_them(tmp_path):
+    settings = {"composition": "forward=1", "size": 100, "weather": ["ClearNoon"], "out": tmp_path}
+    usual = collect(["Town02"], **settings, **SMALL)
+    more = collect(["Town02"], **settings, surplus=10, **SMALL)
+    assert more[: len(usual)] == usual
+    assert 1100 <= sum(episode.info.frames for episode in more) < 1300
+    assert draw_sample(more, None, 100, 0).episode.nunique() == len(more)
+    with pytest.raises(UserError, match="--surplus is from 1 to 100, and goes with --size"):
+        collect(["Town02"], ["forward"], surplus=10, out=tmp_path, **SMALL)
+
+
 def test_a_town_with_no_place_is_refused_before_anything_is_recorded(tmp_path):
     with pytest.raises(UserError, match="Town06 offers no place for recuperations_lane"):
         collect(["Town06"], ["all"], out=tmp_path, **SMALL)

@@ -78,6 +78,15 @@ def test_each_town_route_weather_and_repeat_is_a_drive(quick, block):
     assert (record["route_id"], record["status"]) == ("RouteScenario_0_rep1", "Perfect")
 
 
+def test_dealt_weathers_go_round_the_routes_of_each_town(quick, block):
+    other = shutil.copy(block, "Other.yaml")
+    weathers = ["ClearNoon", "WetNoon"]
+    routes = quick([block, other], weather=weathers, deal_weather=True, route_count=3).routes
+    assert list(routes["weather"]) == [*weathers, "ClearNoon"] * 2
+    with pytest.raises(UserError, match="3 weathers cannot be dealt to Block's 2 routes"):
+        quick([block], weather=["new"], deal_weather=True, route_count=2)
+
+
 def test_saved_routes_can_be_driven_again_from_their_file(quick):
     first = quick()
     again = quick(routes=first.folder / "routes.xml")

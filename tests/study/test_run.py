@@ -100,6 +100,20 @@ def test_a_rerun_does_nothing_even_from_another_folder(out, unbroken):
     assert made(out) == before and tables(out) == tables(unbroken)
 
 
+def test_a_study_deals_weathers_and_records_its_own_surplus(tmp_path, caplog):
+    def work(**changes):
+        caplog.clear()
+        run_study(write_study(tmp_path, **changes), out=tmp_path / "out", dry_run=True)
+        return caplog.text
+
+    caplog.set_level("INFO", "steerlab")
+    dealt = {"weather": "new", "deal_weather": True}
+    assert "drives: 8 " in work(evaluate=dealt | {"route_count": 4})
+    assert "frames to record: 880 " in work(collect={"surplus": 8})
+    with pytest.raises(UserError, match="3 weathers cannot be dealt to other's 1 routes"):
+        work(evaluate=dealt)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "state"),
     [
