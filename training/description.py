@@ -44,10 +44,17 @@ class Description(Record):
 def describe(description: Description, onnx_file: Path, source: Path) -> ModelCard:
     """The card for `source`, once its ONNX form has steered on a picture as described."""
     try:
-        image, *others = open_session(onnx_file).get_inputs()
+        session = open_session(onnx_file)
+        image, *others = session.get_inputs()
     except (UserError, ValueError) as error:
         cause = str(error).replace(str(onnx_file), "it")
         raise UserError(f"ONNX Runtime cannot run {source}: {cause}") from None
+    # Driving takes the first output, which may as well be the throttle.
+    if len(outputs := session.get_outputs()) > 1:
+        raise UserError(
+            f"{source} has {len(outputs)} outputs, and does not say which one steers. Save it with "
+            "that one alone, or drive it through a class of your own with evaluate --agent."
+        )
     preprocessing = _preprocessing(description, image.shape, source)
     _try_out(Network(onnx_file, preprocessing), preprocessing, source)
     simulators = (description.simulator,) if description.simulator else ()

@@ -39,6 +39,11 @@ def export(model: Path, describe: Path, out: Path | None = None, skip_lambda: bo
                 with atomic(out / KERAS_FILE) as draft:
                     shutil.copyfile(model, draft)
             folder.finish(out, card.model_copy(update={"fingerprint": fingerprint}))
+    elif not foreign.same_weights(model, out / ONNX_FILE):
+        raise UserError(
+            f"{out} holds this network with other weights than those now beside {model}. "
+            "Choose another --out, or delete that folder."
+        )
     if "full_lock_deg" not in described.model_fields_set:
         cli.log.info(
             f"An output of 1 is taken to turn the wheels by {described.full_lock_deg:g}°. If it "

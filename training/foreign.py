@@ -21,7 +21,7 @@ _ZIP_CONFIG, _HDF5_CONFIG = "config.json", "model_config"
 
 def to_onnx(source: Path, target: Path, skip_lambda: bool) -> None:
     if source.suffix.lower() == ".onnx":
-        _copy_onnx(source, target)
+        target.write_bytes(_load_onnx(source).SerializeToString())
         return
     copy_keras = _copy_zip if source.suffix.lower() == ".keras" else _copy_hdf5
     # Keras sees only a copy, whose list of layers is the one that was searched for code.
@@ -31,13 +31,23 @@ def to_onnx(source: Path, target: Path, skip_lambda: bool) -> None:
         _convert_keras(copy, target, source)
 
 
-def _copy_onnx(source: Path, target: Path) -> None:
+def same_weights(source: Path, exported: Path) -> bool:
+    """An ONNX file may stay the same, byte for byte, while the weights beside it are retrained."""
+    if source.suffix.lower() != ".onnx":
+        return True
+    now, before = (
+        [tensor.raw_data for tensor in _load_onnx(path).graph.initializer]
+        for path in (source, exported)
+    )
+    return now == before
+
+
+def _load_onnx(source: Path) -> onnx.ModelProto:
     """Weights kept in a file beside the model are taken in. ONNX refuses any other place."""
     try:
-        model = onnx.load(source, "protobuf")
+        return onnx.load(source, "protobuf")
     except Exception as error:  # Protobuf's and ONNX's errors share no other base.
         raise UserError(f"{source} cannot be read as an ONNX model: {error}") from None
-    target.write_bytes(model.SerializeToString())
 
 
 def _copy_zip(source: Path, copy: Path, skip_lambda: bool) -> None:

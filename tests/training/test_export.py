@@ -9,7 +9,8 @@ import onnx
 import onnx.parser
 import pytest
 
-from agents.model import NetworkAgent, check_simulator, load_card, newest_model
+from agents.model import NetworkAgent, check_simulator, newest_model
+from agents.model_card import load_card
 from common.errors import UserError
 from scenarios.camera import Camera
 from scenarios.commands import Command
@@ -170,6 +171,26 @@ def test_a_network_that_does_not_fit_is_refused(tmp_path, network, changes, mess
     with pytest.raises(UserError, match=message):
         exported(write_onnx(tmp_path, **network), **changes)
     assert not list(tmp_path.glob("models/*/model.*"))
+
+
+def test_a_network_with_several_outputs_is_not_steered_by_its_first(tmp_path):
+    path = write_onnx(tmp_path, FIRST_CHANNEL + "brake = Neg(steer)")
+    model = onnx.load(path)
+    model.graph.output.insert(0, onnx.ValueInfoProto(name="brake"))
+    onnx.save(model, path)
+    with pytest.raises(UserError, match="has 2 outputs"):
+        exported(path)
+
+
+def test_new_weights_beside_the_same_onnx_file_are_not_taken_for_the_old(tmp_path):
+    path = write_onnx(tmp_path, "first = Conv(image, kernel) steer = GlobalAveragePool(first)")
+    model, kernel = onnx.load(path), np.float32([1, 0, 0]).reshape(1, 3, 1, 1)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(kernel, "kernel"))
+    onnx.save(model, path, save_as_external_data=True, location="weights", size_threshold=0)
+    assert exported(path) == exported(path)
+    (tmp_path / "weights").write_bytes((2 * kernel).tobytes())
+    with pytest.raises(UserError, match="other weights"):
+        exported(path)
 
 
 @pytest.mark.parametrize("name", ["net.keras", "net.h5", "net.onnx", "net.pt"])
