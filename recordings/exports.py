@@ -49,6 +49,8 @@ def export_dataset(data: Path, out: Path) -> Path:
     """Write `out/frames.csv` and the pictures that it names, byte for byte as stored."""
     if not (episodes := list_episodes(data)):
         raise no_episodes(data)
+    if (out := Path(out)).is_file():
+        raise UserError(f"--out {out} is a file, and an export is a folder. Name a new folder.")
     with claim(out):
         if _finished(episodes, out):
             log.info(f"{out} already holds this export.")

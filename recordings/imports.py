@@ -37,7 +37,10 @@ class Imported:
 
 def import_logs(path: Path, source: Source | None = None, out: Path = Path("data")) -> Imported:
     """Import a log, or every log in and below a folder. Frames already in `out` are skipped."""
+    path, out = Path(path), Path(out)
     logs = _find_logs(path)
+    if out.is_file():
+        raise UserError(f"--out {out} is a file, and a dataset is a folder. Name a folder.")
     with claim(out):
         importer = _Importer(source or Source(), path if path.is_dir() else path.parent, out)
         for file in logs:
@@ -182,6 +185,11 @@ def _fingerprint(frame: Frame, labels: str) -> str:
 
 def _report(importer: _Importer, path: Path, out: Path) -> None:
     result = importer.result
+    if not result.remarks:
+        raise UserError(
+            f"None of the tables in {path} is a driving log. Give one a header that names its "
+            "'image' and 'steer' columns."
+        )
     left_out = sum(len(remarks.left_out) for remarks in result.remarks)
     if not result.episodes and not result.already_there:
         faults = [(r.path, line, f) for r in result.remarks for line, f in r.left_out.items()]

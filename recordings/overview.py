@@ -19,7 +19,7 @@ from common.cli import log
 from common.errors import UserError
 from common.pages import data_uri, figure_uri, plot_text, write_page
 from common.tables import show_table
-from recordings.episode import Episode, EpisodeInfo, decode_image, encode_image
+from recordings.episode import DamagedEpisode, Episode, EpisodeInfo, decode_image, encode_image
 from recordings.store import frames_by_maneuver, list_episodes, no_episodes
 from recordings.summary import UNKNOWN, summary_tables
 from scenarios.drawing import draw_roads
@@ -45,7 +45,7 @@ def show(data: Path = Path("data"), out: Path | None = None, maps: Path | None =
     """Log a dataset's tables and write its page, by default to `data/overview.html`."""
     if not (episodes := list_episodes(data)):
         raise no_episodes(data)
-    out = out or episodes[0].path.parents[1] / "overview.html"
+    out = Path(out or episodes[0].path.parents[1] / "overview.html")
     if out.suffix.lower() != ".html":
         raise UserError(f"--out names the page to write, such as overview.html, but is {out}.")
     tables = summary_tables(episodes)
@@ -122,7 +122,11 @@ def _coverage_map(
         caption = str(town)
     else:
         axes.invert_yaxis()
-        caption += ". Its map was not found, so only the paths are drawn: --maps names its folder"
+        caption += (
+            ". Its map was not found, so only the paths are drawn: --maps names its folder"
+            if coverage.info.map_hash
+            else ". These recordings do not identify their map, so only the paths are drawn"
+        )
     # The commonest maneuver is drawn first, or it would hide the others.
     for name, paths in sorted(coverage.paths.items(), key=lambda item: -len(item[1])):
         colour = _COLOURS[maneuvers.index(name)]
@@ -161,7 +165,10 @@ def _samples(episodes: Sequence[Episode], maneuver: str) -> list[tuple[str, str]
         episode = pool[int(share * len(pool))]
         info, frame = episode.info, int(share * 0.8 * episode.info.frames)
         (row,) = episode.read(["image", "steer"], [frame]).to_pylist()
-        picture = decode_image(row["image"])
+        try:
+            picture = decode_image(row["image"])
+        except ValueError:  # Import checks that a picture is whole, without decoding it.
+            raise DamagedEpisode.at(episode.path, f"picture {frame} cannot be decoded") from None
         height = max(1, round(picture.shape[0] * _SAMPLE_WIDTH / picture.shape[1]))
         resized = cv2.resize(picture, (_SAMPLE_WIDTH, height), interpolation=cv2.INTER_AREA)
         drawn = encode_image(draw_steering(np.asarray(resized, np.uint8), row["steer"]))

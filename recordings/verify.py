@@ -12,7 +12,7 @@ from recordings.store import episode_files, no_episodes
 
 def verify(data: Path = Path("data")) -> int:
     """The number of episodes, if all are intact. Otherwise the error names every faulty file."""
-    if not (files := episode_files(data)):
+    if not (files := episode_files(Path(data))):
         raise no_episodes(data)
     faults, frames = [], 0
     for path in tqdm(files, "Verifying", unit="episode", disable=None):

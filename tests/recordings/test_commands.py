@@ -1,6 +1,12 @@
 import logging
 
+import pytest
+
+from common.errors import UserError
+from recordings.exports import export_dataset
+from recordings.imports import import_logs
 from recordings.overview import show
+from recordings.verify import verify
 from scenarios.towns import load_town
 from tests.support import open_page, run
 
@@ -10,7 +16,7 @@ def test_show_counts_the_frames_and_writes_a_page(tmp_path, store, caplog):
     plan.write_text("streets: [{points: [[0, 0], [60, 0]], dead_end: true}]")
     drawn = {"map_hash": load_town(plan).map_hash, "settings": {"flags": {"town": str(plan)}}}
     store(tmp_path / "data", "a", 30, town="Lane", **drawn)
-    store(tmp_path / "data", "b", 12, "<script>$_{$", town="total", weather=None)
+    store(tmp_path / "data", "b", 12, "<script>$_{$", town="total", weather=None, map_hash="0")
     with caplog.at_level(logging.INFO, "steerlab"):
         path = show(tmp_path / "data")
     lines = [line.split() for line in caplog.text.splitlines()]
@@ -44,3 +50,39 @@ def test_import_does_not_guess_the_rest_of_a_camera(tmp_path, make_log):
     done = run("recordings", "import", "run", "--camera", "24x16", cwd=tmp_path)
     assert done.returncode == 2
     assert "give its fov_deg, x_m, z_m, pitch_deg" in done.stderr
+
+
+def test_a_notebook_may_give_paths_as_text(tmp_path, make_log, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_log(tmp_path / "run/data.csv", "image,steer,x,y\n1.png,0.1,3,4\n", ["1.png"])
+    import_logs("run", out="data")
+    assert verify("data") == 1
+    assert export_dataset("data", "out").is_file()
+    page = show("data", "page.html").read_text()
+    assert "do not identify their map" in page, "no --maps could find it"
+
+
+def test_a_file_is_refused_as_a_folder_to_write_in(tmp_path, store, make_log):
+    log = make_log(tmp_path / "run/data.csv", "image,steer\n1.png,0.1\n", ["1.png"])
+    store(tmp_path / "data", "a", 1)
+    with pytest.raises(UserError, match=r"data\.csv is a file"):
+        import_logs(log, out=log)
+    with pytest.raises(UserError, match=r"data\.csv is a file"):
+        export_dataset(tmp_path / "data", log)
+
+
+def test_a_folder_of_other_tables_is_refused_for_what_it_lacks(tmp_path, make_log):
+    for name in ("a", "b"):
+        make_log(tmp_path / f"run/{name}.csv", "picture,wheel\n1.png,0.1\n")
+    with pytest.raises(UserError, match="names its 'image' and 'steer' columns"):
+        import_logs(tmp_path / "run", out=tmp_path / "data")
+
+
+def test_show_names_an_episode_whose_picture_cannot_be_decoded(tmp_path, make_log):
+    log = make_log(tmp_path / "run/data.csv", "image,steer\n1.jpg,0.1\n", ["1.jpg"])
+    picture = bytearray(log.with_name("1.jpg").read_bytes())
+    picture[picture.index(b"\xff\xc4") + 5] = 255  # more Huffman codes than the table holds
+    log.with_name("1.jpg").write_bytes(picture)
+    (episode,) = import_logs(log, out=tmp_path / "data").episodes
+    with pytest.raises(UserError, match=f"{episode.path.name} is damaged: picture 0"):
+        show(tmp_path / "data")
