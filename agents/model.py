@@ -1,6 +1,6 @@
 """A model folder as a driver. It runs on ONNX Runtime, so driving never loads TensorFlow."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import cv2
@@ -13,8 +13,6 @@ from common.errors import UserError
 from scenarios.camera import Image
 from scenarios.commands import Command
 from scenarios.vehicle import FULL_LOCK_DEG
-
-__all__ = ["ModelCard", "Network", "NetworkAgent", "check_simulator", "load_card", "newest_model"]
 
 _ONE_HOT = dict(zip(Command, np.eye(len(Command), dtype=np.float32)[:, np.newaxis], strict=True))
 _ACTIVATIONS = {"Relu", "Elu", "LeakyRelu", "PRelu", "Selu", "Tanh", "Sigmoid"}
@@ -97,6 +95,12 @@ class NetworkAgent:
         small = self._network.relied_on(self.card.preprocessing.picture(image))
         seen[:] = cv2.resize(small, seen.shape[::-1])
         return mask.clip(0, 1)
+
+
+@lru_cache(maxsize=2)
+def loaded_network(folder: Path, version: str) -> NetworkAgent:
+    """For a worker's jobs to share. `version` tells a folder that was trained anew from the old."""
+    return NetworkAgent(folder)
 
 
 def open_session(path: Path) -> onnxruntime.InferenceSession:

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from agents.loop import Moment, drive
-from agents.model import NetworkAgent, load_card
+from agents.model import NetworkAgent
+from agents.model_card import load_card
 from agents.navigator import Navigator
 from benchmarks.limits import render_and
 from benchmarks.timing import Row, alone, per_second

@@ -10,8 +10,8 @@ from uuid import uuid4
 from agents import drivers
 from agents.drivers import Agent, AgentFailure, load_agent, seeing
 from agents.loop import Driver
-from agents.model import ModelCard, NetworkAgent, load_card, newest_model
-from agents.model_card import CARD_FILE, ONNX_FILE
+from agents.model import NetworkAgent, loaded_network, newest_model
+from agents.model_card import CARD_FILE, ONNX_FILE, ModelCard, load_card
 from common.cli import log
 from common.errors import UserError
 from scenarios.camera import Camera
@@ -30,7 +30,7 @@ class Entrant:
     @property
     def agent(self) -> Agent | None:
         if self.model:
-            return _network(self.model, self.source_hash)
+            return loaded_network(self.model, self.source_hash)
         return None if self.name in _BUILT_IN else _users_agent(self.name)
 
     @property
@@ -80,11 +80,6 @@ def choose_entrant(model: Path | None, agent: str | None) -> Entrant:
 
 
 _users_agent = lru_cache(maxsize=1)(load_agent)
-
-
-@lru_cache(maxsize=1)
-def _network(folder: Path, _source_hash: str) -> Agent:
-    return NetworkAgent(folder)
 
 
 def _hash(*files: Path) -> str:
