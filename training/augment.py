@@ -22,9 +22,11 @@ MIRRORED = {
     Command.LANE_RIGHT: Command.LANE_LEFT,
 }
 
+_TURNS = (Command.LEFT, Command.RIGHT, Command.STRAIGHT)
 _TO_GREY = np.full((3, 3), 1 / 3)
 _TO_COLOUR = np.eye(3) - _TO_GREY
 _QUARTER_TURN_OF_HUE = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / math.sqrt(3)
+_WIDER_THAN_A_LINE = np.ones((5, 5), np.uint8)
 _LEVELS = np.linspace(0, 1, 256)
 _GLARE_GRID = np.linspace(0, 1, 16)
 _NOISE_STRENGTHS = 4
@@ -34,9 +36,13 @@ _NOISE_STARTS = 2**16
 def augment(
     picture: MatLike, steer: float, command: Command, settings: Augmentation, rng: Generator
 ) -> tuple[MatLike, float, Command]:
-    """A changed copy of a sample. Only mirroring changes its label and its command."""
+    """A changed copy of a sample. Only mirroring changes its label."""
+    if settings.early_command and rng.random() < settings.early_command:
+        # With no junction near, any turn command means what `follow` means.
+        command = _TURNS[rng.integers(len(_TURNS))] if command is Command.FOLLOW else command
     if rng.random() < settings.mirror:
         picture, steer, command = cv2.flip(picture, 1), -steer, MIRRORED.get(command, command)
+        picture = _whiten_yellow_lines(picture) if settings.mirror_whitens else picture
     if rng.random() < settings.tint:
         colour = rng.uniform(0, 255, 3).tolist()
         picture = _blend_rectangle(picture, colour, rng.uniform(0.15, 0.5), settings, rng)
@@ -53,6 +59,23 @@ def augment(
     if settings.noise:
         picture = _noise(picture, settings.noise, rng)
     return picture, steer, command
+
+
+def _whiten_yellow_lines(picture: MatLike) -> MatLike:
+    """With a white centre line, a mirrored street is the left lane of a one-way road.
+
+    Only what is thin and yellower than its surroundings changes, so grass and sunsets stay.
+    """
+    red, green, blue = cv2.split(picture)
+    # Raised, so that a bluish road does not clip at 0.
+    yellowness = cv2.addWeighted(cv2.min(red, green), 1, blue, -1, 64)
+    lines = cv2.morphologyEx(yellowness, cv2.MORPH_TOPHAT, _WIDER_THAN_A_LINE)
+    # Paint is a warm yellow, with less green than red.
+    green, blue = (
+        cv2.addWeighted(green, 1, lines, 0.25, 0),
+        cv2.addWeighted(blue, 1, lines, 1.25, 0),
+    )
+    return cv2.merge([red, green, blue])
 
 
 def _blend_rectangle(

@@ -9,10 +9,11 @@ import numpy as np
 from cv2.typing import MatLike
 from numpy.typing import NDArray
 
-from common.errors import UserError
+from common.errors import UserError, match_name
+from scenarios.maneuvers import MANEUVERS
 from training.augment import augment
 from training.frames import COMMANDS, Frames
-from training.recipes import Recipe
+from training.recipes import Augmentation, Recipe
 from training.viewpoint import Viewpoints
 
 # A few decision frames must not crowd out the rest.
@@ -40,6 +41,7 @@ class Batches:
         self._cameras = frames.table["camera"].to_numpy()
         known = set(frames.table["camera"].dropna())
         self._viewpoints = {camera: Viewpoints(camera, frames.preprocessing) for camera in known}
+        self._changes = _augmentations(frames, recipe.augment)
         self.weights = _weights(frames, recipe, uses_command)
         self.epoch_ends = _epoch_ends(recipe, float(self.weights.sum()))
 
@@ -52,12 +54,7 @@ class Batches:
     def augmented(self, step: int, rows: NDArray[np.int64]) -> Batch:
         rng = np.random.default_rng([self._seed, _AUGMENTATION, step])
         samples = (
-            augment(
-                *self._view(row, rng),
-                COMMANDS[self._commands[row]],
-                self._recipe.augment,
-                rng,
-            )
+            augment(*self._view(row, rng), COMMANDS[self._commands[row]], self._changes[row], rng)
             for row in rows
         )
         pictures, steer, commands = zip(*samples, strict=True)
@@ -92,6 +89,15 @@ def plain_batch(frames: Frames) -> Batch:
 
 def _batch(pictures: Sequence[NDArray], commands: list[int], steer: Sequence[float]) -> Batch:
     return Batch(np.stack(pictures), _ONE_HOT[commands], np.array(steer, np.float32))
+
+
+def _augmentations(frames: Frames, settings: Augmentation) -> list[Augmentation]:
+    """Each row's settings, which differ only in whether its maneuver may be mirrored."""
+    maneuvers = frames.table["maneuver"]
+    known = {*MANEUVERS, *maneuvers}
+    kept = {match_name(name, sorted(known), "maneuver") for name in settings.mirror_except}
+    unmirrored = settings.model_copy(update={"mirror": 0.0})
+    return [unmirrored if maneuver in kept else settings for maneuver in maneuvers]
 
 
 def _weights(frames: Frames, recipe: Recipe, uses_command: bool) -> NDArray[np.float64]:

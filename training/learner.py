@@ -1,4 +1,4 @@
-"""A network while it learns: one step of Adam, and the state that a checkpoint must keep."""
+"""A network while it learns: one step, and the state that a checkpoint must keep."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -12,10 +12,8 @@ from training.batches import Batch, Batches
 from training.convolutions import convolve
 from training.frames import COMMANDS
 from training.layers import Built
+from training.optimisers import adam, muon
 from training.recipes import Recipe
-
-# Adam's constants, as Keras sets them.
-BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
 
 
 class Learner:
@@ -60,20 +58,13 @@ class Learner:
         for weights, mean, square, gradient in zip(
             self._weights, *self._moments, gradients, strict=True
         ):
-            if gradient is not None:
-                # One pass over the weights, where Keras's optimiser makes about ten.
-                tf.raw_ops.ResourceApplyAdam(
-                    var=weights.handle,
-                    m=mean.handle,
-                    v=square.handle,
-                    beta1_power=BETA_1**taken,
-                    beta2_power=BETA_2**taken,
-                    lr=rate,
-                    beta1=BETA_1,
-                    beta2=BETA_2,
-                    epsilon=EPSILON,
-                    grad=gradient,
-                )
+            if gradient is None:
+                continue
+            # A vector, or a layer with one output, has no directions to make orthogonal.
+            if self._recipe.optimiser == "muon" and min(len(weights.shape), weights.shape[-1]) > 1:
+                muon(weights, mean, gradient, rate)
+            else:
+                adam(weights, mean, square, gradient, rate, taken)
         return loss
 
     def _validation_loss(self, batch: Batch) -> tf.Tensor:

@@ -1,5 +1,6 @@
 """Recipes: every choice in training that is not the data, the network or the seed."""
 
+import operator
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -32,6 +33,10 @@ class Augmentation(Record):
 
     viewpoint: Share = 0.0
     mirror: Share = 0.0
+    # Settings name a model, so these three are left out of a recipe that does not use them.
+    mirror_whitens: bool = Field(default=False, exclude_if=operator.not_)
+    mirror_except: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)
+    early_command: Share = Field(default=0.0, exclude_if=operator.not_)
     shadow: Share = 0.0
     tint: Share = 0.0
     tilt_deg: float = Field(default=0.0, ge=0, le=90)  # of the shadow's and the tint's rectangles
@@ -78,6 +83,7 @@ class Recipe(Record):
     batch_size: int = Field(default=64, ge=2, le=4096)
     loss: Literal["squared", "absolute", "huber"] = "squared"
     huber_delta: float = Field(default=0.1, gt=0, le=2)
+    optimiser: Literal["adam", "muon"] = Field(default="adam", exclude_if=lambda v: v == "adam")
     learning_rate: float = Field(default=1e-3, gt=0, le=1)
     schedule: Literal["constant", "cosine"] = "constant"
     warm_up: Share = 0.0
@@ -142,7 +148,9 @@ def _from_settings(settings: dict[str, Any], source: object) -> Recipe:
         for network, own in recipe.networks.items()
     }
     recipe = recipe.model_copy(update={"networks": networks})
-    for network in networks:
+    # The base's other networks are no concern of this file's: its resize may not suit them.
+    for network in settings.get("networks", ()):
+        network = match_name(network, NETWORKS, "network")
         recipe.for_network(network, source)
     return recipe
 

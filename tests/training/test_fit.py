@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from agents.model import NetworkAgent, load_card
+from agents.model import NetworkAgent
+from agents.model_card import load_card
 from common.errors import UserError
 from common.files import claim
 from recordings.episode import decode_image, encode_image
@@ -149,6 +150,26 @@ def test_pooled_dropout_drops_its_share_anew_at_each_step(keras):
     assert ((first == 0).mean(), first.mean()) == pytest.approx((0.25, 1), abs=0.02)
     for one, other in ((first, second), (first[:2], first[2:])):
         assert ((one == 0) & (other == 0)).mean() == pytest.approx(0.25**2, abs=0.02)
+
+
+def test_muon_steps_as_far_in_faint_directions_as_in_strong_ones(keras):
+    from training.backend import tf
+    from training.optimisers import muon
+
+    rng = np.random.default_rng(0)
+    left, _, right = np.linalg.svd(rng.normal(size=(100, 4)), full_matrices=False)
+    gradient = (left * [1, 0.3, 0.1, 0.02] @ right).astype(np.float32).reshape(5, 5, 4, 4)
+    weights, mean = (tf.Variable(tf.zeros_like(gradient)) for _ in range(2))
+    muon(weights, mean, tf.constant(gradient), tf.constant(0.5))
+    along = left.T @ weights.numpy().reshape(100, 4) @ right.T
+    assert along == pytest.approx(-np.eye(4), abs=0.35)
+
+
+def test_a_network_learns_by_muon_too(keras, bends, models, tmp_path):
+    fit(bends, size=200, recipe=QUICK | {"optimiser": "muon"}, out=tmp_path)
+    metrics = load_card(tmp_path).metrics
+    assert metrics["validation_mae"] < 0.6 * metrics["validation_zero_mae"]
+    assert not np.array_equal(weights(keras, tmp_path), weights(keras, models["pilotnet"]))
 
 
 def test_a_fit_that_filled_the_disk_resumes_to_the_same_weights(

@@ -39,6 +39,11 @@ def test_a_changed_setting_beats_what_the_base_keeps_for_a_network():
     assert base.for_network("pilotnet").steps is None
 
 
+def test_a_size_need_suit_only_the_network_that_is_trained():
+    recipe = load_recipe({"base": "default", "resize": [32, 32]})
+    assert recipe.for_network("comma").resize == (32, 32)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

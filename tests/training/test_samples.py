@@ -96,6 +96,38 @@ def test_a_mirrored_sample_is_labelled_as_its_picture_looks():
     assert augment(road(0), 0, Command.STRAIGHT, mirror, rng)[2] == Command.STRAIGHT
 
 
+def test_mirroring_can_whiten_yellow_lines_and_leave_wide_colours():
+    picture = np.full((40, 80, 3), 90, np.uint8)
+    picture[:, 20:22], picture[:, 50:] = (200, 170, 60), (130, 150, 60)
+    settings, rng = Augmentation(mirror=1, mirror_whitens=True), np.random.default_rng(0)
+    seen = augment(picture, 0, Command.FOLLOW, settings, rng)[0][:, ::-1]
+    assert (seen[:, 20:22] > 190).all()
+    assert np.array_equal(seen[:, 22:], picture[:, 22:])
+
+
+def test_a_maneuver_can_be_kept_from_mirroring(tmp_path):
+    episodes = [record(tmp_path, name, [0.2], maneuver=name) for name in ("forward", "swerve")]
+
+    def labels(kept):
+        plan = plan_all(episodes, augment={"mirror": 1, "mirror_except": kept})
+        batches = Batches(plan.frames("train"), plan.recipe, False, seed=0)
+        return batches.augmented(0, np.arange(2)).steer.tolist()
+
+    assert labels(["Swerve", "turn_left"]) == pytest.approx([-0.2, 0.2])
+    with pytest.raises(UserError, match="Did you mean 'swerve'"):
+        labels(["swerv"])
+
+
+def test_an_early_command_takes_the_place_of_follow_alone():
+    settings, rng = Augmentation(early_command=0.5), np.random.default_rng(0)
+
+    def given(command):
+        return {augment(road(0.1), 0.1, command, settings, rng)[1:] for _ in range(60)}
+
+    assert given(Command.FOLLOW) == {(0.1, c) for c in ("follow", "left", "right", "straight")}
+    assert given(Command.LANE_LEFT) == {(0.1, "lane_left")}
+
+
 CHANGES = {"shadow": 1, "tint": 1, "glare": 1, "blur": 1, "noise": 10, "hue_deg": 90}
 CHANGES |= {"colour_cast": 0.3} | dict.fromkeys(
     ("brightness", "contrast", "saturation", "gamma"), (0.5, 0.6)
