@@ -2,10 +2,13 @@
 
 import math
 
+from numpy.random import Generator
+
 from agents.expert import expert_steer
 from agents.loop import Driver, Moment
 from agents.navigator import Navigator
 from scenarios.geometry import wrap
+from scenarios.maneuvers import Weave
 from scenarios.roads.path import LanePath
 from simulator.world import TICK_HZ
 
@@ -49,6 +52,21 @@ class Drift:
         # An expert that misjudges its heading, and is content wherever it finds itself.
         pose = state.pose.moved(turn_rad=-math.copysign(angle_rad, self._aside_m))
         return expert_steer(path, guidance.index, pose, state.speed_mps, guidance.offset_m)
+
+
+class Weaving:
+    """Heads for one line beside the path after another, so most frames have a fault to mend."""
+
+    def __init__(self, path: LanePath, weave: Weave, rng: Generator) -> None:
+        self._path, self._weave, self._rng = path, weave, rng
+        self._aside_m, self._until_m = 0.0, -math.inf
+
+    def __call__(self, moment: Moment) -> float:
+        guidance, state = moment.guidance, moment.state
+        if guidance.s_m >= self._until_m:
+            self._aside_m = self._rng.uniform(-1, 1) * self._weave.aside_m
+            self._until_m = guidance.s_m + self._rng.uniform(*self._weave.every_m)
+        return expert_steer(self._path, guidance.index, state.pose, state.speed_mps, self._aside_m)
 
 
 class Supervised:

@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from agents.disturbances import Drift, HeldSteering, Supervised
+from agents.disturbances import Drift, HeldSteering, Supervised, Weaving
 from agents.drivers import Agent, expert, seeing
 from agents.loop import Driver, Tick, drive
 from agents.navigator import Navigator
@@ -88,7 +86,7 @@ def _script(
         wide = side * (path.yaw_rad[0] - path.yaw_rad[path.index_at(length_m)]) > TURN_RAD
         drift = Drift(path, begin_m, aside_m, math.radians(angle_deg), wide)
         return Script(scene, navigator, drift, lambda: drift.over, _settled(lambda: drift.over))
-    driver: Driver = expert
+    driver: Driver = Weaving(path, maneuver.weave, rng) if maneuver.weave else expert
     if maneuver.driven_m is not None:
         network = _network(series)
         if not network.uses_command:
@@ -110,16 +108,10 @@ def _settled(over: Callable[[], bool]) -> Callable[[Tick], bool]:
 
 
 def _network(series: Series) -> Agent:
+    from agents.model import loaded_network  # scripted maneuvers need no ONNX Runtime
+
     assert series.driver is not None
-    return _loaded(series.driver, series.key)
-
-
-@lru_cache(maxsize=2)
-def _loaded(folder: Path, key: str) -> Agent:
-    """The key keeps a folder that was trained anew from being answered from the cache."""
-    from agents.model import NetworkAgent
-
-    return NetworkAgent(folder)
+    return loaded_network(series.driver, series.key)
 
 
 def play(world: World, script: Script, viewer: Viewer | None, title: str) -> Take | None:

@@ -27,12 +27,21 @@ class Stray(Record):
     angle_deg: tuple[float, float]  # the range of how steeply
 
 
+class Weave(Record):
+    """Driving from side to side of the lane, all of which is recorded."""
+
+    aside_m: float = Field(gt=0)  # how far from the lane's centre, at most
+    every_m: tuple[float, float]  # the range of how long each line is kept
+
+
 class Maneuver(Record):
     name: str
     title: str
     sites: tuple[SiteKind, ...]
     swerve: Swerve | None = None
     stray: Stray | None = None
+    # A maneuver's settings name its episodes, so one that does not weave says nothing of it.
+    weave: Weave | None = Field(None, exclude_if=lambda weave: weave is None)
     driven_m: float | None = None  # a network drives the site, and this far past it
     # The car starts up to this far off the lane's centre and heading, so no two passes are equal.
     start_off_m: float = 0.1

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scenarios.commands import Command
 from scenarios.geometry import Floats
 from scenarios.roads.junctions import TURN_RAD
 from scenarios.roads.lanes import SPACING_M, Place
 from scenarios.roads.network import RoadNetwork
-from scenarios.roads.path import LANE_CHANGE_M, LanePath
+from scenarios.roads.path import COMMAND_NOTICE_M, LANE_CHANGE_M, LanePath
 from scenarios.roads.planner import is_open, lane_changes, wander
 
 ROAD_SITE_M = 14.0
@@ -19,6 +20,7 @@ ROAD_SITE_M = 14.0
 _SHARP_PER_M = 1 / 30
 _BEFORE_TURN_M, _AFTER_TURN_M = 5.0, 1.0
 _BEFORE_FORK_M, _AFTER_FORK_M = 7.0, 1.0
+_AFTER_JUNCTION_M = 3.0
 _PARTED_M = 0.4
 _ONWARD_M = 70.0
 
@@ -30,6 +32,8 @@ class SiteKind(StrEnum):
     RIGHT_TURN = "right_turn"
     RIGHT_TURN_INTO_TWO_WAY = "right_turn_into_two_way"
     FORK = "fork"
+    COMMANDED_TURN = "commanded_turn"
+    HIGHWAY_TURN = "highway_turn"
     LEFT_LANE_CHANGE = "left_lane_change"
     RIGHT_LANE_CHANGE = "right_lane_change"
 
@@ -120,6 +124,21 @@ def _parting_m(way: LanePath, other: LanePath) -> float:
     return float(way.s_m[(apart_m > _PARTED_M).argmax()])
 
 
+def _commanded_turns(roads: RoadNetwork, highway: bool = False) -> Iterator[Site]:
+    """From where a junction's `left` or `right` is given until the car is in its new road."""
+    for lane in roads.driving:
+        for successor in lane.successors if lane.junction is None else ():
+            if roads.commands.get(successor) not in (Command.LEFT, Command.RIGHT):
+                continue
+            before = _behind(roads, Place(lane.id, len(lane.points) - 1), COMMAND_NOTICE_M)
+            way = wander(roads, [*before, Place(successor, 1)], 200, np.random.default_rng(0))
+            end_m = next(t.end_m for t in way.turns if t.end_m >= way.s_m[len(before)])
+            site = _site(way, 0, end_m + _AFTER_JUNCTION_M)
+            ends = (lane, roads.lanes[site.places[-1].lane])
+            if not highway or any(roads.neighbour(end, side) for end in ends for side in (-1, 1)):
+                yield site
+
+
 def _lane_changes(roads: RoadNetwork, side: int) -> Iterator[Site]:
     for start, beside in lane_changes(roads):
         lane = roads.lanes[start.lane]
@@ -164,6 +183,8 @@ _FINDERS: dict[SiteKind, Callable[[RoadNetwork], Iterator[Site]]] = {
     SiteKind.RIGHT_TURN: partial(_turns, side=1),
     SiteKind.RIGHT_TURN_INTO_TWO_WAY: partial(_turns, side=1, into_two_way=True),
     SiteKind.FORK: _forks,
+    SiteKind.COMMANDED_TURN: _commanded_turns,
+    SiteKind.HIGHWAY_TURN: partial(_commanded_turns, highway=True),
     SiteKind.LEFT_LANE_CHANGE: partial(_lane_changes, side=-1),
     SiteKind.RIGHT_LANE_CHANGE: partial(_lane_changes, side=1),
 }

@@ -62,6 +62,34 @@ junction_late:
   start_off_m: 0.3
   start_off_deg: 2
 
+weave_road:
+  title: weaving within the lane, on a road that is straight or bends gently
+  sites: [road]
+  weave: &weave {aside_m: 1.1, every_m: [2, 7]}
+  start_off_m: 1.0
+  start_off_deg: 15
+
+weave_turn:
+  title: weaving through a turn or a fork
+  sites: [left_turn, right_turn, fork]
+  weave: *weave
+  start_off_m: 0.8
+  start_off_deg: 10
+
+weave_junction:
+  title: weaving for as long as a left or right command lasts
+  sites: [commanded_turn]
+  weave: *weave
+  start_off_m: 0.8
+  start_off_deg: 10
+
+weave_highway_junction:
+  title: the same onto or off a road with several lanes each way, where few turns are
+  sites: [highway_turn]
+  weave: *weave
+  start_off_m: 0.8
+  start_off_deg: 10
+
 lane_change_left:
   title: a planned change to the lane on the left
   sites: [left_lane_change]

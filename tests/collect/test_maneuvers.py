@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from collect.run import collect
+from common.errors import UserError
 from scenarios.maneuvers import MANEUVERS
 from scenarios.vehicle import curvature_per_m
 
@@ -19,7 +20,9 @@ def recorded(tmp_path_factory):
         "out": data,
         "workers": 1,
     }
-    collect(["Town01"], ["all", "junction_approach", "junction_late"], **settings)
+    weaves = ["weave_road", "weave_turn", "weave_junction"]
+    collect(["Town01"], ["all", "junction_approach", "junction_late", *weaves], **settings)
+    collect(["Town04"], ["weave_highway_junction"], **settings)
     collect(["Practice"], ["lane_change_left", "lane_change_right"], **settings)
     rows = pd.read_parquet(data / "episodes")
     return {
@@ -117,6 +120,27 @@ def test_a_late_turn_is_labelled_by_its_command_while_the_car_goes_straight(reco
         assert {"left": last.steer < -0.3, "right": last.steer > 0.3}.get(last.command, True)
         assert settled(episode)
     assert {episode.command.iloc[0] for episode in recorded["junction_late"]} - {"straight"}
+
+
+def test_a_weave_stays_in_its_lane_while_the_label_steers_to_the_centre(recorded):
+    rows = pd.concat(recorded["weave_road"])
+    assert rows.lane_offset_m.std() > 0.2
+    assert rows.lane_offset_m.abs().max() < 1.5
+    assert rows.lane_offset_m.corr(rows.steer) < -0.5
+    assert (rows.steer - rows.applied_steer).abs().mean() > 0.05
+
+
+@pytest.mark.parametrize("name", ["weave_junction", "weave_highway_junction"])
+def test_a_junction_is_woven_from_where_its_command_is_given(recorded, name):
+    for episode in recorded[name]:
+        command = episode.command.iloc[20]
+        assert command in ("left", "right")
+        assert (episode.command == command).sum() > 15 / 0.1
+
+
+def test_only_a_town_with_several_lanes_has_highway_junctions(tmp_path):
+    with pytest.raises(UserError, match="Town01 offers no place for weave_highway_junction"):
+        collect(["Town01"], ["weave_highway_junction"], out=tmp_path, workers=1)
 
 
 @pytest.mark.parametrize(("name", "side"), [("left", -1), ("right", 1)])
