@@ -11,7 +11,9 @@ sweep:
     train_towns: [[Town01, Town04]]
     train_weather: train
     seed: [0, 1, 2]
-evaluate: {towns: [Town02, Town06], weather: [train, new], route_count: 4}
+# Eight routes in each town, one in each weather.
+evaluate:
+  {towns: [Town02, Town06], weather: [train, new], deal_weather: true, route_count: 8, route_length_m: 120}
 metric: lane_score
 
 comparisons:
