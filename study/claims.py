@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from common.records import Record
 from study.cells import SETUP_AXES, Selection
+from study.metrics import METRICS
 from study.scores import Scores
 from study.statistics import ALPHA, Standing, seed_means, total
 from study.values import Many, Name
@@ -108,13 +109,23 @@ def judge(comparisons: Sequence[Comparison], scores: Scores) -> pd.DataFrame:
 
     def rows() -> Iterator[tuple[object, ...]]:
         for comparison in comparisons:
-            findings = [_find(statement, scores, alpha) for statement in comparison.all]
+            findings = [
+                _possible(_find(statement, scores, alpha), statement, scores.metric)
+                for statement in comparison.all
+            ]
             verdict = _overall({finding.verdict for finding in findings})
             for statement, finding in zip(comparison.all, findings, strict=True):
                 yield comparison.name, str(verdict), str(statement), str(finding[0]), *finding[1:]
 
     columns = ["comparison", "verdict", "statement", "finding", "difference", "low", "high"]
     return pd.DataFrame(rows(), columns=columns)
+
+
+def _possible(finding: Finding, statement: Statement, metric: str) -> Finding:
+    """With few seeds, an interval can be wider than the whole range of the metric."""
+    reach = (METRICS[metric].best or np.inf) * (2 if statement.more_in else 1)
+    low, high = np.clip([finding.low, finding.high], -reach, reach)
+    return finding._replace(low=low, high=high)
 
 
 def _overall(verdicts: set[Verdict]) -> Verdict:

@@ -38,6 +38,14 @@ def test_one_seed_decides_nothing(simulate):
     assert verdicts(CLAIMS, rows) == ["undecided"] * 5
 
 
+def test_an_interval_ends_where_the_metric_does(simulate):
+    rows = simulate(CLAIMS, as_claimed, seed_sd=20)
+    rows.runs.loc[rows.runs["seed"] == "2", "status"] = "waiting"
+    findings = judge(CLAIMS.comparisons, scores_of(CLAIMS, rows))
+    plain = findings[~findings["statement"].str.contains("by more in")]
+    assert (plain["low"].min(), plain["high"].max()) == (-100, 100)
+
+
 def test_nothing_is_best_while_a_rival_is_unfinished(simulate):
     rows = simulate(CLAIMS, as_claimed)
     rows.runs.loc[rows.runs["composition"] == "15", "status"] = "waiting"
