@@ -86,14 +86,11 @@ class _Planner:
         )
         contents = [route.path.checksum for route in routes]
         contents += [hashlib.sha256(file.read_bytes()).hexdigest()] if file else []
-        # A switch that is off is left out, so that the name of stored work does not depend on it.
-        unnamed = {"name", "towns", "weather", "routes", "cross_simulator"}
-        unnamed |= set() if test.deal_weather else {"deal_weather"}
         key = digest(
             [self._label, town.name, town.map_hash, look_of(town).model_dump(mode="json")],
             contents,
             [weather.model_dump() for weather in weathers],
-            test.model_dump(exclude=unnamed),
+            test.model_dump(exclude={"name", "towns", "weather", "routes", "cross_simulator"}),
         )
         metres = each * sum(route.path.length_m for route in routes)
         return Course(test, town, self._label, drives, metres, key)

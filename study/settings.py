@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -65,7 +66,8 @@ class Trial(Record):
     name: Name = "main"
     towns: Names
     weather: Names | None = None
-    deal_weather: bool = False
+    # A test's settings name its evaluations, so one that does not deal says nothing of it.
+    deal_weather: bool = Field(False, exclude_if=operator.not_)
     routes: Name | None = None
     route_count: int = Field(10, ge=1, le=10_000)
     route_length_m: float = Field(400, ge=20, le=20_000)
