@@ -5,9 +5,9 @@ from numbers import Real
 from typing import Protocol
 
 from agents.loop import Driver, Moment
-from common.errors import UserError
 from scenarios.camera import Camera, Image
 from scenarios.commands import Command
+from steerlab_common.errors import UserError
 
 
 class Agent(Protocol):

@@ -9,10 +9,10 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from agents.model_card import CARD_FILE, ONNX_FILE, ModelCard, Preprocessing, load_card
-from common.errors import UserError
 from scenarios.camera import Image
 from scenarios.commands import Command
 from scenarios.vehicle import FULL_LOCK_DEG
+from steerlab_common.errors import UserError
 
 _ONE_HOT = dict(zip(Command, np.eye(len(Command), dtype=np.float32)[:, np.newaxis], strict=True))
 _ACTIVATIONS = {"Relu", "Elu", "LeakyRelu", "PRelu", "Selu", "Tanh", "Sigmoid"}

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from common.errors import UserError
-from common.files import read_text
-from common.records import Record
 from scenarios.camera import Camera, Image
+from steerlab_common.errors import UserError
+from steerlab_common.files import read_text
+from steerlab_common.records import Record
 
 FORMAT_VERSION = 1
 CARD_FILE = "model.json"

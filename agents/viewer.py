@@ -8,8 +8,8 @@ from functools import cache
 import cv2
 
 from agents.overlay import draw_steering
-from common.errors import UserError
 from scenarios.camera import Image
+from steerlab_common.errors import UserError
 
 _WIDTH = 640
 _TITLE = "steerlab"

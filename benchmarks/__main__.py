@@ -13,9 +13,9 @@ from benchmarks.serving import measure_serving
 from benchmarks.timing import Row, alone
 from benchmarks.training import measure_training
 from collect.run import collect
-from common import cli
-from common.errors import match_name
-from common.tables import show_table
+from steerlab_common import cli
+from steerlab_common.errors import match_name
+from steerlab_common.tables import show_table
 from training.fit import fit
 
 QUICK = ("collection", "evaluation", "serving", "training")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import loky
 
-from common.executor import ONE_THREAD
+from steerlab_common.executor import ONE_THREAD
 
 Result = TypeVar("Result")
 

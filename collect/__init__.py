@@ -1,1 +1,3 @@
 """Plays maneuvers and records them."""
+
+import steerlab_common  # noqa: F401

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from common import cli
+from steerlab_common import cli
 
 
 def main() -> None:

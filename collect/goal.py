@@ -8,8 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 from agents.model_card import ONNX_FILE
-from common.errors import UserError
-from common.files import digest, slug
 from recordings.episode import Episode, open_episode
 from recordings.store import episode_path
 from scenarios.camera import Camera
@@ -19,6 +17,8 @@ from scenarios.sites import find_sites
 from scenarios.towns import Town
 from scenarios.weather import Weather
 from simulator.world import TICK_HZ
+from steerlab_common.errors import UserError
+from steerlab_common.files import digest, slug
 
 EPISODE_LIMIT_FRAMES = 20 * TICK_HZ
 

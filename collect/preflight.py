@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from common import cli
 from simulator.choice import Simulator
+from steerlab_common import cli
 
 if TYPE_CHECKING:
     from collect.contract import Reading

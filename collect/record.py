@@ -12,11 +12,11 @@ from agents.navigator import Navigator
 from agents.viewer import Viewer
 from collect.goal import Series
 from collect.play import Take, play, scripts
-from common.errors import UserError
 from recordings.episode import IMAGES, EpisodeInfo
 from recordings.store import write_episode
 from scenarios.geometry import wrap
 from simulator.world import TICK_S, World
+from steerlab_common.errors import UserError
 
 TRIES = 25
 

@@ -10,11 +10,6 @@ from tqdm import tqdm
 from agents.viewer import Viewer
 from collect.goal import Goal, Quota
 from collect.record import Job, record
-from common.cli import log
-from common.errors import UserError
-from common.executor import Workers
-from common.files import claim
-from common.tables import show_table
 from recordings.episode import Episode
 from recordings.mix import SURPLUS, SURPLUS_LIMIT, frames_to_record
 from scenarios.camera import Camera, load_camera
@@ -25,6 +20,11 @@ from scenarios.weather import load_weather, load_weathers
 from simulator.choice import EMBEDDED, Simulator
 from simulator.session import Session
 from simulator.world import SimulatorError
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.executor import Workers
+from steerlab_common.files import claim
+from steerlab_common.tables import show_table
 
 DEFAULT_FRAMES = 3000
 

@@ -1,1 +1,3 @@
 """Drives routes, judges traces, scores and reports."""
+
+import steerlab_common  # noqa: F401

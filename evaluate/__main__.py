@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from common import cli
-from common.errors import UserError
 from evaluate.rules import RULES
 from simulator.choice import Simulator
+from steerlab_common import cli
+from steerlab_common.errors import UserError
 
 _GENERATING = ("route_count", "route_seed", "route_length_m")
 

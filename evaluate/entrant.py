@@ -12,9 +12,9 @@ from agents.drivers import Agent, AgentFailure, load_agent, seeing
 from agents.loop import Driver
 from agents.model import NetworkAgent, loaded_network, newest_model
 from agents.model_card import CARD_FILE, ONNX_FILE, ModelCard, load_card
-from common.cli import log
-from common.errors import UserError
 from scenarios.camera import Camera
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
 
 _BUILT_IN = {"expert": drivers.expert, "straight": drivers.straight}
 

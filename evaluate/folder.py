@@ -10,9 +10,6 @@ from typing import Any, Literal
 import pandas as pd
 from pydantic import Field
 
-from common.errors import UserError
-from common.files import read_text, write_text
-from common.records import Record
 from evaluate.rules import load_rules
 from evaluate.table import read_route_table
 from evaluate.trace import FORMAT_VERSION, Trace, check_version, read_trace
@@ -20,6 +17,9 @@ from evaluate.verdict import Verdict, judge
 from scenarios.route_files import write_routes
 from scenarios.routes import Route
 from scenarios.towns import MAP_LIMIT_MB, Town
+from steerlab_common.errors import UserError
+from steerlab_common.files import read_text, write_text
+from steerlab_common.records import Record
 
 INFO_FILE = "evaluation.json"
 ROUTES_FILE = "routes.csv"

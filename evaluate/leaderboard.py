@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from common.errors import UserError
-from common.files import read_text
-from common.records import Record
 from evaluate.rules import COLLISIONS, RULES, Kind, Rules, Status, stated_number
+from steerlab_common.errors import UserError
+from steerlab_common.files import read_text
+from steerlab_common.records import Record
 
 LIMIT_MB = 50
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from common import cli
 from evaluate.rules import RULES
+from steerlab_common import cli
 
 
 def main() -> None:

@@ -8,10 +8,6 @@ from pathlib import Path
 import pandas as pd
 from tqdm import tqdm
 
-from common.cli import log
-from common.errors import UserError
-from common.files import claim, digest, write_text
-from common.tables import write_csv
 from evaluate.folder import EXPERT_FILE, INFO_FILE, RESULTS_FILE, ROUTES_FILE, load_evaluation
 from evaluate.leaderboard import ResultFile, RouteRecord, read_results
 from evaluate.results_json import write_results
@@ -20,6 +16,10 @@ from evaluate.scoreboard import Scoreboard
 from evaluate.table import route_table
 from evaluate.totals import show_totals
 from evaluate.trace import FORMAT_VERSION
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.files import claim, digest, write_text
+from steerlab_common.tables import write_csv
 
 _SETTINGS_FILE = "rescore.json"
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from common.files import write_text
 from evaluate.leaderboard import RouteRecord, off_lane_km
 from evaluate.rules import Kind, Rules, Status
+from steerlab_common.files import write_text
 
 _SCORE_LABELS = {
     "score_composed": "Avg. driving score",

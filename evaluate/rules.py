@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from common.errors import match_name
+from steerlab_common.errors import match_name
 
 
 class Kind(StrEnum):

@@ -8,10 +8,6 @@ from tqdm import tqdm
 
 from agents.model import check_simulator
 from agents.viewer import Viewer
-from common.cli import log
-from common.errors import UserError
-from common.executor import Workers
-from common.files import claim, digest, slug
 from evaluate.drive import DriveJob, play
 from evaluate.entrant import choose_entrant
 from evaluate.folder import REPORT_FILE, Evaluation, EvaluationInfo, Settings, open_evaluation
@@ -26,6 +22,10 @@ from scenarios.weather import load_weathers
 from simulator.choice import EMBEDDED, Simulator
 from simulator.session import Session
 from simulator.world import SimulatorError
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.executor import Workers
+from steerlab_common.files import claim, digest, slug
 
 DRIVES_LIMIT = 200_000
 

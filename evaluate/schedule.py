@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from common.errors import UserError
-from common.files import digest, slug
 from evaluate.drive import DriveJob
 from evaluate.entrant import EXPERT, Entrant
 from evaluate.folder import Drive, Evaluation, EvaluationInfo, Settings, TownInfo
@@ -18,6 +16,8 @@ from scenarios.looks import look_of
 from scenarios.routes import Route
 from scenarios.towns import Town
 from scenarios.weather import Weather, load_weather
+from steerlab_common.errors import UserError
+from steerlab_common.files import digest, slug
 
 DEFAULT_WEATHER = "ClearNoon"
 

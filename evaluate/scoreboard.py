@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from common.tables import write_csv
 from evaluate.folder import EXPERT_FILE, RESULTS_FILE, ROUTES_FILE, Drive, Evaluation
 from evaluate.leaderboard import RouteRecord, Scores
 from evaluate.results_json import write_results
 from evaluate.rules import Rules, Status
 from evaluate.table import route_table
 from evaluate.verdict import judge
+from steerlab_common.tables import write_csv
 
 
 class Result(NamedTuple):

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from common.cli import log
-from common.tables import show_table
 from evaluate.folder import REPORT_FILE, Evaluation
 from evaluate.notes import notes_on
 from evaluate.totals import show_totals, totals
+from steerlab_common.cli import log
+from steerlab_common.tables import show_table
 
 _ROWS_SHOWN = 30
 _CAUSES_SHOWN = 5

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from common.tables import from_text
+from steerlab_common.tables import from_text
 
 _TEXT, _COUNT, _NUMBER = "str", "Int64", "float64"
 COLUMNS = {

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from common.tables import show_table
+from steerlab_common.tables import show_table
 
 SCORES = ("driving_score", "completion_pct", "success_pct", "in_lane_pct", "lane_score")
 """Each runs from 0 to 100, and has a 95% interval."""

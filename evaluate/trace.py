@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from common.errors import UserError
-from common.files import atomic
 from scenarios.geometry import Floats
 from scenarios.roads.lanes import Light
 from simulator.world import TICK_HZ
+from steerlab_common.errors import UserError
+from steerlab_common.files import atomic
 
 FORMAT_VERSION = 1
 LEAD_UP_TICKS = 3 * TICK_HZ

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from common import cli
-from common.errors import UserError
+from steerlab_common import cli
+from steerlab_common.errors import UserError
 
 
 def _parser() -> cli.Parser:

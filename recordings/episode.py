@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import Field
 
-from common.errors import UserError
-from common.records import Record
 from scenarios.camera import Camera, Image
 from scenarios.vehicle import FULL_LOCK_DEG
+from steerlab_common.errors import UserError
+from steerlab_common.records import Record
 
 FORMAT_VERSION = 1
 UNLABELLED = "unlabelled"

@@ -9,11 +9,6 @@ from typing import Any
 
 from tqdm import tqdm
 
-from common.cli import log
-from common.errors import UserError
-from common.files import atomic, claim, read_text, write_text
-from common.records import Record
-from common.tables import as_text
 from recordings.episode import (
     FORMAT_VERSION,
     IMAGES,
@@ -27,6 +22,11 @@ from recordings.logs.columns import BadRow
 from recordings.logs.pictures import PictureFolder, read_picture
 from recordings.logs.table import LOG_LIMIT_MB, Row
 from recordings.store import list_episodes, no_episodes
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.files import atomic, claim, read_text, write_text
+from steerlab_common.records import Record
+from steerlab_common.tables import as_text
 
 LOG = "frames.csv"
 MANIFEST = "episodes.json"

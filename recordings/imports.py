@@ -9,9 +9,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from common.cli import log
-from common.errors import UserError
-from common.files import claim, digest, slug
 from recordings.episode import IMAGES, NUMBERS, SCHEMA, UNLABELLED, Episode, EpisodeInfo
 from recordings.exports import Exported, read_manifest, restored_columns
 from recordings.logs.blocks import Timeline
@@ -23,6 +20,9 @@ from recordings.logs.table import NotALog, Remarks, Row, Table
 from recordings.store import episode_path, frames_by_maneuver, list_episodes, write_episode
 from recordings.summary import describe_sources
 from scenarios.maneuvers import MANEUVERS
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.files import claim, digest, slug
 
 _LOG_SUFFIXES = (".csv", ".tsv")
 _PICTURE_MARK = 14  # characters of a frame's fingerprint that stand for its picture

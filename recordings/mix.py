@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from common.cli import log
-from common.errors import UserError
 from recordings.episode import Episode, EpisodeInfo
 from recordings.shortage import check_fills, spelt_as_recorded
 from recordings.store import frames_by_maneuver
 from scenarios.compositions import Composition
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
 
 SURPLUS = 4
 """Frames recorded for each one sampled. Neighbours are 9 cm apart, and nearly equal."""

@@ -15,15 +15,15 @@ from matplotlib.lines import Line2D
 from tqdm import tqdm
 
 from agents.overlay import draw_steering
-from common.cli import log
-from common.errors import UserError
-from common.pages import data_uri, figure_uri, plot_text, write_page
-from common.tables import show_table
 from recordings.episode import DamagedEpisode, Episode, EpisodeInfo, decode_image, encode_image
 from recordings.store import frames_by_maneuver, list_episodes, no_episodes
 from recordings.summary import UNKNOWN, summary_tables
 from scenarios.drawing import draw_roads
 from scenarios.towns import Town, load_town
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.pages import data_uri, figure_uri, plot_text, write_page
+from steerlab_common.tables import show_table
 
 PAGE_LIMIT_MANEUVERS = 20
 PAGE_LIMIT_MAPS = 12

@@ -4,13 +4,13 @@ import math
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
-from common.errors import UserError
 from recordings.episode import Episode, EpisodeInfo
 from recordings.store import frames_by_maneuver
 from scenarios.camera import Camera
 from scenarios.compositions import Composition
 from scenarios.maneuvers import DAGGER, MANEUVERS
 from scenarios.weather import SETS
+from steerlab_common.errors import UserError
 
 RECORDED = "recorded"
 """The name of the mix that keeps the recorded shares."""

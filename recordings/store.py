@@ -7,9 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from common.errors import UserError
-from common.files import atomic
 from recordings.episode import SCHEMA, UNLABELLED, Episode, EpisodeInfo, open_episode, to_parquet
+from steerlab_common.errors import UserError
+from steerlab_common.files import atomic
 
 
 def episode_path(data: Path, name: str) -> Path:

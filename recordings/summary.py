@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from common.tables import show_table
 from recordings.episode import Episode, EpisodeInfo
 from recordings.store import frames_by_maneuver
 from scenarios.compositions import shipped_compositions
+from steerlab_common.tables import show_table
 
 UNKNOWN = "unknown"
 

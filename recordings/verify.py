@@ -4,10 +4,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from common.cli import log
-from common.errors import UserError
 from recordings.episode import open_episode
 from recordings.store import episode_files, no_episodes
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
 
 
 def verify(data: Path = Path("data")) -> int:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from common.errors import UserError
-from common.records import YAML_SUFFIXES, Record
+from steerlab_common.errors import UserError
+from steerlab_common.records import YAML_SUFFIXES, Record
 
 Image = NDArray[np.uint8]
 """Height × width × 3, in RGB order."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
-from common.errors import UserError, match_name
-from common.records import find_yaml, load_yaml, yaml_names
+from steerlab_common.errors import UserError, match_name
+from steerlab_common.records import find_yaml, load_yaml, yaml_names
 
 COMPOSITIONS = Path(__file__).parent / "data" / "compositions"
 WEIGHT_LIMIT = 1e9

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from common.errors import UserError
-from common.records import Record, find_yaml, yaml_names
 from scenarios.towns import Town
+from steerlab_common.errors import UserError
+from steerlab_common.records import Record, find_yaml, yaml_names
 
 LOOKS = Path(__file__).parent / "data" / "looks"
 

@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from common.errors import UserError, match_name
-from common.records import Record, load_yaml
 from scenarios.sites import SiteKind
+from steerlab_common.errors import UserError, match_name
+from steerlab_common.records import Record, load_yaml
 
 
 class Swerve(Record):

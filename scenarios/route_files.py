@@ -10,14 +10,14 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostr
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
-from common.errors import UserError
-from common.files import digest, read_bytes, write_text
 from scenarios.geometry import wrap
 from scenarios.roads.path import LANE_CHANGE_M, LanePath
 from scenarios.roads.planner import Keypoint, NoRoute, path_through
 from scenarios.routes import Route
 from scenarios.towns import Town
 from scenarios.weather import PARAMETERS, Weather
+from steerlab_common.errors import UserError
+from steerlab_common.files import digest, read_bytes, write_text
 
 LIMIT_MB = 20
 LIMIT_ROUTES = 10_000

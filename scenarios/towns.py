@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from common.errors import UserError, match_name
-from common.files import read_text
-from common.records import YAML_SUFFIXES, find_yaml
 from scenarios.plans.build import build_opendrive
 from scenarios.plans.plan import Plan
 from scenarios.roads.network import RoadNetwork, load_network
+from steerlab_common.errors import UserError, match_name
+from steerlab_common.files import read_text
+from steerlab_common.records import YAML_SUFFIXES, find_yaml
 
 PLANS = Path(__file__).parent / "data" / "plans"
 MAP_LIMIT_MB = 100

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from common.errors import UserError, match_name
-from common.records import YAML_SUFFIXES, Record, load_yaml
+from steerlab_common.errors import UserError, match_name
+from steerlab_common.records import YAML_SUFFIXES, Record, load_yaml
 
 SETS = {
     "train": ("ClearNoon", "CloudyNoon", "WetNoon", "HardRainNoon", "ClearSunset"),

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from common.errors import UserError
+from steerlab_common.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Simulator:
 
     @classmethod
     def from_flags(cls, flags: argparse.Namespace) -> "Simulator":
-        """Reads the flags of `common.cli.add_simulator`, and $CARLA_SERVER."""
+        """Reads the flags of `steerlab_common.cli.add_simulator`, and $CARLA_SERVER."""
         named = " ".join(flags.carla or [os.environ.get("CARLA_SERVER", "")])
         servers = () if flags.embedded else tuple(named.replace(",", " ").split())
         if flags.carla and not servers:

@@ -6,12 +6,12 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
-from common.cli import log
-from common.executor import Job, Pool, Result, Workers
 from scenarios.towns import Town, load_town
 from simulator.carla.fleet import Fleet
 from simulator.choice import EMBEDDED, Simulator
 from simulator.world import SimulatorError, World
+from steerlab_common.cli import log
+from steerlab_common.executor import Job, Pool, Result, Workers
 
 
 class Session:

@@ -1,1 +1,3 @@
 """Sweeps: plan, run, compare."""
+
+import steerlab_common  # noqa: F401

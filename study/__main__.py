@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from common import cli
-from common.errors import UserError
 from simulator.choice import Simulator
+from steerlab_common import cli
+from steerlab_common.errors import UserError
 
 
 def main() -> int:
@@ -41,7 +41,7 @@ def main() -> int:
         redraw(flags.study, flags.out)
         return 0
 
-    from common.executor import Cluster
+    from steerlab_common.executor import Cluster
     from study.run import run_study
 
     outcome = run_study(

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from common.records import Record
 from scenarios.weather import SETS
+from steerlab_common.records import Record
 from study.values import Many, Mixes, Names, Rounds, Size
 
 

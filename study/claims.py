@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from common.records import Record
+from steerlab_common.records import Record
 from study.cells import SETUP_AXES, Selection
 from study.metrics import METRICS
 from study.scores import Scores

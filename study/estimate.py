@@ -6,10 +6,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from collect.goal import Goal
-from common.tables import show_table
 from scenarios.camera import Camera
 from scenarios.vehicle import CRUISE_MPS
 from simulator.world import TICK_HZ
+from steerlab_common.tables import show_table
 from study.cells import telling_axes
 from study.ledger import Ledger
 from study.rows import FAILED, FINISHED

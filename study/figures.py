@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
 
-from common.pages import plot_text
+from steerlab_common.pages import plot_text
 from study.cells import SETUP_AXES, describe
 from study.metrics import METRICS
 from study.summaries import BEHIND, BEST, LEADS, TIED, UNRIVALLED, UNTESTED

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from traceback import format_exc
 
-from common.cli import log
-from common.errors import UserError
 from simulator.choice import Simulator
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
 from study.steps import Step, Train
 
 

@@ -8,9 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from collect.goal import Goal
-from common.errors import UserError, match_name
-from common.files import digest
-from common.records import YAML_SUFFIXES
 from evaluate.rules import load_rules
 from evaluate.run import DRIVES_LIMIT
 from evaluate.schedule import check_deal
@@ -25,6 +22,9 @@ from scenarios.routes import generate_routes
 from scenarios.towns import Town
 from scenarios.weather import Weather, load_weathers
 from simulator.session import Session
+from steerlab_common.errors import UserError, match_name
+from steerlab_common.files import digest
+from steerlab_common.records import YAML_SUFFIXES
 from study.cells import Cell
 from study.settings import Collect, Study, Trial
 from study.steps import Course, Dagger, Drive, Given, Recorded, Train, equal_steps

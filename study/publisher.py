@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from common.files import read_text, write_text
-from common.records import YAML_LIMIT_MB
+from steerlab_common.files import read_text, write_text
+from steerlab_common.records import YAML_LIMIT_MB
 from study.ledger import Ledger
 from study.report import write_report
 from study.rows import SETTINGS_FILE, Rows, set_aside

@@ -7,8 +7,8 @@ A refusal leaves the user to choose between days of finished work and a fresh st
 from importlib.metadata import distributions
 from pathlib import Path
 
-from common.errors import UserError
-from common.files import read_text, write_text
+from steerlab_common.errors import UserError
+from steerlab_common.files import read_text, write_text
 
 RELEASE_FILE = "steerlab-version.txt"
 

@@ -8,12 +8,12 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from common.cli import log
-from common.errors import UserError
-from common.files import atomic, claim
-from common.pages import figure_uri, write_page
-from common.tables import show_table, write_csv
 from evaluate.schedule import DEFAULT_WEATHER
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.files import atomic, claim
+from steerlab_common.pages import figure_uri, write_page
+from steerlab_common.tables import show_table, write_csv
 from study import figures, summaries
 from study.cells import describe, telling_axes
 from study.claims import judge

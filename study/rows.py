@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from common.cli import log
-from common.errors import UserError
-from common.files import atomic, digest
-from common.tables import from_text, write_csv
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.files import atomic, digest
+from steerlab_common.tables import from_text, write_csv
 from study.cells import AXES
 from study.metrics import METRICS
 

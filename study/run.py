@@ -9,13 +9,13 @@ import pandas as pd
 import psutil
 
 from collect.run import meet_goals
-from common.cli import log
-from common.errors import UserError
-from common.executor import Cluster, Pool, Workers
-from common.files import claim
 from simulator.carla.locks import reserved
 from simulator.choice import EMBEDDED, Simulator
 from simulator.session import Session
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.executor import Cluster, Pool, Workers
+from steerlab_common.files import claim
 from study import estimate
 from study.jobs import Workbench
 from study.ledger import Ledger

@@ -10,12 +10,12 @@ from typing import Annotated, Any, Self
 import pandas as pd
 from pydantic import Field, model_validator
 
-from common.errors import suggestion
-from common.records import Record, find_yaml
 from evaluate.schedule import DEFAULT_WEATHER
 from recordings.mix import SURPLUS, SURPLUS_LIMIT
 from scenarios.camera import Camera
 from scenarios.weather import SETS
+from steerlab_common.errors import suggestion
+from steerlab_common.records import Record, find_yaml
 from study.cells import SETUP_AXES, Cell, Selection
 from study.claims import Comparison, Statement
 from study.metrics import METRICS

@@ -9,7 +9,6 @@ from typing import ClassVar
 from agents.model_card import CARD_FILE
 from collect.goal import Goal
 from collect.run import meet_goals
-from common.files import claim, digest, slug
 from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
 from evaluate.run import evaluate
 from recordings.episode import Episode
@@ -18,6 +17,7 @@ from scenarios.towns import Town
 from simulator.choice import Simulator
 from simulator.session import Session
 from simulator.world import SimulatorError
+from steerlab_common.files import claim, digest, slug
 from study.settings import Trial
 from training.fit import fit
 from training.recipes import Recipe

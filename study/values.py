@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from common.errors import UserError, match_name
+from steerlab_common.errors import UserError, match_name
 
 Item = TypeVar("Item")
 

@@ -18,3 +18,12 @@ def shared_data():
 @pytest.fixture(scope="session")
 def carla_maps(shared_data):
     return shared_data / "towns"
+
+
+@pytest.fixture(scope="session")
+def shared_cases(shared_data):
+    """Small made-up inputs that stand for real people's files, beside the test data."""
+    folder = shared_data.parent / "cases"
+    if not folder.is_dir():
+        missing(f"no test cases in {folder}")
+    return folder

@@ -1,1 +1,3 @@
 """Recipes, augmentation, networks, fitting and export."""
+
+import steerlab_common  # noqa: F401

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import loky
 
-from common.cli import log, quiet_stderr
+from steerlab_common.cli import log, quiet_stderr
 
 __all__ = ["device_name", "has_bfloat16", "has_gpu", "keras", "start", "tf"]
 

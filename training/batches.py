@@ -9,8 +9,8 @@ import numpy as np
 from cv2.typing import MatLike
 from numpy.typing import NDArray
 
-from common.errors import UserError, match_name
 from scenarios.maneuvers import MANEUVERS
+from steerlab_common.errors import UserError, match_name
 from training.augment import augment
 from training.frames import COMMANDS, Frames
 from training.recipes import Augmentation, Recipe

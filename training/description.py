@@ -9,11 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from agents.model import Network, open_session
 from agents.model_card import Colour, Crop, ModelCard, Preprocessing, Provenance, spelt_out
-from common.errors import UserError
-from common.records import Record
 from recordings.logs.labels import usual_full_lock_deg
 from scenarios.camera import Camera
 from scenarios.commands import Command
+from steerlab_common.errors import UserError
+from steerlab_common.records import Record
 
 _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _Side = Annotated[int, Field(ge=1, le=4096)]

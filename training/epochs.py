@@ -9,9 +9,9 @@ from zipfile import BadZipFile
 import numpy as np
 from tqdm import tqdm
 
-from common.cli import log
-from common.errors import UserError
-from common.files import atomic
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.files import atomic
 from training.batches import Batches, plain_batch
 from training.frames import Frames
 from training.learner import Learner, pipeline

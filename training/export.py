@@ -4,8 +4,8 @@ import hashlib
 import shutil
 from pathlib import Path
 
-from common import cli
-from common.errors import UserError
+from steerlab_common import cli
+from steerlab_common.errors import UserError
 
 SUFFIXES = (".keras", ".h5", ".hdf5", ".onnx")
 
@@ -17,7 +17,7 @@ def export(model: Path, describe: Path, out: Path | None = None, skip_lambda: bo
     """
     # These take a second to import, which --help and a usage error must not wait for.
     from agents.model_card import KERAS_FILE, ONNX_FILE
-    from common.files import atomic, claim, digest, read_bytes, slug
+    from steerlab_common.files import atomic, claim, digest, read_bytes, slug
     from training import description, folder, foreign
 
     model = Path(model)

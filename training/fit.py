@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from common import cli
-from common.errors import match_name
+from steerlab_common import cli
+from steerlab_common.errors import match_name
 from training.networks import NETWORKS
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from agents.model_card import CARD_FILE, KERAS_FILE, ONNX_FILE, ModelCard, load_card
-from common.errors import UserError
-from common.files import write_text
+from steerlab_common.errors import UserError
+from steerlab_common.files import write_text
 
 
 def unfinished_work(folder: Path) -> list[Path]:

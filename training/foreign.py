@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import h5py
 import onnx
 
-from common.errors import UserError
+from steerlab_common.errors import UserError
 from training import keras_config
 
 LIMIT_MB = 2000  # what one ONNX file can hold

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from agents.model_card import Preprocessing
-from common.errors import UserError
 from recordings.episode import DamagedEpisode, Episode, decode_image
 from scenarios.camera import Image
 from scenarios.commands import Command
 from scenarios.vehicle import CRUISE_MPS, FULL_LOCK_DEG, WHEELBASE_M
 from simulator.world import TICK_S
+from steerlab_common.errors import UserError
 from training import side_labels
 from training.recipes import Recipe
 

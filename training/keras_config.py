@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from common.errors import UserError
+from steerlab_common.errors import UserError
 
 Config = dict[str, Any]
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from agents.model_card import FORMAT_VERSION, Provenance
-from common.files import digest, slug
 from recordings.episode import Episode
 from recordings.mix import draw_sample
 from recordings.shortage import spelt_as_recorded
 from scenarios.compositions import Composition
+from steerlab_common.files import digest, slug
 from training.frames import Frames, load_frames
 from training.networks import NETWORKS
 from training.recipes import Recipe

@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from agents.overlay import draw_steering
-from common.files import atomic
-from common.pages import plot_text
+from steerlab_common.files import atomic
+from steerlab_common.pages import plot_text
 from training.batches import Batch
 from training.frames import COMMANDS
 

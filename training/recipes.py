@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field
 
 from agents.model_card import Crop, Preprocessing
-from common.errors import UserError, match_name
-from common.records import Record, find_yaml, load_yaml, yaml_names
+from steerlab_common.errors import UserError, match_name
+from steerlab_common.records import Record, find_yaml, load_yaml, yaml_names
 from training.networks import NETWORKS
 
 RECIPES = Path(__file__).parent / "data" / "recipes"

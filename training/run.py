@@ -8,9 +8,9 @@ import pandas as pd
 
 from agents.model import Network
 from agents.model_card import KERAS_FILE, ONNX_FILE, ModelCard
-from common.cli import log
-from common.files import atomic, claim
-from common.tables import show_table, write_csv
+from steerlab_common.cli import log
+from steerlab_common.files import atomic, claim
+from steerlab_common.tables import show_table, write_csv
 from training.batches import Batches
 from training.folder import checkpoint_path, finish, is_finished
 from training.frames import Frames

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from common.cli import log
-from common.errors import UserError
-from common.records import YAML_SUFFIXES
 from recordings.episode import Episode, EpisodeInfo
 from recordings.store import episode_files, list_episodes, no_episodes
 from scenarios.camera import Camera
 from scenarios.weather import SETS
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.records import YAML_SUFFIXES
 
 
 def read_datasets(data: Sequence[Path]) -> list[Episode]:

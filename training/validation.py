@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from agents.model import Network
-from common.errors import UserError
+from steerlab_common.errors import UserError
 from training.frames import COMMANDS, Frames
 
 STALE_FRAMES = 256

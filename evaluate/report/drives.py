@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from common.pages import data_uri
 from evaluate.folder import Evaluation
 from evaluate.report.plots import Chart, View, chart, map_path
 from evaluate.rules import Kind
@@ -15,6 +14,7 @@ from evaluate.trace import Trace
 from evaluate.verdict import Verdict
 from scenarios.roads.path import LanePath
 from scenarios.vehicle import WIDTH_M
+from steerlab_common.pages import data_uri
 
 # The worst drives come first, so these keep a page of any evaluation quick to open.
 DRIVES_SHOWN = 1000

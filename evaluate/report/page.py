@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from common.pages import write_page
 from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
 from evaluate.notes import notes_on
 from evaluate.report.drives import EVENTS_PICTURED, plain_rows, worst_drives
 from evaluate.report.plots import CHART_HEIGHT, CHART_WIDTH, View, road_paths
 from evaluate.rules import Status
 from evaluate.totals import totals
+from steerlab_common.pages import write_page
 
 _COUNTED = ["collisions", "red_lights", "stop_signs", "left_turns", "right_turns", "wrong_turns"]
 _MAP_KINDS = {

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.overlay import draw_steering
-from common.cli import quiet_stderr
-from common.files import atomic
 from scenarios.camera import Image
 from scenarios.drawing import outline
 from scenarios.geometry import Floats, Pose
 from scenarios.roads.network import RoadNetwork
 from scenarios.roads.path import LanePath
 from simulator.world import TICK_HZ
+from steerlab_common.cli import quiet_stderr
+from steerlab_common.files import atomic
 
 SUFFIX = ".webm"
 FRAMES_PER_S = 10

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from datetime import UTC, datetime
 
-from common.tables import from_text
 from recordings.episode import IMAGES
 from scenarios.commands import Command
+from steerlab_common.tables import from_text
 
 UDACITY_HEADER = ("center", "left", "right", "steering", "throttle", "brake", "speed")
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from tqdm import tqdm
 
-from common.errors import UserError
 from recordings.episode import IMAGES
 from recordings.logs.columns import REQUIRED, BadRow, out_of_range, read_cell
 from recordings.logs.pictures import Picture, PictureFolder, check_picture
 from recordings.logs.table import Row, Table
+from steerlab_common.errors import UserError
 
 _KMH_IN = {"speed_mph": 1.609344, "speed_mps": 3.6}
 _UDACITY_STAMP = re.compile(r"(\d{4})_(\d\d)_(\d\d)_(\d\d)_(\d\d)_(\d\d)_(\d{3})\.\w+$")

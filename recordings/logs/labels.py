@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from common.errors import UserError, match_name
 from recordings.episode import UNLABELLED, EpisodeInfo
 from recordings.logs.columns import plain_name
 from recordings.logs.frames import Frame
@@ -13,6 +12,7 @@ from recordings.logs.table import Table
 from scenarios.camera import Camera
 from scenarios.maneuvers import MANEUVERS
 from scenarios.vehicle import FULL_LOCK_DEG
+from steerlab_common.errors import UserError, match_name
 
 UDACITY = "udacity"
 UDACITY_FULL_LOCK_DEG = 25.0

@@ -10,8 +10,6 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from common.errors import UserError
-from common.files import read_text
 from recordings.logs.columns import (
     REQUIRED,
     UDACITY_HEADER,
@@ -21,6 +19,8 @@ from recordings.logs.columns import (
     plain_name,
     read_cell,
 )
+from steerlab_common.errors import UserError
+from steerlab_common.files import read_text
 
 LOG_LIMIT_MB = 1000
 TITLE_LIMIT_LINES = 100

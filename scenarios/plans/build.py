@@ -7,7 +7,6 @@ from itertools import count, pairwise
 
 import shapely
 
-from common.errors import UserError
 from scenarios.plans.carriageways import Carriageway, Span, carriageways, find_junctions
 from scenarios.plans.curves import Curve
 from scenarios.plans.junctions import (
@@ -20,6 +19,7 @@ from scenarios.plans.junctions import (
 )
 from scenarios.plans.opendrive import Junction, Link, Mark, Road, Sign, Strip, to_opendrive
 from scenarios.plans.plan import Plan, Point, where
+from steerlab_common.errors import UserError
 
 _STUB_M = 2.0  # a street that sticks out of a junction by less than this ends there
 

@@ -9,9 +9,9 @@ import networkx as nx
 import numpy as np
 import shapely
 
-from common.errors import UserError
 from scenarios.plans.curves import Curve, Piece, rounded
 from scenarios.plans.plan import Street, where
+from steerlab_common.errors import UserError
 
 HEADROOM_M = 4.5
 _LIMIT_OVERLAPS = 100

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from common.errors import UserError
 from scenarios.geometry import Pose, wrap
 from scenarios.plans.carriageways import Carriageway
 from scenarios.plans.curves import joining
 from scenarios.plans.opendrive import Link, Mark, Road, Strip
 from scenarios.plans.plan import Street, where
+from steerlab_common.errors import UserError
 
 _LIMIT_ARMS = 12
 _TIGHTEST_TURN_M = 3.5  # the car's own limit is about 2.5 m

@@ -6,8 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from common.records import Record
 from scenarios.geometry import wrap
+from steerlab_common.records import Record
 
 LIMIT_KM = 200
 LIMIT_POINTS = 2_000

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from common.errors import UserError
-from common.files import atomic, cache_dir, digest
 from scenarios.commands import Command
 from scenarios.geometry import Floats, Pose, wrap
 from scenarios.roads.junctions import junction_commands
 from scenarios.roads.lanes import Lane, Place, Signal, predecessors_of
+from steerlab_common.errors import UserError
+from steerlab_common.files import atomic, cache_dir, digest
 
 Indices = NDArray[np.intp]
 DRIVING = ("driving",)

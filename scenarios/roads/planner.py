@@ -8,10 +8,10 @@ from itertools import pairwise
 import networkx as nx
 import numpy as np
 
-from common.errors import UserError
 from scenarios.roads.lanes import Lane, Place
 from scenarios.roads.network import RoadNetwork
 from scenarios.roads.path import LANE_CHANGE_M, LanePath
+from steerlab_common.errors import UserError
 
 Keypoint = tuple[float, float, float, float | None]
 """x, y, z and, where it is known, the heading."""

@@ -12,12 +12,12 @@ from typing import Any
 import carla
 from pydantic import ValidationError
 
-from common.cli import log
-from common.errors import UserError
-from common.records import Record
 from scenarios.weather import PARAMETERS
 from simulator.carla.link import Link
 from simulator.world import TICK_S
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.records import Record
 
 ROLE = "steerlab"
 """The role name of the car and its sensors. No other actor is ever removed."""

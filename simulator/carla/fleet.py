@@ -8,14 +8,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from common.cli import log
-from common.errors import UserError
-from common.executor import Job, Pool, Result
 from scenarios.towns import Town
 from simulator.carla import locks
 from simulator.carla.server import Outcome, Server, ServerLost
 from simulator.choice import Simulator
 from simulator.world import SimulatorError, World
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.executor import Job, Pool, Result
 
 # So many failed jobs in a row show that the fault is the server's, and not theirs.
 FAILURES_IN_A_ROW = 5

@@ -9,11 +9,11 @@ from typing import Any
 
 import carla
 
-from common.cli import log
-from common.errors import UserError
 from scenarios.roads.lanes import Light, Signal
 from scenarios.towns import Town
 from simulator.carla.link import Link
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
 
 _SAME_POLE_M = 5.0
 _NAMES_SHOWN = 5

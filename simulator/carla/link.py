@@ -8,11 +8,11 @@ from typing import Any
 
 import carla
 
-from common.cli import log
-from common.errors import UserError
-from common.files import cache_dir
 from simulator.choice import host_and_port
 from simulator.world import SimulatorError
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.files import cache_dir
 
 
 class NoAnswer(SimulatorError):

@@ -8,9 +8,9 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from common.files import cache_dir, slug, write_text
 from simulator.carla.claim import in_use
 from simulator.choice import Simulator, host_and_port
+from steerlab_common.files import cache_dir, slug, write_text
 
 _reserved: dict[str, str] = {}  # owners' names, by address
 

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Generic, NamedTuple
 
-from common.cli import log
-from common.executor import Result
-from common.files import cache_dir, slug
 from simulator.carla.claim import Claim, release, take
 from simulator.carla.link import Link, NoAnswer
 from simulator.carla.world import CarlaWorld
 from simulator.choice import Simulator, host_and_port
 from simulator.world import SimulatorError
+from steerlab_common.cli import log
+from steerlab_common.executor import Result
+from steerlab_common.files import cache_dir, slug
 
 ATTEMPTS = 3
 _LEAVING_LIMIT_S = 10.0

@@ -6,11 +6,11 @@ from tempfile import TemporaryDirectory
 
 import carla
 
-from common.errors import UserError, match_name
-from common.records import YAML_SUFFIXES
 from scenarios.towns import Town, load_town
 from simulator.carla.claim import Claim, hold
 from simulator.carla.link import Link
+from steerlab_common.errors import UserError, match_name
+from steerlab_common.records import YAML_SUFFIXES
 
 _SENT_MAP = "OpenDriveMap"
 _ADDITIONAL_TOWNS = ("town06", "town07")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import scenarios
-from common.files import atomic, cache_dir, digest
+from steerlab_common.files import atomic, cache_dir, digest
 
 Built = TypeVar("Built")
 

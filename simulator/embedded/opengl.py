@@ -8,7 +8,7 @@ import moderngl
 import numpy as np
 from numpy.typing import NDArray
 
-from common.errors import UserError
+from steerlab_common.errors import UserError
 
 SHADERS = Path(__file__).parent / "shaders"
 BLOCKS = ("Weather", "Frame")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from common import cli
+from steerlab_common import cli
 
 TOWNS = ("Town01", "Town02", "Town04", "Town06")
 WEATHERS = ("ClearNoon", "CloudyNoon", "WetNoon", "HardRainNoon", "WetSunset", "ClearNight")

@@ -7,15 +7,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from common.cli import log
-from common.errors import UserError
-from common.files import atomic
 from scenarios.camera import Camera, Image
 from scenarios.geometry import Pose
 from scenarios.towns import Town, load_town
 from scenarios.weather import Weather, load_weathers
 from simulator.embedded.world import EmbeddedWorld
 from simulator.world import Scene, World
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
+from steerlab_common.files import atomic
 
 CAMERA = Camera(width=400, height=260)
 SUFFIXES = (".jpg", ".jpeg", ".png")

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from common import cli
+from steerlab_common import cli
 
 
 def main() -> None:

@@ -6,14 +6,14 @@ import secrets
 import time
 from pathlib import Path
 
-from common.errors import match_name
-from common.records import yaml_names
 from scenarios.towns import PLANS, Town, load_town, map_files
 from simulator.embedded.renderer import Renderer
 from simulator.serve.episode import Episode
 from simulator.serve.streams import Streams
 from simulator.serve.wire import Settings
 from simulator.world import TICK_S
+from steerlab_common.errors import match_name
+from steerlab_common.records import yaml_names
 
 _LONGEST_FREE_STEP_S = 0.1
 

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import msgpack
 
-from common.cli import log
-from common.errors import UserError
 from simulator.serve.wire import Refusal
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
 
 MESSAGE_LIMIT_BYTES = 32_000_000
 _ITEM_LIMIT = 200_000

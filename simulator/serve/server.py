@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from common.cli import log
-from common.errors import UserError
 from simulator.serve.calls import Calls
 from simulator.serve.engine import Engine
 from simulator.serve.rpc import Caller
 from simulator.serve.streams import Streams
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
 
 Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 

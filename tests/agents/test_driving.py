@@ -8,7 +8,6 @@ from agents.drivers import AgentFailure, expert, load_agent, seeing
 from agents.expert import expert_steer
 from agents.loop import drive
 from agents.navigator import Navigator
-from common.errors import UserError
 from scenarios.camera import Camera
 from scenarios.commands import Command
 from scenarios.roads.lanes import Light
@@ -19,6 +18,7 @@ from scenarios.vehicle import LENGTH_M, WIDTH_M
 from scenarios.weather import load_weather
 from simulator.embedded.world import EmbeddedWorld
 from simulator.world import Scene
+from steerlab_common.errors import UserError
 
 
 def ticks(town, navigator, driver=expert, **scene):

@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 from collect.run import collect
-from common.errors import UserError
 from recordings.mix import draw_sample
 from recordings.store import list_episodes
 from scenarios.compositions import load_composition
+from steerlab_common.errors import UserError
 from tests.support import command, environment, run
 
 SMALL = {"camera": "32x24", "workers": 1}

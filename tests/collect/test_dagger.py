@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from collect.run import collect
-from common.errors import UserError
+from steerlab_common.errors import UserError
 from tests.evaluate.test_models import write_model
 from tests.evaluate.traces import AVENUE
 

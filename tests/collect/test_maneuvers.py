@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from collect.run import collect
-from common.errors import UserError
 from scenarios.maneuvers import MANEUVERS
 from scenarios.vehicle import curvature_per_m
+from steerlab_common.errors import UserError
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,6 @@ import pytest
 import shapely
 from scipy.spatial import KDTree
 
-from common.errors import UserError
 from scenarios.geometry import Pose
 from scenarios.looks import LOOKS, load_look, look_of
 from scenarios.towns import Town, load_town
@@ -16,6 +15,7 @@ from simulator.embedded.body import Body
 from simulator.embedded.car import Car
 from simulator.embedded.stage import stage_for
 from simulator.world import TICK_S, Collision, Control, Scene
+from steerlab_common.errors import UserError
 
 CRUISE = Control(0, 0.117)
 

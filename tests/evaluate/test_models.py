@@ -6,9 +6,9 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from agents.model_card import Crop, ModelCard, Preprocessing, Provenance
-from common.errors import UserError
 from evaluate.run import evaluate
 from scenarios.camera import Camera
+from steerlab_common.errors import UserError
 from tests.evaluate.traces import AVENUE
 
 

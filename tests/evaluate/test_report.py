@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from common.cli import log
-from common.tables import write_csv
 from evaluate.folder import load_evaluation
 from evaluate.report import drives
 from evaluate.report.page import write_report
@@ -18,6 +16,8 @@ from evaluate.report.video import Clip
 from evaluate.run import evaluate
 from evaluate.trace import write_trace
 from scenarios.camera import Camera
+from steerlab_common.cli import log
+from steerlab_common.tables import write_csv
 from tests.evaluate import traces
 from tests.support import open_page
 

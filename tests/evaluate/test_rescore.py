@@ -3,10 +3,10 @@ import json
 import pandas as pd
 import pytest
 
-from common.cli import log
-from common.errors import UserError
 from evaluate.rescoring import rescore
 from evaluate.rules import RULES, Kind
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
 from tests.support import run
 
 OFF_LANE = "Agent went outside its route lanes for about 38.0 meters (10.0% of the completed route)"

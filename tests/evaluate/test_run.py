@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from common.errors import UserError
 from evaluate.rescoring import rescore
 from recordings.episode import decode_image
 from scenarios.camera import Camera
 from simulator.embedded.world import EmbeddedWorld
 from simulator.session import Session
 from simulator.world import SimulatorError
+from steerlab_common.errors import UserError
 from tests.support import run
 
 CHANGING = """<routes><route id="&lt;script&gt;" town="Block">

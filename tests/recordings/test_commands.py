@@ -2,12 +2,12 @@ import logging
 
 import pytest
 
-from common.errors import UserError
 from recordings.exports import export_dataset
 from recordings.imports import import_logs
 from recordings.overview import show
 from recordings.verify import verify
 from scenarios.towns import load_town
+from steerlab_common.errors import UserError
 from tests.support import open_page, run
 
 

@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
 
-from common.errors import UserError
 from recordings.exports import export_dataset
 from recordings.imports import import_logs
 from recordings.store import list_episodes
+from steerlab_common.errors import UserError
 
 
 @pytest.fixture

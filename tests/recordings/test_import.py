@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from common.errors import UserError
 from recordings import imports
 from recordings.imports import import_logs
 from recordings.logs.columns import read_cell
@@ -15,6 +14,7 @@ from recordings.logs.table import Table
 from recordings.mix import draw_sample
 from recordings.store import list_episodes
 from scenarios.camera import Camera
+from steerlab_common.errors import UserError
 
 
 def rows(data):

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from common.errors import UserError
 from recordings.mix import draw_sample, frames_to_record
 from recordings.store import frames_by_maneuver
 from scenarios.camera import Camera
 from scenarios.compositions import load_composition
+from steerlab_common.errors import UserError
 
 
 def split(sample):

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from common.errors import UserError
 from recordings.episode import SCHEMA, EpisodeInfo, decode_image, encode_image, open_episode
 from recordings.store import list_episodes, write_episode
 from recordings.verify import verify
+from steerlab_common.errors import UserError
 
 
 def test_pandas_reads_a_dataset_of_full_and_bare_episodes(tmp_path, store):

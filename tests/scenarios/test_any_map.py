@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from collect.run import collect
-from common.errors import UserError
 from evaluate.run import evaluate
 from scenarios.roads.dialects import translate_for_carla
 from scenarios.roads.document import parse
 from scenarios.routes import generate_routes
 from scenarios.towns import load_town
+from steerlab_common.errors import UserError
 
 WIDTH = '<width sOffset="0" a="3.5" b="0" c="0" d="0"/>'
 

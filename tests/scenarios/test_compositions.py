@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from common.errors import UserError
 from scenarios.compositions import load_composition, shipped_compositions
 from scenarios.maneuvers import MANEUVERS
+from steerlab_common.errors import UserError
 
 REFERENCE_FRAMES = {
     "drunk_dagger_hard": 18_334,

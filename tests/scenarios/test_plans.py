@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
-from common.errors import UserError
 from scenarios.drawing import draw_roads
 from scenarios.geometry import Pose, wrap
 from scenarios.plans.build import build_opendrive
@@ -19,6 +18,7 @@ from scenarios.plans.curves import joining
 from scenarios.plans.plan import Plan
 from scenarios.roads.planner import lane_graph
 from scenarios.towns import PLANS, load_town
+from steerlab_common.errors import UserError
 
 SHIPPED = ["Town01", "Town02", "Practice", "Town04", "Town06"]
 RING = "{points: [[0, 0], [90, 0], [90, 90], [0, 90]], loop: true}"

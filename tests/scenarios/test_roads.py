@@ -3,13 +3,13 @@ import pickle
 import numpy as np
 import pytest
 
-from common.errors import UserError
 from scenarios.commands import Command
 from scenarios.roads.lanes import Light
 from scenarios.roads.path import PathTracker
 from scenarios.roads.planner import NoRoute, path_through
 from scenarios.routes import generate_routes
 from scenarios.towns import load_town
+from steerlab_common.errors import UserError
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from common.errors import UserError
 from scenarios.route_files import read_routes, write_routes
 from scenarios.routes import generate_routes
 from scenarios.towns import load_town
+from steerlab_common.errors import UserError
 
 START, GOAL = 'x="20" y="109.4" z="0"', 'x="120" y="109.4" z="0"'
 WAYPOINTS = f"<waypoint {START}/><waypoint {GOAL}/>"

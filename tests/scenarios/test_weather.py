@@ -1,7 +1,7 @@
 import pytest
 
-from common.errors import UserError
 from scenarios.weather import load_weather
+from steerlab_common.errors import UserError
 
 
 def test_an_unknown_base_is_traced_to_its_file(tmp_path):

@@ -12,8 +12,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from common import cli
-from common.executor import _follow_parent
 from simulator.embedded import car as cars
 from simulator.serve import blueprints, episode, wire
 from simulator.serve.actors import Vehicle
@@ -23,6 +21,8 @@ from simulator.serve.lights import TrafficLight
 from simulator.serve.rpc import call
 from simulator.serve.server import listen
 from simulator.serve.streams import Streams
+from steerlab_common import cli
+from steerlab_common.executor import _follow_parent
 
 FAULTS = {}
 COUNTS = Counter()

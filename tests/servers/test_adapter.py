@@ -7,13 +7,13 @@ import carla
 import numpy as np
 import pytest
 
-from common.errors import UserError
 from scenarios.roads.lanes import Light
 from scenarios.towns import load_town
 from scenarios.weather import load_weather
 from simulator.choice import Simulator
 from simulator.session import Session
 from simulator.world import Control, Scene, SimulatorError
+from steerlab_common.errors import UserError
 from tests.servers.support import Impatient, assert_same, expert_drive, run_once, turning_path
 
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import carla
 import pytest
 
-from common.errors import UserError
 from simulator.carla import locks
 from simulator.session import Session
+from steerlab_common.errors import UserError
 from tests.servers.support import Impatient, assert_same, expert_drive, run_once, wait_until
 from tests.support import command, environment, run
 

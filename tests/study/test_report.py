@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from common.errors import UserError
+from steerlab_common.errors import UserError
 from study import summaries
 from study.report import notes, redraw, scores_of
 from study.rows import Rows, set_aside

@@ -12,7 +12,7 @@ import psutil
 import pytest
 import yaml
 
-from common.errors import UserError
+from steerlab_common.errors import UserError
 from study.run import run_study
 from tests.support import command, environment, open_page, run
 

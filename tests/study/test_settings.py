@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from common.errors import UserError
+from steerlab_common.errors import UserError
 from study.settings import Study, find_study
 
 SMALLEST = """\

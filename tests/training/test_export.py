@@ -11,9 +11,9 @@ import pytest
 
 from agents.model import NetworkAgent, check_simulator, newest_model
 from agents.model_card import load_card
-from common.errors import UserError
 from scenarios.camera import Camera
 from scenarios.commands import Command
+from steerlab_common.errors import UserError
 from tests.support import run
 from training.export import export
 

@@ -11,13 +11,13 @@ import pytest
 
 from agents.model import NetworkAgent
 from agents.model_card import load_card
-from common.errors import UserError
-from common.files import claim
 from recordings.episode import decode_image, encode_image
 from recordings.imports import import_logs
 from recordings.logs.labels import Source
 from scenarios.camera import Camera
 from scenarios.commands import Command
+from steerlab_common.errors import UserError
+from steerlab_common.files import claim
 from tests.support import command, run
 from tests.training.drawn import record, road
 from training.fit import fit

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from common.errors import UserError
+from steerlab_common.errors import UserError
 from training.networks import NETWORKS
 from training.recipes import Augmentation, Recipe, load_recipe
 

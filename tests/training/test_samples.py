@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from common.errors import UserError
 from recordings.episode import encode_image
 from scenarios.camera import Camera
 from scenarios.commands import Command
+from steerlab_common.errors import UserError
 from tests.training.drawn import record, record_bends, road
 from training import frames as frames_module
 from training.augment import augment

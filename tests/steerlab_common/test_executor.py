@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from common.errors import UserError
-from common.executor import Cluster, Pool, WorkerDied
+from steerlab_common.errors import UserError
+from steerlab_common.executor import Cluster, Pool, WorkerDied
 
 
 def square_or_die(number):

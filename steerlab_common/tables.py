@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from common.files import atomic
+from steerlab_common.files import atomic
 
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe leads.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")

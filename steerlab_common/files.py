@@ -13,7 +13,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from common.errors import UserError
+from steerlab_common.errors import UserError
 
 
 def read_bytes(path: Path, limit_mb: float) -> bytes:

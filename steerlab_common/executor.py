@@ -13,8 +13,8 @@ from typing import Any, Generic, Self, TypeVar
 import loky
 from tqdm import tqdm
 
-from common.cli import log
-from common.errors import UserError
+from steerlab_common.cli import log
+from steerlab_common.errors import UserError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

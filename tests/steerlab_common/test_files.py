@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
-from common.errors import UserError
-from common.files import atomic, claim, write_text
-from common.tables import from_text, write_csv
+from steerlab_common.errors import UserError
+from steerlab_common.files import atomic, claim, write_text
+from steerlab_common.tables import from_text, write_csv
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path):

@@ -8,8 +8,8 @@ from typing import Any, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from common.errors import UserError, match_name, suggestion
-from common.files import read_text
+from steerlab_common.errors import UserError, match_name, suggestion
+from steerlab_common.files import read_text
 
 YAML_LIMIT_MB = 1
 YAML_LIMIT_DEPTH = 20

@@ -9,12 +9,12 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from common.files import write_text
+from steerlab_common.files import write_text
 
 
 def write_page(path: Path, package: str, template: str, **values: object) -> None:
     """Render `package/templates/template`, which extends `page.html`. Text is escaped."""
-    loaders = [jinja2.PackageLoader(package), jinja2.PackageLoader("common")]
+    loaders = [jinja2.PackageLoader(package), jinja2.PackageLoader("steerlab_common")]
     pages = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,

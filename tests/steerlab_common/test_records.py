@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from common.errors import UserError
-from common.records import load_yaml
 from scenarios.camera import Camera, load_camera
 from scenarios.weather import load_weather, load_weathers, presets
+from steerlab_common.errors import UserError
+from steerlab_common.records import load_yaml
 
 
 def saved(folder, content, name="my camera é.yaml"):

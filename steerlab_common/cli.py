@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
-from common.errors import UserError
-from common.shadowing import unshadow_agents
+from steerlab_common.errors import UserError
+from steerlab_common.shadowing import unshadow_agents
 
 Number = TypeVar("Number", int, float)
 

@@ -1,1 +1,0 @@
-"""The little that all packages share."""
