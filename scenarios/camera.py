@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ class Camera(Record):
     pitch_deg: float = Field(-10.0, ge=-90, le=90, description="up is positive")
     yaw_deg: float = Field(0.0, ge=-180, le=180, description="right is positive")
     side_offset_m: float = Field(0.8, gt=0, le=3, description="to each side camera")
+    kind: Literal["rgb", "segmentation"] = "rgb"
 
     def with_sides(self) -> tuple["Camera", "Camera", "Camera"]:
         """The centre, left and right cameras."""
@@ -36,18 +38,20 @@ class Camera(Record):
         return self, left, right
 
     def __str__(self) -> str:
-        changed = self.model_dump(exclude={"width", "height"}, exclude_defaults=True)
-        return " ".join(
-            [f"{self.width}x{self.height}", *(f"{k}={v:g}" for k, v in changed.items())]
-        )
+        changed = self.model_dump(exclude={"width", "height", "kind"}, exclude_defaults=True)
+        words = [f"{self.width}x{self.height}", *(f"{k}={v:g}" for k, v in changed.items())]
+        return " ".join(words if self.kind == "rgb" else [*words, self.kind])
 
 
 def load_camera(text: str | Path) -> Camera:
-    """A size such as 160x120, or a YAML file of `Camera`'s fields."""
+    """A size such as 160x120, `segmentation`, or a YAML file of `Camera`'s fields."""
+    if str(text).strip().casefold() == "segmentation":
+        return Camera(kind="segmentation")
     if size := re.fullmatch(r"\s*(\d+)\s*[xX×]\s*(\d+)\s*", str(text)):
         return Camera.checked({"width": size[1], "height": size[2]}, f"camera {text}")
     if Path(text).suffix.lower() not in YAML_SUFFIXES:
         raise UserError(
-            f"Unknown camera {str(text)!r}. Give a size such as 160x120 or a YAML file."
+            f"Unknown camera {str(text)!r}. Give a size such as 160x120, the word segmentation, "
+            "or a YAML file."
         )
     return Camera.from_yaml(Path(text))

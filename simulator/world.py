@@ -54,7 +54,10 @@ class Scene:
     cameras: tuple[Camera, ...] = ()
     speed_mps: float = CRUISE_MPS
     cycle_lights: bool = False  # otherwise they are held green
-    seed: int = 0  # for passing things such as rain; a town's scenery never changes
+    seed: int = 0  # for passing things such as rain
+    # Draws other kerbs, paint, surfaces and light in the embedded simulator, and moves nothing
+    # solid. None is the town's one fixed look, in which every test drives.
+    look_seed: int | None = None
 
 
 class World(Protocol):
