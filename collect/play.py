@@ -130,7 +130,8 @@ def play(world: World, script: Script, viewer: Viewer | None, title: str) -> Tak
         if script.begun():
             pictures = world.images()
             ticks.append(tick)
-            images.append(tuple(map(encode_image, pictures)))
+            kind = script.scene.cameras[0].kind
+            images.append(tuple(encode_image(picture, kind) for picture in pictures))
             if viewer:
                 viewer.show(pictures[0], tick.expert_steer, title)
     return Take(path, ticks, images) if ticks else None

@@ -13,9 +13,10 @@ from agents.viewer import Viewer
 from collect.goal import Series
 from collect.play import Take, play, scripts
 from recordings.episode import IMAGES, EpisodeInfo
+from recordings.frozen import frozen_camera
 from recordings.store import write_episode
 from scenarios.geometry import wrap
-from simulator.world import TICK_S, World
+from simulator.world import TICK_S, SimulatorError, World
 from steerlab_common.errors import UserError
 
 TRIES = 25
@@ -44,7 +45,12 @@ def record(world: World, job: Job) -> Recorded:
                 f"{series.driver} cannot drive: {failure}. Give another --driver."
             ) from None
         if take:
-            write_episode(job.data, _info(series, job.number), _columns(series, take))
+            columns = _columns(series, take)
+            if fault := frozen_camera(columns, series.camera):
+                raise SimulatorError(
+                    f"The camera froze, so {series.name(job.number)} was dropped: {fault}"
+                )
+            write_episode(job.data, _info(series, job.number), columns)
             return Recorded(len(take.ticks), dropped)
     raise UserError(
         f"{series.town.name} has too little room for {series.maneuver.name}: no place suited it, "

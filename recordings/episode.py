@@ -112,12 +112,14 @@ class Episode:
         return content
 
 
-def encode_image(rgb: Image) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), _JPEG)[1].tobytes()
+def encode_image(rgb: Image, kind: str = "rgb") -> bytes:
+    """JPEG, or PNG for a segmentation camera, whose colours are classes and must stay exact."""
+    suffix, options = (".png", ()) if kind == "segmentation" else (".jpg", _JPEG)
+    return cv2.imencode(suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
 def decode_image(encoded: bytes) -> Image:
-    """A stored picture: JPEG, or PNG where an import brought that."""
+    """A stored picture: JPEG or PNG."""
     flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
     rgb = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags)
     if rgb is None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from recordings.episode import open_episode
+from recordings.frozen import frozen_camera
 from recordings.store import episode_files, no_episodes
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
@@ -28,7 +29,8 @@ def verify(data: Path = Path("data")) -> int:
 
 def _check(path: Path) -> int:
     episode = open_episode(path)
-    episode.content()
+    if fault := frozen_camera(episode.read().to_pydict(), episode.info.camera):
+        raise UserError(f"{path}: the camera froze: {fault}. Delete the file to leave it out.")
     if episode.info.name != path.stem:
         raise UserError(
             f"{path} holds the episode {episode.info.name}. "

@@ -4,6 +4,7 @@ python -m tests.servers.faulty_server PORT
 """
 
 import asyncio
+import math
 import os
 import signal
 import sys
@@ -70,6 +71,8 @@ class FaultyStreams(Streams):
             pixels = pixels[:, [2, 1, 0, 3]]
         if FAULTS.get("stale_images"):
             pixels, self.earlier[stream_id] = self.earlier.get(stream_id, pixels), pixels
+        if number >= FAULTS.get("frozen_from", math.inf):
+            pixels = self.earlier.setdefault(stream_id, pixels)
         return pixels.tobytes()
 
 
