@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from steerlab_common.errors import UserError
-from steerlab_common.shadowing import unshadow_agents
 
 Number = TypeVar("Number", int, float)
 
@@ -102,8 +101,6 @@ def run(main: Callable[[], int | None]) -> NoReturn:
     logging.raiseExceptions = False  # `| head` closes the pipe, which is no fault
     # SIGTERM unwinds as Ctrl-C does, so that workers and servers are left tidy.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for folder in unshadow_agents():
-        log.warning("Ignoring the `agents` package in %s: steerlab has its own.", folder or ".")
     try:
         sys.exit(main())
     except UserError as error:

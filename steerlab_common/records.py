@@ -1,7 +1,7 @@
 """Frozen, checked records, and the YAML files that users write them in."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -35,13 +35,13 @@ class Record(BaseModel):
         return data
 
     @classmethod
-    def checked(cls, data: object, source: object) -> Self:
+    def checked(cls, data: object, source: object, spell: Callable[[str], str] = str) -> Self:
         """The record for a user's `data`. An error names `source`, the key and the value."""
         try:
             return cls.model_validate(data)
         except ValidationError as error:
             fault = error.errors()[0]
-            where = "".join(f"{part}: " for part in fault["loc"])
+            where = "".join(f"{spell(str(part))}: " for part in fault["loc"])
             message = fault["msg"].removeprefix("Value error, ")
             if fault["type"] == "model_type":
                 message = "expected keys with values"

@@ -1,19 +1,33 @@
-"""CARLA ships a package that is also named `agents`, and many users have it on PYTHONPATH."""
+"""CARLA ships a package that is also named `agents`, and many users have it on their path."""
 
 import sys
+from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
+PACKAGES = (
+    *("steerlab", "study", "evaluate", "training", "collect", "recordings", "agents"),
+    *("simulator", "scenarios", "steerlab_common"),
+)
+"""The top-level names that steerlab takes."""
 
-def unshadow_agents() -> list[str]:
-    """Move each folder that holds another `agents` to the end of the search path, and name it.
+_OURS = Path(__file__).resolve().parents[1] / "agents"
 
-    Worker processes inherit the new order.
-    """
-    ours = Path(__file__).resolve().parents[1]
-    others = [
-        entry
-        for entry in sys.path
-        if Path(entry, "agents", "__init__.py").is_file() and Path(entry).resolve() != ours
-    ]
-    sys.path.sort(key=others.__contains__)
-    return others
+
+class _EveryAgentsFolder:
+    """Ours, then each other one on the path as it is now, since scripts add CARLA's late."""
+
+    def __iter__(self) -> Iterator[str]:
+        others = (Path(entry, "agents").resolve() for entry in sys.path)
+        return iter(dict.fromkeys(str(folder) for folder in (_OURS, *others) if folder.is_dir()))
+
+
+def share_agents() -> None:
+    """Let `agents.navigation` and `agents.model` both import, whichever package came first."""
+    path = sys.path.copy()
+    # A user's agents.py is no package, so ours is the one that is loaded, unless theirs has been.
+    sys.path.insert(0, str(_OURS.parent))
+    try:
+        import_module("agents").__path__ = _EveryAgentsFolder()  # type: ignore[assignment]
+    finally:
+        sys.path[:] = path

@@ -1,0 +1,89 @@
+"""The settings of `steerlab collect`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import model_validator
+
+from scenarios.camera import Camera
+from scenarios.compositions import Composition
+from simulator.choice import SimulatorSettings
+from steerlab_common.errors import UserError
+from steerlab_common.settings import Many, Name, Seed, Settings, UserPath, or_text, setting
+
+FRAMES = 3000
+SURPLUS = 4
+
+
+class RecordingSettings(Settings):
+    """How frames are recorded, whatever the maneuver. These are a study's `collect` keys too."""
+
+    town: Many[Name] = setting(
+        ..., "names, or paths of .xodr maps or YAML plans", metavar="TOWN", also=("towns",)
+    )
+    weather: Many[Name] = setting(
+        ("train",), "presets, the sets train and new, or YAML files", metavar="NAME"
+    )
+    camera: Annotated[Any, or_text(Camera, Mapping)] = setting(
+        None, "a size such as 320x240, or a YAML file", metavar="SIZE|FILE", otherwise="160x120"
+    )
+    side_cameras: bool = setting(False, "also record a left and a right view")
+    surplus: int = setting(
+        SURPLUS,
+        "with --size, the frames to record for each one that training samples",
+        metavar="N",
+        ge=1,
+        le=100,
+    )
+    seed: Seed = setting(0, "another seed gives other episodes", metavar="N")
+
+
+class CollectSettings(RecordingSettings, SimulatorSettings):
+    """Record driving maneuvers. Running it again records only what is still missing."""
+
+    COMMAND = "collect"
+
+    maneuver: Many[Name] | None = setting(
+        None,
+        "names, or YAML files of your own maneuvers",
+        metavar="NAME|FILE",
+        otherwise="all, the reference study's ten",
+        also=("maneuvers",),
+    )
+    frames: int | None = setting(
+        None,
+        "at least this many of each maneuver in each town",
+        metavar="N",
+        otherwise=str(FRAMES),
+        ge=1,
+        le=10_000_000,
+    )
+    composition: Annotated[Any, or_text(Composition, Mapping)] = setting(
+        None, "record what this mix needs: 0 to 15, a YAML file, or name=weight,...", metavar="MIX"
+    )
+    size: int | None = setting(
+        None, "the composition's training frames", metavar="N", ge=1, le=10_000_000
+    )
+    driver: Any = setting(
+        None,
+        "DAgger: this model folder or agent drives, and the expert labels",
+        metavar="MODEL|module:Class",
+    )
+    cross_simulator: bool = setting(False, "allow a driver that learnt in the other simulator")
+    show: bool = setting(False, "watch in a window, with one worker")
+    out: UserPath = setting(Path("data"), "the dataset's folder", metavar="DIR")
+
+    @model_validator(mode="after")
+    def _has_one_goal(self) -> Self:
+        if (self.composition is None) != (self.size is None):
+            raise UserError("Give --composition with --size, or else --maneuver with --frames.")
+        if self.size:
+            self.refuse(["frames"], "with --composition and --size, which say what to record")
+        else:
+            self.refuse(["surplus"], "without --composition and --size")
+        if self.driver is None:
+            self.refuse(["cross_simulator"], "without --driver")
+        if self.show and self.workers != 1:
+            self.refuse(["workers"], "with --show, which uses one worker")
+        return self

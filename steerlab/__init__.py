@@ -1,0 +1,3 @@
+"""steerlab."""
+
+import steerlab_common  # noqa: F401
