@@ -1,4 +1,4 @@
-"""The one loop that steps a world with a driver. Collecting and evaluating both use it."""
+"""The one loop under collecting, evaluating and Gymnasium: `reset`, then `step` with each action."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -10,39 +10,79 @@ from scenarios.vehicle import CRUISE_MPS
 from simulator.world import Control, Scene, State, World
 
 
+class Action(NamedTuple):
+    """What a driver does. With neither pedal given, the harness works both."""
+
+    steer: float
+    throttle: float | None = None
+    brake: float | None = None
+
+
 class Moment(NamedTuple):
-    """All that is known when a driver is asked to steer."""
+    """All that is known when a driver is asked to act. `world.images()` is its picture."""
 
     world: World
     state: State
     guidance: Guidance
     expert_steer: float
+    pedals: tuple[float, float]  # the harness's throttle and brake
+    waiting: bool  # the harness would slow or hold the car for a light or sign
+
+    def control(self, action: Action) -> Control:
+        if action.throttle is None and action.brake is None:
+            return Control(action.steer, *self.pedals)
+        return Control(action.steer, action.throttle or 0.0, action.brake or 0.0)
 
 
 Driver = Callable[[Moment], float]
 
 
+class Simulation:
+    """A car in a scene, with its navigator, the expert's label and the harness's pedals."""
+
+    def __init__(self, world: World, obey_signals: bool = True) -> None:
+        self._world, self._obey_signals = world, obey_signals
+
+    def reset(self, scene: Scene, navigator: Navigator) -> Moment:
+        state = self._world.start(scene)
+        self._navigator = navigator
+        self._speed = SpeedController(state.holding_throttle)
+        self._signals = SignalKeeper(self._world)
+        return self._observe(state)
+
+    def step(self, action: Action) -> Moment:
+        return self._observe(self._world.step(self._moment.control(action)))
+
+    def _observe(self, state: State) -> Moment:
+        guidance, path = self._navigator.update(state.pose), self._navigator.path
+        label = expert_steer(path, guidance.index, state.pose, state.speed_mps)
+        target_mps = CRUISE_MPS
+        if self._obey_signals:
+            target_mps = self._signals.target_mps(path, guidance.s_m, state.speed_mps)
+        pedals = self._speed.pedals(state.speed_mps, target_mps)
+        self._moment: Moment = Moment(
+            self._world, state, guidance, label, pedals, target_mps < CRUISE_MPS
+        )
+        return self._moment
+
+
 class Tick(NamedTuple):
+    """A moment, with what the driver made of it."""
+
     state: State
     guidance: Guidance
     expert_steer: float
     control: Control
-    waiting: bool  # the harness is slowing or holding the car for a light or sign
+    waiting: bool
 
 
 def drive(
     world: World, scene: Scene, navigator: Navigator, driver: Driver, obey_signals: bool = True
 ) -> Iterator[Tick]:
     """Ticks without end. Each comes before its control acts, so `world.images()` is its picture."""
-    state = world.start(scene)
-    speed, signals = SpeedController(state.holding_throttle), SignalKeeper(world)
+    simulation = Simulation(world, obey_signals)
+    now = simulation.reset(scene, navigator)
     while True:
-        guidance = navigator.update(state.pose)
-        label = expert_steer(navigator.path, guidance.index, state.pose, state.speed_mps)
-        steer = driver(Moment(world, state, guidance, label))
-        target_mps = CRUISE_MPS
-        if obey_signals:
-            target_mps = signals.target_mps(navigator.path, guidance.s_m, state.speed_mps)
-        control = Control(steer, *speed.pedals(state.speed_mps, target_mps))
-        yield Tick(state, guidance, label, control, target_mps < CRUISE_MPS)
-        state = world.step(control)
+        action = Action(driver(now))
+        yield Tick(now.state, now.guidance, now.expert_steer, now.control(action), now.waiting)
+        now = simulation.step(action)

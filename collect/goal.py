@@ -1,24 +1,26 @@
 """What a dataset should hold, as numbered series of episodes that never change."""
 
-import hashlib
 import math
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from agents.model_card import ONNX_FILE
+from agents.choice import AgentSpec
 from recordings.episode import Episode, open_episode
 from recordings.store import episode_path
 from scenarios.camera import Camera
 from scenarios.looks import look_of
-from scenarios.maneuvers import DAGGER, MANEUVERS, Maneuver, maneuver_names
+from scenarios.maneuvers import MANEUVERS, Maneuver
 from scenarios.sites import find_sites
 from scenarios.towns import Town
 from scenarios.weather import Weather
 from simulator.world import TICK_HZ
 from steerlab_common.errors import UserError
-from steerlab_common.files import digest, slug
+from steerlab_common.files import slug
+from steerlab_common.identity import identity
+from steerlab_common.registry import Registry
 
 EPISODE_LIMIT_FRAMES = 20 * TICK_HZ
 
@@ -34,18 +36,22 @@ class Series:
     camera: Camera
     side_cameras: bool
     seed: int
-    driver: Path | None = None
+    driver: AgentSpec | None = None
     flags: Mapping[str, str] = field(default_factory=dict, compare=False)  # as the user typed them
 
     @cached_property
     def key(self) -> str:
         """Changes with anything that changes an episode."""
-        records = (look_of(self.town), self.weather, self.maneuver, self.camera)
-        return digest(
-            [self.simulator, self.town.name, self.town.map_hash, self.side_cameras, self.seed],
-            [record.model_dump(mode="json", exclude={"title"}) for record in records],
-            self.driver and hashlib.sha256((self.driver / ONNX_FILE).read_bytes()).hexdigest(),
+        return identity(
+            [self.simulator, self.town.name, self.town.map_hash, look_of(self.town), self.weather],
+            [self.maneuver, self.camera, self.side_cameras, self.seed, self.driver],
         )
+
+    @property
+    def entropy(self) -> list[int]:
+        """What its random streams come from. The camera and the release do not move the car."""
+        names = self.town.name, self.weather.name, self.maneuver.name
+        return [self.seed, *(zlib.crc32(name.encode()) for name in names)]
 
     def name(self, number: int) -> str:
         parts = (slug(self.town.name), self.maneuver.name, slug(self.weather.name), self.key[:8])
@@ -90,23 +96,24 @@ class Goal:
     camera: Camera = field(default_factory=Camera)
     side_cameras: bool = False
     seed: int = 0
-    driver: Path | None = None  # the model folder that drives `dagger`
+    driver: AgentSpec | None = None  # who drives `dagger`
     per_town: bool = False  # whether `frames` is for each town, or for all together
     # What the user typed, by flag, or as "town NAME" and "weather NAME" for one of several files.
     flags: Mapping[str, str] = field(default_factory=dict)
+    maneuvers: Registry[Maneuver] = field(default_factory=lambda: MANEUVERS)
 
     def quotas(self, simulator: str, data: Path) -> Iterator[Quota]:
         for given, frames in self.frames.items():
-            (name,) = maneuver_names([given])
+            name = self.maneuvers.spelling(given)
             towns = self.towns_for(name)
-            if name == DAGGER and self.driver is None:
+            if self.maneuvers[name].driven_m is not None and self.driver is None:
                 raise UserError(
-                    "The dagger maneuver needs a network to drive: give --driver MODEL."
+                    f"The {name} maneuver needs a network to drive: give --driver MODEL."
                 )
             if not towns:
                 raise UserError(
                     f"{' and '.join(town.name for town in self.towns)} offers no place for {name} "
-                    f"({MANEUVERS[name].title}). Add another --town, or leave that maneuver out."
+                    f"({self.maneuvers[name].title}). Add another --town, or leave that maneuver out."
                 )
             each = math.ceil(frames / len(self.weathers) / (1 if self.per_town else len(towns)))
             for town in towns:
@@ -114,7 +121,7 @@ class Goal:
                     yield Quota(self._series(simulator, town, weather, name), each, data)
 
     def towns_for(self, maneuver: str) -> list[Town]:
-        kinds = MANEUVERS[maneuver].sites
+        kinds = self.maneuvers.find(maneuver).sites
         return [town for town in self.towns if any(find_sites(town.roads, kind) for kind in kinds)]
 
     def _series(self, simulator: str, town: Town, weather: Weather, maneuver: str) -> Series:
@@ -123,9 +130,9 @@ class Goal:
             for flag, value in self.flags.items()
             if " " not in flag or flag in (f"town {town.name}", f"weather {weather.name}")
         }
-        driver = self.driver if maneuver == DAGGER else None
+        driver = self.driver if self.maneuvers[maneuver].driven_m is not None else None
         settings = (self.camera, self.side_cameras, self.seed, driver, typed)
-        return Series(simulator, town, weather, MANEUVERS[maneuver], *settings)
+        return Series(simulator, town, weather, self.maneuvers[maneuver], *settings)
 
     def stored(self, simulator: str, data: Path) -> tuple[list[Episode], int]:
         """Without driving: the goal's episodes that are in `data`, and the frames that it lacks."""

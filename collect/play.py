@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.disturbances import Drift, HeldSteering, Supervised, Weaving
-from agents.drivers import Agent, expert, seeing
+from agents.drivers import expert
 from agents.loop import Driver, Tick, drive
 from agents.navigator import Navigator
 from agents.viewer import Viewer
@@ -48,11 +48,11 @@ class Script(NamedTuple):
 def scripts(series: Series, number: int) -> Iterator[Script]:
     """Tries at an episode, each in another place, but all to the same side."""
     roads, maneuver = series.town.roads, series.maneuver
-    entropy = int(series.key, 16)
-    phase = np.random.default_rng(entropy).random()
-    rng = np.random.default_rng([entropy, number])
+    phase = np.random.default_rng(series.entropy).random()
+    # NumPy pads entropy with zeros, so the numbers start at 1 to keep clear of the phase's stream.
+    rng = np.random.default_rng([*series.entropy, number + 1])
     kinds = [kind for kind in maneuver.sites if find_sites(roads, kind)]
-    if series.driver and not _network(series).uses_command:
+    if series.driver and not series.driver.uses_command:
         kinds = [kind for kind in kinds if kind not in _COMMANDED] or kinds
     kind = kinds[(number + int(phase * len(kinds))) % len(kinds)]
     sites = find_sites(roads, kind)
@@ -72,7 +72,8 @@ def _script(
     off_m, off_deg = rng.uniform(-1, 1, 2) * (maneuver.start_off_m, maneuver.start_off_deg)
     start = path.pose(0).moved(rng.uniform(-0.2, 0.2), float(off_m), math.radians(off_deg))
     cameras = series.camera.with_sides() if series.side_cameras else (series.camera,)
-    scene = Scene(series.town, series.weather, start, cameras, seed=int(rng.integers(2**31)))
+    seed, look_seed = rng.integers(2**31, size=2).tolist()
+    scene = Scene(series.town, series.weather, start, cameras, seed=seed, look_seed=look_seed)
     # Starting on the second point puts a lane change in force from the first frame.
     navigator = Navigator(path, first_index=int(path.changing[1]))
 
@@ -87,11 +88,11 @@ def _script(
         drift = Drift(path, begin_m, aside_m, math.radians(angle_deg), wide)
         return Script(scene, navigator, drift, lambda: drift.over, _settled(lambda: drift.over))
     driver: Driver = Weaving(path, maneuver.weave, rng) if maneuver.weave else expert
-    if maneuver.driven_m is not None:
-        network = _network(series)
-        if not network.uses_command:
+    if series.driver and maneuver.driven_m is not None:
+        if not series.driver.uses_command:
             navigator = Navigator(path, any_exit=True)
-        driver, length_m = Supervised(seeing(network), navigator), length_m + maneuver.driven_m
+        driver = Supervised(series.driver.new_driver(), navigator)
+        length_m += maneuver.driven_m
     return Script(scene, navigator, driver, lambda: True, lambda t: t.guidance.s_m >= length_m)
 
 
@@ -105,13 +106,6 @@ def _settled(over: Callable[[], bool]) -> Callable[[Tick], bool]:
         return calm_ticks > _SETTLED_TICKS
 
     return ended
-
-
-def _network(series: Series) -> Agent:
-    from agents.model import loaded_network  # scripted maneuvers need no ONNX Runtime
-
-    assert series.driver is not None
-    return loaded_network(series.driver, series.key)
 
 
 def play(world: World, script: Script, viewer: Viewer | None, title: str) -> Take | None:

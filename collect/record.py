@@ -35,16 +35,20 @@ class Recorded(NamedTuple):
 
 
 def record(world: World, job: Job) -> Recorded:
+    try:
+        return _record(world, job)
+    except AgentFailure as failure:
+        assert job.series.driver
+        raise UserError(
+            f"{job.series.driver.name} cannot drive: {failure}. Give another --driver."
+        ) from None
+
+
+def _record(world: World, job: Job) -> Recorded:
     series = job.series
     viewer = Viewer() if job.show else None
     for dropped, script in enumerate(islice(scripts(series, job.number), TRIES)):
-        try:
-            take = play(world, script, viewer, series.name(job.number))
-        except AgentFailure as failure:
-            raise UserError(
-                f"{series.driver} cannot drive: {failure}. Give another --driver."
-            ) from None
-        if take:
+        if take := play(world, script, viewer, series.name(job.number)):
             columns = _columns(series, take)
             if fault := frozen_camera(columns, series.camera):
                 raise SimulatorError(

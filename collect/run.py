@@ -1,75 +1,65 @@
 """Records what a dataset lacks."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 from tqdm import tqdm
 
+from agents.choice import AgentSpec, choose_agent
 from agents.viewer import Viewer
 from collect.goal import Goal, Quota
 from collect.record import Job, record
+from collect.settings import FRAMES, CollectSettings
 from recordings.episode import Episode
-from recordings.mix import SURPLUS, SURPLUS_LIMIT, frames_to_record
+from recordings.mix import frames_to_record
+from recordings.store import episode_files, open_episode
 from scenarios.camera import Camera, load_camera
 from scenarios.compositions import Composition, load_composition
-from scenarios.maneuvers import DAGGER, MANEUVERS, maneuver_names
+from scenarios.maneuvers import DAGGER, MANEUVERS, Maneuver, choose_maneuvers
 from scenarios.towns import load_town
 from scenarios.weather import load_weather, load_weathers
-from simulator.choice import EMBEDDED, Simulator
 from simulator.session import Session
 from simulator.world import SimulatorError
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
-from steerlab_common.executor import Workers
 from steerlab_common.files import claim
+from steerlab_common.identity import identity
+from steerlab_common.records import YAML_SUFFIXES
+from steerlab_common.registry import Registry
+from steerlab_common.settings import command_line, takes
 from steerlab_common.tables import show_table
 
-DEFAULT_FRAMES = 3000
 
-
-def collect(
-    towns: Sequence[str | Path],
-    maneuvers: Sequence[str] | None = None,
-    *,
-    frames: int | None = None,
-    composition: Composition | str | int | Path | None = None,
-    size: int | None = None,
-    surplus: int | None = None,
-    weather: Sequence[str | Path] = ("train",),
-    camera: Camera | str | Path | None = None,
-    side_cameras: bool = False,
-    driver: Path | None = None,
-    cross_simulator: bool = False,
-    seed: int = 0,
-    out: Path = Path("data"),
-    show: bool = False,
-    simulator: Simulator = EMBEDDED,
-    workers: Workers = None,
-) -> list[Episode]:
+@takes(CollectSettings, "town", "maneuver")
+def collect(settings: CollectSettings) -> list[Episode]:
     """Record `frames` of each maneuver in each town, or what a composition needs at a size.
 
     Returns the episodes that meet this goal, which are the same whatever else `out` holds.
     """
-    wanted = _frames_wanted(maneuvers, frames, composition, size, surplus, driver)
-    weathers = load_weathers(weather)
-    if Path(out).is_file():
-        raise UserError(f"--out {out} is a file, and a dataset is a folder. Name a folder.")
-    if show:
+    maneuvers, frames = _frames_wanted(settings)
+    _refuse_redefined([maneuvers[name] for name in frames if name not in MANEUVERS], settings.out)
+    weathers, driver = load_weathers(settings.weather), _driver(settings.driver)
+    if settings.show:
         Viewer()  # refuses now, not in a worker, if there is no display
-    with Session(simulator, 1 if show else workers) as session:
-        found = session.towns(towns)
-        chosen = camera if camera is None or isinstance(camera, Camera) else load_camera(camera)
-        if driver is not None:
-            chosen = _drivers_camera(driver, chosen, session.label, cross_simulator)
-        flags = _as_typed(towns, weather, camera, driver, simulator)
-        per_town = composition is None
+    workers = driver.workers(settings.workers) if driver else settings.workers
+    with Session(settings.simulator, 1 if settings.show else workers) as session:
         goal = Goal(
-            found, weathers, wanted, chosen or Camera(), side_cameras, seed, driver, per_town, flags
+            session.towns(settings.town),
+            weathers,
+            frames,
+            _camera(settings, driver, session.label),
+            settings.side_cameras,
+            settings.seed,
+            driver,
+            per_town=settings.size is None,
+            flags=_as_typed(settings),
+            maneuvers=maneuvers,
         )
-        with claim(Path(out)):
-            (episodes,) = meet_goals(session, [goal], Path(out), show=show)
+        with claim(settings.out):
+            (episodes,) = meet_goals(session, [goal], settings.out, show=settings.show)
+    log.info("Next, train a network on them: %s", _next_command(settings))
     return episodes
 
 
@@ -130,7 +120,7 @@ def _report_gaps(goals: Iterable[Goal]) -> None:
     gaps = {
         (town.name, maneuver): None
         for goal in goals
-        for maneuver in maneuver_names(goal.frames)
+        for maneuver in goal.frames
         for town in goal.towns
         if town not in goal.towns_for(maneuver)
     }
@@ -138,60 +128,91 @@ def _report_gaps(goals: Iterable[Goal]) -> None:
         log.info("%s has no place for %s, so the other towns record it.", town, maneuver)
 
 
-def _frames_wanted(
-    maneuvers: Sequence[str] | None,
-    frames: int | None,
-    composition: Composition | str | int | Path | None,
-    size: int | None,
-    surplus: int | None,
-    driver: Path | None,
-) -> dict[str, int]:
-    if min(n for n in (frames, size, 1) if n is not None) < 1:
-        raise UserError("--frames and --size are at least 1.")
-    if surplus is not None and (size is None or not 1 <= surplus <= SURPLUS_LIMIT):
-        raise UserError(f"--surplus is from 1 to {SURPLUS_LIMIT}, and goes with --size.")
-    if composition is None and size is None:
-        names = maneuver_names(maneuvers or ([DAGGER] if driver else ["all"]))
-        wanted = dict.fromkeys(names, frames or DEFAULT_FRAMES)
-    elif composition is None or size is None or maneuvers or frames:
-        raise UserError("Give --composition with --size, or else --maneuver with --frames.")
-    else:
-        mix = composition if isinstance(composition, Composition) else load_composition(composition)
-        surplus = surplus or SURPLUS
-        wanted = frames_to_record(mix.spelt_as(MANEUVERS), size, surplus)
-        log.info(
-            "Composition %s at %s frames needs %s: %d for each one sampled, and validation frames.",
-            *(mix.name, f"{size:,}", f"{sum(wanted.values()):,}", surplus),
+def _frames_wanted(settings: CollectSettings) -> tuple[Registry[Maneuver], dict[str, int]]:
+    """The maneuvers that are known, the user's among them, and the frames of each that is wanted."""
+    usual = DAGGER if settings.driver is not None else "all"
+    maneuvers, names = choose_maneuvers(settings.maneuver or [usual])
+    if settings.size is None:
+        wanted = dict.fromkeys(names, settings.frames or FRAMES)
+    elif any(Path(name).suffix.lower() not in YAML_SUFFIXES for name in settings.maneuver or ()):
+        raise UserError(
+            "--composition says which maneuvers to record. Beside it, --maneuver takes only the "
+            "files that define your own."
         )
-    if driver and DAGGER not in wanted:
-        raise UserError("--driver drives only the dagger maneuver, which was not asked for.")
-    return wanted
+    else:
+        mix = settings.composition
+        mix = mix if isinstance(mix, Composition) else load_composition(mix)
+        wanted = frames_to_record(mix.spelt_as(maneuvers), settings.size, settings.surplus)
+        if settings.maneuver and not wanted.keys() & names:
+            settings.refuse(["maneuver"], "with a composition that has none of its maneuvers")
+        log.info(
+            "To train on %s frames of composition %s, %s are needed: %d for each one that is "
+            "sampled, since neighbouring frames are nearly equal, and some for validation.",
+            *(f"{settings.size:,}", mix.name, f"{sum(wanted.values()):,}", settings.surplus),
+        )
+    if all(maneuvers[name].driven_m is None for name in wanted):
+        settings.refuse(["driver"], f"without the {DAGGER} maneuver, which is the one it drives")
+    return maneuvers, wanted
 
 
-def _drivers_camera(driver: Path, asked: Camera | None, label: str, cross: bool) -> Camera:
-    from agents.model import NetworkAgent, check_simulator
+def _refuse_redefined(own: Sequence[Maneuver], data: Path) -> None:
+    """Training goes by a maneuver's name, so it would mix the old frames with the new."""
+    for maneuver in own:
+        for path in (path for path in episode_files(data) if f"-{maneuver.name}-" in path.name):
+            info = open_episode(path).info
+            stored = info.maneuver == maneuver.name and info.settings.get("maneuver")
+            if stored and identity(Maneuver.checked(stored, path)) != identity(maneuver):
+                raise UserError(
+                    f"{data} holds {maneuver.name} as it was defined before, and training would "
+                    "mix the two. Rename the maneuver, or record to another --out."
+                )
 
-    network = NetworkAgent(driver)
-    check_simulator(network.card, label, cross)
-    if asked not in (None, network.camera):
-        raise UserError(f"{driver} sees through the camera {network.camera}. Leave out --camera.")
-    return network.camera
+
+def _driver(given: object) -> AgentSpec | None:
+    if given is None:
+        return None
+    is_model = isinstance(given, str | Path) and (":" not in str(given) or Path(given).is_dir())
+    return choose_agent(Path(str(given)), None) if is_model else choose_agent(None, given)
 
 
-def _as_typed(
-    towns: Sequence[str | Path],
-    weather: Sequence[str | Path],
-    camera: object,
-    driver: Path | None,
-    simulator: Simulator,
-) -> dict[str, str]:
+def _camera(settings: CollectSettings, driver: AgentSpec | None, simulator: str) -> Camera:
+    asked = settings.camera
+    if isinstance(asked, Mapping):
+        asked = Camera.checked(asked, "camera")
+    elif isinstance(asked, str):
+        asked = load_camera(asked)
+    if driver is None:
+        return asked or Camera()
+    if card := driver.card:
+        from agents.model import check_simulator
+
+        check_simulator(card, simulator, settings.cross_simulator)
+    if asked not in (None, driver.camera):
+        raise UserError(
+            f"{driver.name} sees through the camera {driver.camera}. Leave out --camera."
+        )
+    return driver.camera
+
+
+def _as_typed(settings: CollectSettings) -> dict[str, str]:
     """The files behind the names, so that a shortage can print the command that mends it."""
-    flags = {f"town {load_town(t).name}": str(t) for t in towns if Path(t).suffix}
-    flags |= {f"weather {load_weather(w).name}": str(w) for w in weather if Path(w).suffix}
+    flags = {f"town {load_town(t).name}": t for t in settings.town if Path(t).suffix}
+    flags |= {f"weather {load_weather(w).name}": w for w in settings.weather if Path(w).suffix}
     given = {
-        "camera": isinstance(camera, str | Path) and camera,
-        "driver": driver,
-        "maps": simulator.maps,
-        "carla": simulator.carla and simulator.carla[0],
+        "camera": settings.camera,
+        "driver": settings.driver,
+        "maps": settings.maps,
+        "carla": next(iter(settings.simulator.carla), None),
     }
-    return flags | {flag: str(value) for flag, value in given.items() if value}
+    return flags | {
+        key: str(value) for key, value in given.items() if isinstance(value, str | Path)
+    }
+
+
+def _next_command(settings: CollectSettings) -> str:
+    mix = settings.composition
+    if not isinstance(mix, str | None):
+        mix = mix if isinstance(mix, Composition) else load_composition(mix)
+        mix = mix.path or mix.name
+    data = None if settings.out == Path("data") else settings.out
+    return command_line("fit", data=data, composition=mix, size=settings.size)

@@ -7,10 +7,10 @@ from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from agents.choice import EXPERT, AgentSpec
 from agents.drivers import AgentFailure
 from agents.loop import Driver, drive
 from agents.navigator import Navigator
-from evaluate.entrant import EXPERT, Entrant
 from evaluate.progress import Progress
 from evaluate.rules import Rules
 from evaluate.scoreboard import Result
@@ -25,7 +25,7 @@ from simulator.world import Scene, World
 
 @dataclass(frozen=True)
 class DriveJob:
-    entrant: Entrant
+    entrant: AgentSpec
     town: Town
     path: LanePath
     weathers: tuple[tuple[float, Weather], ...]  # by route percentage

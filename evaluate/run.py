@@ -6,10 +6,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from agents.choice import choose_agent
 from agents.model import check_simulator
 from agents.viewer import Viewer
 from evaluate.drive import DriveJob, play
-from evaluate.entrant import choose_entrant
 from evaluate.folder import REPORT_FILE, Evaluation, EvaluationInfo, Settings, open_evaluation
 from evaluate.rules import RULES, load_rules
 from evaluate.schedule import Schedule, check_deal
@@ -71,12 +71,12 @@ def evaluate(
         "baseline": baseline,
     }
     settings, weathers = Settings.checked(asked, "evaluate"), load_weathers(weather or ())
-    entrant = choose_entrant(model, agent)
+    entrant = choose_agent(model, agent)
     if relied_on and entrant.model is None:
         raise UserError("--relied-on looks inside a network, so it needs a --model.")
     if show:
         Viewer()  # refuses at once where there is no display
-    with Session(simulator, 1 if show else workers) as session:
+    with Session(simulator, 1 if show else entrant.workers(workers)) as session:
         loaded = _each_name_once(session.towns(towns))
         if card := entrant.card:
             check_simulator(card, session.label, cross_simulator)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agents.choice import EXPERT, AgentSpec
 from evaluate.drive import DriveJob
-from evaluate.entrant import EXPERT, Entrant
 from evaluate.folder import Drive, Evaluation, EvaluationInfo, Settings, TownInfo
 from evaluate.rules import RULES
 from scenarios.looks import look_of
@@ -30,7 +30,7 @@ class _Booking(NamedTuple):
 
 @dataclass(frozen=True)
 class Schedule:
-    entrant: Entrant
+    entrant: AgentSpec
     settings: Settings
     simulator: str
     towns: tuple[Town, ...]
@@ -44,7 +44,7 @@ class Schedule:
         return EvaluationInfo(
             **self.settings.model_dump(),
             driver=self.entrant.name,
-            driver_hash=self.entrant.source_hash,
+            driver_hash=self.entrant.identity,
             has_camera=self.entrant.agent is not None,
             simulator=self.simulator,
             towns=tuple(TownInfo(name=t.name, map=t.map, map_hash=t.map_hash) for t in self.towns),
@@ -128,7 +128,7 @@ class Schedule:
             yield f"The model learnt from another simulator ({', '.join(card.data.simulators)})."
 
     def _drive_notes(self) -> Iterator[str]:
-        if self.settings.junctions == "planned" and not self.entrant.knows_the_way:
+        if self.settings.junctions == "planned" and not self.entrant.uses_command:
             yield (
                 "This driver takes no command, so it cannot know which way a planned route turns. "
                 "--junctions any accepts any legal exit."

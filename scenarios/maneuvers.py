@@ -1,51 +1,70 @@
 """Maneuvers are data: where one is played, and how the car is led astray there."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
 from scenarios.sites import SiteKind
-from steerlab_common.errors import UserError, match_name
-from steerlab_common.records import Record, load_yaml
+from steerlab_common.errors import UserError
+from steerlab_common.records import YAML_SUFFIXES, Record, load_yaml
+from steerlab_common.registry import Registry
+from steerlab_common.settings import Many, Name, one_of, setting
+
+
+def _range(low: float, high: float) -> AfterValidator:
+    def check(ends: tuple[float, float]) -> tuple[float, float]:
+        if not low <= ends[0] <= ends[1] <= high:
+            raise ValueError(f"expected [least, most] within {low:g} to {high:g}, got {list(ends)}")
+        return ends
+
+    return AfterValidator(check)
 
 
 class Swerve(Record):
     """Steering held at one value. It is recorded, and so is the recovery."""
 
     steer: float = Field(ge=0, le=1)
-    seconds: float = Field(1.0, gt=0)
+    seconds: float = Field(1.0, gt=0, le=10)
 
 
 class Stray(Record):
     """A drift off the lane's centre. Only the recovery is recorded."""
 
-    lanes: tuple[float, float]  # the range of how far, in lane widths
-    side: Literal["left", "both"] = "both"
-    begin: tuple[float, float]  # the range of where, as a share of the site
-    angle_deg: tuple[float, float]  # the range of how steeply
+    lanes: Annotated[tuple[float, float], _range(0.01, 3)]  # how far, in lane widths
+    side: Annotated[Name, one_of(("left", "both"), "side")] = "both"
+    begin: Annotated[tuple[float, float], _range(0, 1)]  # where, as a share of the site
+    angle_deg: Annotated[tuple[float, float], _range(1, 80)]  # how steeply
 
 
 class Weave(Record):
     """Driving from side to side of the lane, all of which is recorded."""
 
-    aside_m: float = Field(gt=0)  # how far from the lane's centre, at most
-    every_m: tuple[float, float]  # the range of how long each line is kept
+    aside_m: float = Field(gt=0, le=10)  # how far from the lane's centre, at most
+    every_m: Annotated[tuple[float, float], _range(0.1, 100)]  # how long each line is kept
 
 
 class Maneuver(Record):
-    name: str
-    title: str
-    sites: tuple[SiteKind, ...]
+    name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,47}$")  # it is part of a file's name
+    title: Name = setting("your own maneuver", "what is recorded", identity=False)
+    sites: Many[Annotated[Name, one_of(list(SiteKind), "site"), AfterValidator(SiteKind)]]
     swerve: Swerve | None = None
     stray: Stray | None = None
-    # A maneuver's settings name its episodes, so one that does not weave says nothing of it.
-    weave: Weave | None = Field(None, exclude_if=lambda weave: weave is None)
-    driven_m: float | None = None  # a network drives the site, and this far past it
+    weave: Weave | None = None
+    driven_m: float | None = Field(
+        None, ge=0, le=30
+    )  # a network drives the site, and this far past it
     # The car starts up to this far off the lane's centre and heading, so no two passes are equal.
-    start_off_m: float = 0.1
-    start_off_deg: float = 1.0
+    start_off_m: float = Field(0.1, ge=0, le=10)
+    start_off_deg: float = Field(1.0, ge=0, le=80)
+
+    @model_validator(mode="after")
+    def _has_one_driver(self) -> Self:
+        keys = [k for k in ("swerve", "stray", "weave", "driven_m") if getattr(self, k) is not None]
+        if len(keys) > 1:
+            raise ValueError(f"give {keys[0]} or {keys[1]}, not both")
+        return self
 
     @property
     def two_sided(self) -> bool:
@@ -55,22 +74,41 @@ class Maneuver(Record):
         )
 
 
-_FILE = Path(__file__).parent / "data" / "maneuvers.yaml"
-MANEUVERS = {
-    name: Maneuver.checked({"name": name} | entry, _FILE)
-    for name, entry in load_yaml(_FILE).items()
-}
+def read_maneuvers(path: Path) -> dict[str, Maneuver]:
+    return maneuvers_in(load_yaml(path), path)
+
+
+def maneuvers_in(entries: Any, source: object) -> dict[str, Maneuver]:
+    """From each maneuver's name with its keys."""
+    if not (isinstance(entries, Mapping) and all(isinstance(e, Mapping) for e in entries.values())):
+        raise UserError(
+            f"{source}: expected each maneuver's name with its keys below it, as in "
+            "'swerve_gently: {sites: [road], swerve: {steer: 0.15}}'."
+        )
+    maneuvers = {}
+    for given, entry in entries.items():
+        if (name := str(given).strip().casefold()) in (*maneuvers, "all", "unlabelled"):
+            raise UserError(f"{source}: the name {given!r} is taken. Rename that maneuver.")
+        maneuvers[name] = Maneuver.checked({**entry, "name": name}, f"{source}: {given}")
+    return maneuvers
+
+
+MANEUVERS: Registry[Maneuver] = Registry("maneuver")
+MANEUVERS = MANEUVERS.plus(read_maneuvers(Path(__file__).parent / "data" / "maneuvers.yaml"))
 DAGGER = "dagger"
 
 
-def maneuver_names(given: Iterable[str]) -> list[str]:
-    """The known spellings, each once. `all` stands for the reference study's ten."""
-    names: list[str] = []
-    for name in given:
-        if name.casefold() == "all":
-            names += list(MANEUVERS)[:10]
+def choose_maneuvers(given: Iterable[str | Path]) -> tuple[Registry[Maneuver], list[str]]:
+    """The registry with those of the files among `given`, and the names that `given` stands for.
+
+    A file stands for all of its maneuvers, and `all` for the reference study's ten.
+    """
+    known, names = MANEUVERS, []
+    for name in map(str, given):
+        if Path(name).suffix.lower() in YAML_SUFFIXES:
+            own = read_maneuvers(Path(name))
+            known = known.plus(own, name)
+            names += own
         else:
-            names.append(match_name(name, MANEUVERS, "maneuver"))
-    if not names:
-        raise UserError("Name at least one maneuver, or all.")
-    return list(dict.fromkeys(names))
+            names += list(MANEUVERS)[:10] if name.casefold() == "all" else [name]
+    return known, list(dict.fromkeys(map(known.spelling, names)))

@@ -192,10 +192,10 @@ class _Local:
 def _start_worker(parent: int) -> None:
     # tqdm's own lock is a system semaphore, which a worker that is killed would leak.
     tqdm.set_lock(threading.RLock())
-    _follow_parent(parent)
+    follow_parent(parent)
 
 
-def _follow_parent(parent: int) -> None:
+def follow_parent(parent: int) -> None:
     """Leave no orphan: a parent that is killed cannot tell its workers to stop."""
 
     def watch() -> None:

@@ -9,7 +9,7 @@ Part = TypeVar("Part")
 
 
 class Registry(Mapping[str, Part]):
-    """It never changes, so one command's parts cannot leak into another's, and it can be pickled."""
+    """It never changes, so one command's parts cannot leak into another's."""
 
     def __init__(self, what: str, parts: Mapping[str, Part] | None = None) -> None:
         self._what = what

@@ -1,4 +1,4 @@
-"""A user's own function or class: found without running it, identified, and loaded in any worker."""
+"""A user's own function or class: found without running it, identified, and loaded anywhere."""
 
 import ast
 import importlib

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from agents.choice import AgentSpec
 from collect.goal import Goal
 from evaluate.rules import load_rules
 from evaluate.run import DRIVES_LIMIT
@@ -118,7 +119,9 @@ class _Planner:
         frames = {DAGGER: frames_to_record(mix, first.size, self._collect.surplus).get(DAGGER, 1)}
         # Each round drives in other places.
         seed = scripted.goal.seed + cell.dagger_rounds
-        goal = replace(scripted.goal, frames=frames, driver=driver.folder, seed=seed)
+        goal = replace(
+            scripted.goal, frames=frames, driver=AgentSpec.of_model(driver.folder), seed=seed
+        )
         key = digest(driver.folder.name, frames, MANEUVERS[DAGGER].model_dump(mode="json"))
         data = self._work / "dagger" / f"dagger-{driver.folder.name}"
         source = Recorded(goal, self._label, data, key)

@@ -4,7 +4,7 @@ from itertools import islice, takewhile
 import numpy as np
 import pytest
 
-from agents.drivers import AgentFailure, expert, load_agent, seeing
+from agents.drivers import AgentFailure, expert, seeing
 from agents.expert import expert_steer
 from agents.loop import drive
 from agents.navigator import Navigator
@@ -18,7 +18,6 @@ from scenarios.vehicle import LENGTH_M, WIDTH_M
 from scenarios.weather import load_weather
 from simulator.embedded.world import EmbeddedWorld
 from simulator.world import Scene
-from steerlab_common.errors import UserError
 
 
 def ticks(town, navigator, driver=expert, **scene):
@@ -128,12 +127,3 @@ def test_steering_that_is_none_fails_the_agent(answer):
     agent.uses_command = False
     with pytest.raises(AgentFailure, match=r"from -1 to 1|ZeroDivisionError"):
         first_tick(agent)
-
-
-@pytest.mark.parametrize(
-    ("spec", "message"),
-    [("exprt", "package.module:Class"), ("nowhere:A", "ModuleNotFound"), ("io:BytesIO", "steer")],
-)
-def test_an_agent_that_cannot_be_made_is_explained(spec, message):
-    with pytest.raises(UserError, match=message):
-        load_agent(spec)

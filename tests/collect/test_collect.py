@@ -55,7 +55,7 @@ def test_a_larger_surplus_adds_episodes_and_spreads_the_same_size_over_them(tmp_
     assert more[: len(usual)] == usual
     assert 1100 <= sum(episode.info.frames for episode in more) < 1300
     assert draw_sample(more, None, 100, 0).episode.nunique() == len(more)
-    with pytest.raises(UserError, match="--surplus is from 1 to 100, and goes with --size"):
+    with pytest.raises(UserError, match="--surplus has no effect without"):
         collect(["Town02"], ["forward"], surplus=10, out=tmp_path, **SMALL)
 
 
@@ -89,7 +89,7 @@ def test_a_try_that_hits_something_is_dropped_counted_and_made_again(tmp_path, m
         settings = {"frames": 1, "weather": ["ClearNoon"], "out": tmp_path}
         episodes = collect(["Town01"], ["drunk_dagger_soft"], **settings, **SMALL)
     assert [e.read(["applied_steer"], [0])[0][0].as_py() for e in episodes] == [-0.3, 0.3]
-    assert caplog.messages[-1].splitlines()[-2].split()[-1] == "3"
+    assert caplog.messages[-2].splitlines()[-2].split()[-1] == "3"
 
 
 def test_a_full_disk_loses_only_the_episode_in_hand(tmp_path, monkeypatch):
@@ -114,11 +114,11 @@ def test_a_full_disk_loses_only_the_episode_in_hand(tmp_path, monkeypatch):
     [
         ("--town Town1", "Did you mean 'Town01'"),
         ("--town Town01 --maneuver froward", "Did you mean 'forward'"),
-        ("--town Town01 --frames 0", "from 1 to"),
+        ("--town Town01 --frames 0", "--frames: Input should be greater than or equal to 1"),
         ("--town Town01 --size 10", "--composition with --size"),
         ("--town Town01 --maneuver dagger", "--driver MODEL"),
         ("--town Town01 --weather fog", "Unknown weather 'fog'"),
-        ("--town Town01 --out taken", "--out taken is a file"),
+        ("--town Town01 --out taken", "taken is a file"),
     ],
 )
 def test_a_mistake_gets_one_message_and_status_2(tmp_path, flags, message):

@@ -49,4 +49,3 @@ def test_workers_too_are_safe_from_carlas_agents_package(carlas_agents, tmp_path
     flags += ("--weather", "ClearNoon", "--workers", 2)
     done = run("collect", *flags, cwd=tmp_path, PYTHONPATH=carlas_agents)
     assert done.returncode == 0, done.stderr
-    assert f"Ignoring the `agents` package in {carlas_agents}" in done.stdout

@@ -22,7 +22,7 @@ def imported_by(module, *flags, cwd):
     done = run(module, *flags, cwd=cwd, PYTHONPROFILEIMPORTTIME="1")
     assert done.returncode == 0, done.stderr[-2000:]
     names = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "argparse" in names
+    assert "steerlab_common.cli" in names
     return names
 
 
