@@ -1,4 +1,4 @@
-"""The one loop under collecting, evaluating and Gymnasium: `reset`, then `step` with each action."""
+"""The one loop under collecting, evaluating and Gymnasium: `reset`, then `step` by `step`."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple

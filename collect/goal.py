@@ -113,7 +113,7 @@ class Goal:
             if not towns:
                 raise UserError(
                     f"{' and '.join(town.name for town in self.towns)} offers no place for {name} "
-                    f"({self.maneuvers[name].title}). Add another --town, or leave that maneuver out."
+                    f"({self.maneuvers[name].title}). Add another --town, or leave it out."
                 )
             each = math.ceil(frames / len(self.weathers) / (1 if self.per_town else len(towns)))
             for town in towns:

@@ -129,7 +129,7 @@ def _report_gaps(goals: Iterable[Goal]) -> None:
 
 
 def _frames_wanted(settings: CollectSettings) -> tuple[Registry[Maneuver], dict[str, int]]:
-    """The maneuvers that are known, the user's among them, and the frames of each that is wanted."""
+    """The known maneuvers, the user's among them, and the frames of each that is wanted."""
     usual = DAGGER if settings.driver is not None else "all"
     maneuvers, names = choose_maneuvers(settings.maneuver or [usual])
     if settings.size is None:

@@ -53,9 +53,12 @@ class UserCode:
                 # Python trusts its compiled copy of a file edited within the same second.
                 with suppress(OSError):
                     Path(importlib.util.cache_from_source(str(path))).unlink()
-            for name in self.sources:
-                sys.modules.pop(_import_name(name), None)
             _imported.update(self.sources)
+            for name in map(_import_name, self.sources):
+                # A package keeps its modules as attributes, which `from . import` would find.
+                package, _, child = name.rpartition(".")
+                getattr(sys.modules.get(package), "__dict__", {}).pop(child, None)
+                sys.modules.pop(name, None)
             importlib.invalidate_caches()
         with _as_a_script(self.folder, self.sources[module][0]):
             top = module.partition(".")[0]
