@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from scenarios.sites import SiteKind
 from steerlab_common.errors import UserError
@@ -48,7 +48,7 @@ class Weave(Record):
 class Maneuver(Record):
     name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,47}$")  # it is part of a file's name
     title: Name = setting("your own maneuver", "what is recorded", identity=False)
-    sites: Many[Annotated[Name, one_of(list(SiteKind), "site"), AfterValidator(SiteKind)]]
+    sites: Many[Annotated[SiteKind, BeforeValidator(lambda site: str(site).strip().lower())]]
     swerve: Swerve | None = None
     stray: Stray | None = None
     weave: Weave | None = None
@@ -85,7 +85,7 @@ def maneuvers_in(entries: Any, source: object) -> dict[str, Maneuver]:
             f"{source}: expected each maneuver's name with its keys below it, as in "
             "'swerve_gently: {sites: [road], swerve: {steer: 0.15}}'."
         )
-    maneuvers = {}
+    maneuvers: dict[str, Maneuver] = {}
     for given, entry in entries.items():
         if (name := str(given).strip().casefold()) in (*maneuvers, "all", "unlabelled"):
             raise UserError(f"{source}: the name {given!r} is taken. Rename that maneuver.")
@@ -103,7 +103,8 @@ def choose_maneuvers(given: Iterable[str | Path]) -> tuple[Registry[Maneuver], l
 
     A file stands for all of its maneuvers, and `all` for the reference study's ten.
     """
-    known, names = MANEUVERS, []
+    known = MANEUVERS
+    names: list[str] = []
     for name in map(str, given):
         if Path(name).suffix.lower() in YAML_SUFFIXES:
             own = read_maneuvers(Path(name))

@@ -28,7 +28,7 @@ def parse(record: type[Parsed], words: Sequence[str] | None = None) -> Parsed:
         )
     fields = {name: field for name, field in record.model_fields.items() if usage(field).flag}
     groups: dict[str, dict[str, Any]] = defaultdict(dict)
-    switches: dict[str, dict[str, bool]] = defaultdict(dict)
+    switches: dict[str, Any] = defaultdict(dict)
     for name, field in fields.items():
         group = usage(field).group
         group += " " if group in fields else ""  # a heading may be a setting's name too
@@ -68,7 +68,8 @@ def _argument(name: str, field: FieldInfo) -> Any:
         help_behavior_hint=None if field.is_required() else "",
     )
     kind: Any = bool if field.annotation is bool else tuple[str, ...] if several else str
-    kind = Annotated[tyro.conf.Positional[kind] if how.positional else kind, argument]
+    kind = Annotated[kind, tyro.conf.Positional] if how.positional else kind
+    kind = Annotated[kind, argument]
     return kind if field.is_required() else NotRequired[kind]
 
 

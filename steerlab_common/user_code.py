@@ -140,7 +140,7 @@ def _sources(module: str, folder: Path) -> dict[str, tuple[Path, str]]:
             if _is_library(spec) and name.partition(".")[0] != module.partition(".")[0]:
                 break
             found[spec.name] = path, checksum(path)
-            new = set(_imports(path, spec.parent)) - seen
+            new = set(_imports(path, spec.parent or "")) - seen
             seen |= new
             waiting += new
     return found if module in found else {}
