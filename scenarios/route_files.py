@@ -14,7 +14,7 @@ from scenarios.geometry import wrap
 from scenarios.roads.path import LANE_CHANGE_M, LanePath
 from scenarios.roads.planner import Keypoint, NoRoute, path_through
 from scenarios.routes import Route
-from scenarios.towns import Town
+from scenarios.towns import Town, town_key
 from scenarios.weather import PARAMETERS, Weather
 from steerlab_common.errors import UserError
 from steerlab_common.files import digest, read_bytes, write_text
@@ -89,7 +89,7 @@ def _of_town(path: Path, town: str) -> dict[str, Element]:
         if not (name and own):
             raise UserError(f"{path}: <route> number {number} needs both an id and a town.")
         towns[own] += 1
-        if own.casefold() == town.casefold() and chosen.setdefault(name, element) is not element:
+        if town_key(own) == town_key(town) and chosen.setdefault(name, element) is not element:
             raise UserError(f"{path}: two routes of {town} have the id {name}. Renumber one.")
     if not chosen:
         held = ", ".join(f"{name} ({count})" for name, count in towns.most_common(12))

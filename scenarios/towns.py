@@ -1,6 +1,8 @@
 """Finding a town's map: one of our plans, CARLA's own file, or a user's."""
 
 import hashlib
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +12,7 @@ from scenarios.plans.plan import Plan
 from scenarios.roads.network import RoadNetwork, load_network
 from steerlab_common.errors import UserError, match_name
 from steerlab_common.files import read_text
-from steerlab_common.records import YAML_SUFFIXES, find_yaml
+from steerlab_common.records import YAML_SUFFIXES, yaml_names
 
 PLANS = Path(__file__).parent / "data" / "plans"
 MAP_LIMIT_MB = 100
@@ -38,15 +40,33 @@ class Town:
         return f"{self.name} ({kinds.get(self.map, self.origin)})"
 
 
+def town_key(name: str) -> str:
+    """What all names of one town share: Town01, town01_Opt and Carla/Maps/Town01 are one town.
+
+    CARLA ships a layered copy of each town with the same roads, and a server names maps by path.
+    """
+    return re.sub(r"^(.*/)?carla/maps/(.*/)?", "", name.strip().casefold()).removesuffix("_opt")
+
+
+def match_town(name: str, known: Iterable[str], what: str = "town") -> str:
+    """The known name that is spelt like this one, or else another name of the same town."""
+    known = list(known)
+    same = sorted((each for each in known if town_key(each) == town_key(name)), key=len)
+    spelt = [each for each in same if name.strip().casefold().endswith(each.casefold())]
+    return (spelt or same)[0] if same else match_name(name, known, what)
+
+
 def load_town(name: str | Path, maps: Path | None = None) -> Town:
     """A town by name, from `maps` if given and our plans if not, or by the path of its map."""
     path = Path(name)
     if path.suffix.lower() == ".xodr":
         return _from_opendrive(path)
-    if maps is not None and path.suffix.lower() not in YAML_SUFFIXES:
+    if path.suffix.lower() in YAML_SUFFIXES:
+        return _from_plan(path)
+    if maps is not None:
         files = map_files(maps)
-        return _from_opendrive(files[match_name(str(name), files, f"town in {maps}:")])
-    return _from_plan(find_yaml(name, PLANS, "town"))
+        return _from_opendrive(files[match_town(str(name), files, f"town in {maps}:")])
+    return _from_plan(PLANS / f"{match_town(str(name), yaml_names(PLANS))}.yaml")
 
 
 def map_files(maps: Path) -> dict[str, Path]:
