@@ -4,7 +4,7 @@ CARLA's own maps and our plans come through unchanged.
 """
 
 from collections import Counter
-from itertools import count
+from itertools import count, pairwise
 from xml.etree.ElementTree import Element, SubElement
 
 from numpy.polynomial import Polynomial
@@ -17,8 +17,13 @@ _DRIVEN_KINDS = (
     *("onramp", "offramp", "connectingramp", "sliplane"),
 )
 _AMERICAN_STOP_SIGN = "R1-1"
+_FACED: dict[str | None, tuple[str, str, str]] = {
+    "+": ("right", "-20", "-1"),
+    "-": ("left", "1", "20"),
+}
 # Further out, CARLA's float32 positions are too coarse for points half a metre apart.
 _FAR_M = 50_000
+_ROUNDING_M = 0.01
 
 _Pieces = list[tuple[float, Polynomial]]
 """A function of the distance into a lane section: where each cubic starts, and the cubic."""
@@ -30,12 +35,13 @@ def translate_for_carla(root: Element) -> None:
     _move_near_origin(root)
     _drop_broken_signal_links(root)
     for road in root.iterfind("road"):
+        _drop_overtaken_records(road)
         _simplify_shapes(road)
         _start_profiles_at_zero(road)
-        _aim_signals(road)
         for lane in road.iterfind("lanes/laneSection/*/lane"):
             if lane.get("type", "").lower() in _DRIVEN_KINDS:
                 lane.set("type", "driving")
+        _aim_signals(road)
         for side, outward in (("left", 1), ("right", -1)):
             for lanes in road.iterfind(f"lanes/laneSection/{side}"):
                 _widths_from_borders(lanes, outward, road)
@@ -112,6 +118,20 @@ def _drop_broken_signal_links(root: Element) -> None:
             parent[:] = [child for child in parent if child.tag != tag or child.get(key) in known]
 
 
+def _drop_overtaken_records(road: Element) -> None:
+    """Rounding can put a record's start just past the next one's. CARLA would swap the two."""
+    for path, tag, start in (
+        ("planView", "geometry", "s"),
+        ("elevationProfile", "elevation", "s"),
+        ("lanes", "laneOffset", "s"),
+        *(("lanes/laneSection/*/lane", tag, "sOffset") for tag in ("width", "border", "roadMark")),
+    ):
+        for parent in road.iterfind(path):
+            for record, following in pairwise(parent.findall(tag)):
+                if 0 < numeric(record, start, 0) - numeric(following, start, 0) < _ROUNDING_M:
+                    parent.remove(record)
+
+
 def _simplify_shapes(road: Element) -> None:
     """CARLA divides by a spiral's change of curvature, and by an arc's curvature."""
     for shape in road.iterfind("planView/geometry/*"):
@@ -132,13 +152,17 @@ def _start_profiles_at_zero(road: Element) -> None:
 
 
 def _aim_signals(road: Element) -> None:
-    """A signal that names no lanes holds for the traffic that it faces. CARLA picks the other."""
+    """A signal that names no lanes holds for the traffic that it faces. CARLA picks the other.
+
+    CARLA's own Osm2Odr writes them CARLA's way round, on one-way roads, where there is no doubt.
+    """
     for signal in road.iterfind("signals/*"):
         if signal.get("type") == _AMERICAN_STOP_SIGN:
             signal.set("type", STOP_SIGN)
-        if signal.find("validity") is None and signal.get("orientation") in ("+", "-"):
-            first, last = ("-20", "-1") if signal.get("orientation") == "+" else ("1", "20")
-            SubElement(signal, "validity", fromLane=first, toLane=last)
+        if signal.find("validity") is None and (faced := _FACED.get(signal.get("orientation"))):
+            side, first, last = faced
+            if road.find(f"lanes/laneSection/{side}/lane[@type='driving']") is not None:
+                SubElement(signal, "validity", fromLane=first, toLane=last)
 
 
 def _widths_from_borders(side: Element, outward: int, road: Element) -> None:

@@ -115,3 +115,11 @@ class Signal:
         if since_green_s < 10:
             return Light.GREEN
         return Light.YELLOW if since_green_s < 13 else Light.RED
+
+
+class Survey(NamedTuple):
+    """All that is read from a map."""
+
+    lanes: tuple[Lane, ...]
+    signals: tuple[Signal, ...]
+    jumps: tuple[str, ...]  # the lanes that end because the map steps sideways there

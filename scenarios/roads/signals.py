@@ -10,6 +10,8 @@ import numpy as np
 from scenarios.roads.lanes import Lane, Place, Signal, predecessors_of
 
 TRAFFIC_LIGHT, STOP_SIGN = "1000001", "206"
+# Heads of one to three lamps or arrows. CARLA's other twelve are for walkers, cyclists and trams.
+_VEHICLE_LIGHTS = {TRAFFIC_LIGHT, "1000008", "1000009", "1000010", "1000011", "1000012", "1000020"}
 # A signal this near a junction guards it. One further off stops traffic where it stands.
 _JUNCTION_REACH_M = 30.0
 
@@ -21,7 +23,7 @@ def find_signals(world_map: Any, root: Element, lanes: tuple[Lane, ...]) -> tupl
     landmarks = {}
     stop_lines: dict[str, set[Place]] = defaultdict(set)
     for landmark in world_map.get_all_landmarks():
-        if landmark.type not in (TRAFFIC_LIGHT, STOP_SIGN):
+        if landmark.type not in (*_VEHICLE_LIGHTS, STOP_SIGN):
             continue
         for waypoint in _governed(world_map, landmark):
             if lane := by_key.get((waypoint.road_id, waypoint.section_id, waypoint.lane_id)):
@@ -37,7 +39,7 @@ def find_signals(world_map: Any, root: Element, lanes: tuple[Lane, ...]) -> tupl
         landmark, lines = landmarks[signal_id], tuple(sorted(stop_lines[signal_id]))
         foot = landmark.transform.location
         junction = next((lanes[i].junction for i in lanes[lines[0].lane].successors), None)
-        is_light = landmark.type == TRAFFIC_LIGHT
+        is_light = landmark.type != STOP_SIGN
         signals.append(Signal(signal_id, is_light, (foot.x, foot.y, foot.z), lines, junction, 0, 1))
     return _phased(signals, root)
 

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from scenarios.geometry import Floats
 from scenarios.roads.dialects import translate_for_carla
 from scenarios.roads.document import MapFault, numeric, parse
-from scenarios.roads.lanes import SPACING_M, Lane, Marking, Signal
-from scenarios.roads.links import linked
+from scenarios.roads.lanes import SPACING_M, Lane, Marking, Survey
+from scenarios.roads.links import linked, without_jumps
 from scenarios.roads.signals import find_signals
 
 # Editors leave slivers of sections that hold no second point. Links pass through them.
@@ -39,7 +39,7 @@ class _Section(NamedTuple):
     lanes: dict[int, Element]
 
 
-def survey(opendrive: str) -> tuple[tuple[Lane, ...], tuple[Signal, ...]]:
+def survey(opendrive: str) -> Survey:
     root = parse(opendrive)
     translate_for_carla(root)
     sections = [section for road in root.iterfind("road") for section in _sections(road)]
@@ -54,8 +54,8 @@ def survey(opendrive: str) -> tuple[tuple[Lane, ...], tuple[Signal, ...]]:
     )
     if not any(lane.is_driving for lane in lanes):
         raise MapFault("it has no driving lane")
-    lanes = linked(lanes, root)
-    return lanes, find_signals(world_map, root, lanes)
+    lanes, jumps = without_jumps(linked(lanes, root))
+    return Survey(lanes, find_signals(world_map, root, lanes), jumps)
 
 
 def _sections(road: Element) -> list[_Section]:

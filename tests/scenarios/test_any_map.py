@@ -120,6 +120,43 @@ def test_a_sign_that_names_no_lane_stops_the_traffic_that_it_faces(town):
     assert [(round(p.x_m), round(math.cos(p.yaw_rad))) for p in lines] == [(40, 1), (60, -1)]
 
 
+def test_a_one_way_roads_light_holds_for_its_traffic_whichever_way_it_faces(town):
+    lights = f"<signals>{signal(0, 40, '-', '1000001')}</signals>"
+    (light,) = town(road(1, lanes=section(left=""), more=lights)).roads.signals
+    assert light.is_light and len(light.stop_lines) == 1
+
+
+def test_arrows_are_lights_and_a_walkers_light_is_not(town):
+    kinds = ("1000020", "1000011", "1000002")
+    lights = "".join(signal(kind, 20 * n, "+", kind) for n, kind in enumerate(kinds, 1))
+    found = town(road(1, more=f"<signals>{lights}</signals>")).roads.signals
+    assert {(one.id, one.is_light) for one in found} == {("1000020", True), ("1000011", True)}
+
+
+def offsets(*records):
+    return "".join(f'<laneOffset s="{s}" a="{a}" b="{b}" c="0" d="0"/>' for s, a, b in records)
+
+
+def test_records_out_of_order_by_rounding_make_no_step(town):
+    ramp = offsets((0, -3, 0), (30.00000001, -3, 0), (30, -3, 0.1), (60, 0, 0))
+    roads = town(road(1, lanes=ramp + section() + section(60))).roads
+    assert joints(roads) == {(0, 100), (100, 0)}
+    assert roads.driving[1].points[-1, 1] == pytest.approx(1.75, abs=0.01)
+
+
+def test_a_real_jump_is_named_and_never_driven(town, caplog):
+    step = offsets((0, -3, 0), (60, 0, 0))
+    assert joints(town(road(7, lanes=step + section() + section(60))).roads) == set()
+    assert "lane -1 of road 7 (3.0 m)" in caplog.text
+    with pytest.raises(UserError, match=r"of road 7 jumps 3\.0 m sideways"):
+        _ = town(road(7, lanes=step + section())).roads
+
+
+def test_the_lights_of_carlas_own_converter_are_found(shared_cases):
+    signals = load_town(shared_cases / "maps/crossroads.xodr").roads.signals
+    assert sorted((one.is_light, one.phase) for one in signals) == [(True, n) for n in range(4)]
+
+
 def test_a_ring_of_one_road_in_utm_coordinates_is_driven_round_and_round(town):
     spiral = '<spiral curvStart="0.05" curvEnd="0.05"/>'
     links = link("predecessor", 1) + link("successor", 1)
