@@ -12,7 +12,8 @@ services:
     ports:
       - 127.0.0.1:2000-2001:2000-2001
     healthcheck:
-      test: [CMD, bash, -c, "exec 3<>/dev/tcp/127.0.0.1/2000"]
+      # Port 2000 (07D0) is listening (0A).
+      test: [CMD, grep, -qE, ":07D0 0+:0000 0A", /proc/net/tcp]
       interval: 2s
       start_period: 2m
 

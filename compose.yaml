@@ -19,6 +19,8 @@ services:
     user: carla
     init: true
     restart: unless-stopped
+    # Only this runtime mounts the Vulkan driver. A device reservation alone does not.
+    runtime: nvidia
     environment:
       NVIDIA_DRIVER_CAPABILITIES: all
     deploy:
@@ -30,7 +32,8 @@ services:
     ports:
       - 127.0.0.1:2000-2001:2000-2001
     healthcheck:
-      test: [CMD, bash, -c, "exec 3<>/dev/tcp/127.0.0.1/2000"]
+      # Port 2000 (07D0) is listening (0A). To connect and hang up can abort CARLA.
+      test: [CMD, grep, -qE, ":07D0 0+:0000 0A", /proc/net/tcp]
       interval: 5s
       timeout: 5s
       retries: 6

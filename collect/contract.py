@@ -1,7 +1,7 @@
 """What every World must do, as measurements. Preflight and the tests both run this."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
@@ -34,20 +34,17 @@ class Reading(NamedTuple):
     low: float
     high: float
     unit: str = ""
+    error: str = ""  # why nothing could be measured
 
     @property
     def passed(self) -> bool:
         return self.low <= self.measured <= self.high
 
 
-def measure(world: World, town: Town) -> list[Reading]:
+def measure(world: World, town: Town, parts: Iterable[str] = ()) -> list[Reading]:
+    """The readings of these `PARTS`, or of all."""
     paths = [route.path for route in generate_routes(town, _PLACES, length_m=_ROUTE_M)]
-    return [
-        *_driving(world, town, paths[0]),
-        *_steering(world, town, paths[0]),
-        *_pictures(world, town, paths[0]),
-        *_hazards(world, town, paths),
-    ]
+    return [reading for part in parts or PARTS for reading in PARTS[part](world, town, paths)]
 
 
 def _scene(town: Town, start: Pose, *cameras: Camera, cycle_lights: bool = False) -> Scene:
@@ -58,7 +55,8 @@ def _ticks(world: World, scene: Scene, path: LanePath, driver: Driver) -> Iterat
     return drive(world, scene, Navigator(path), driver, obey_signals=False)
 
 
-def _driving(world: World, town: Town, path: LanePath) -> Iterator[Reading]:
+def _driving(world: World, town: Town, paths: list[LanePath]) -> Iterator[Reading]:
+    path = paths[0]
     start = path.pose(0)
     ticks = list(islice(_ticks(world, _scene(town, start), path, expert), 9 * TICK_HZ))
     first, last = ticks[0].state, ticks[-1].state
@@ -82,8 +80,9 @@ def _driving(world: World, town: Town, path: LanePath) -> Iterator[Reading]:
     yield Reading("lights: not green, when held", _lights_not_green(world, town), 0, 0)
 
 
-def _steering(world: World, town: Town, path: LanePath) -> Iterator[Reading]:
+def _steering(world: World, town: Town, paths: list[LanePath]) -> Iterator[Reading]:
     """Right and then left, each for long enough that the wheels get there."""
+    path = paths[0]
     half = 2 * TICK_HZ // 3
 
     def swerve(moment: Moment) -> float:
@@ -100,8 +99,9 @@ def _steering(world: World, town: Town, path: LanePath) -> Iterator[Reading]:
         yield Reading(f"steering: curvature at {steer:+}", measured, low, high, "1/m")
 
 
-def _pictures(world: World, town: Town, path: LanePath) -> Iterator[Reading]:
+def _pictures(world: World, town: Town, paths: list[LanePath]) -> Iterator[Reading]:
     """While the car weaves, each picture must pan with the heading of its own tick."""
+    path = paths[0]
 
     def weave(moment: Moment) -> float:
         return 0.5 if (round(moment.state.time_s * TICK_HZ) + 2) // 4 % 2 else -0.5
@@ -139,18 +139,32 @@ def _pan_px(before: Image, after: Image) -> float:
     return float(tracker.calc(first, second, None)[..., 0].mean())
 
 
-def _hazards(world: World, town: Town, paths: list[LanePath]) -> Iterator[Reading]:
+def _collisions(world: World, town: Town, paths: list[LanePath]) -> Iterator[Reading]:
     """Leave the road at right angles, in one place after another, until something is in the way."""
     for path in paths:
-        scene = _scene(town, path.pose(0).moved(turn_rad=math.pi / 2), cycle_lights=True)
+        scene = _scene(town, path.pose(0).moved(turn_rad=math.pi / 2))
         ticks = islice(_ticks(world, scene, path, straight), 7 * TICK_HZ)
         hits = (hit for tick in ticks for hit in tick.state.collisions)
         if crashed := any(not is_kerb(hit.type_id) for hit in hits):
             break
     yield Reading("collision: reported, off the road", crashed, 1, 1)
+
+
+def _lights(world: World, town: Town, paths: list[LanePath]) -> Iterator[Reading]:
     if lights := sum(signal.is_light for signal in town.roads.signals):
+        scene = _scene(town, paths[0].pose(0), cycle_lights=True)
+        list(islice(_ticks(world, scene, paths[0], expert), TICK_HZ))
         yield Reading("lights: not green, when cycling", _lights_not_green(world, town), 1, lights)
 
 
 def _lights_not_green(world: World, town: Town) -> int:
     return sum(world.light(s.id) is not Light.GREEN for s in town.roads.signals if s.is_light)
+
+
+PARTS = {
+    "driving": _driving,
+    "steering": _steering,
+    "pictures": _pictures,
+    "collision": _collisions,
+    "lights": _lights,
+}

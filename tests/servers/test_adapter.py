@@ -1,6 +1,7 @@
 """The adapter, through the real client, on a server that misbehaves as real ones do."""
 
 import re
+import socket
 from functools import partial
 
 import carla
@@ -10,6 +11,7 @@ import pytest
 from scenarios.roads.lanes import Light
 from scenarios.towns import load_town
 from scenarios.weather import load_weather
+from simulator.carla.link import Link
 from simulator.choice import Simulator
 from simulator.session import Session
 from simulator.world import Control, Scene, SimulatorError
@@ -132,10 +134,24 @@ def test_a_missing_town_is_named_before_any_driving(server, carla_simulator):
     assert server.count("cars") == 0
 
 
-def test_another_version_is_refused(server, carla_simulator):
-    server.set_faults(version="0.9.15")
-    with pytest.raises(UserError, match=r"is CARLA 0\.9\.15, and steerlab needs 0\.9\.16"):
+@pytest.mark.parametrize("version", ["0.9.15", "1.0", "1.0-fe0178f89"])
+def test_another_version_is_refused(server, carla_simulator, version):
+    server.set_faults(version=version)
+    with pytest.raises(UserError, match=rf"is CARLA {version}, and steerlab needs 0\.9\.16"):
         Session(carla_simulator)
+
+
+def test_the_probe_of_the_port_stays_open_until_the_server_has_replied(server, monkeypatch):
+    probes, open_at_reply = [], []
+    connect, check = socket.create_connection, Link._check_version
+    monkeypatch.setattr(
+        socket, "create_connection", lambda *where: probes.append(connect(*where)) or probes[-1]
+    )
+    monkeypatch.setattr(
+        Link, "_check_version", lambda link: (check(link), open_at_reply.append(probes[0].fileno()))
+    )
+    Link(server.address, 60)
+    assert open_at_reply[0] != -1 and [probe.fileno() for probe in probes] == [-1]
 
 
 def scene_in(town, weather="ClearNoon", **options):

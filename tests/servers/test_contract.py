@@ -32,3 +32,12 @@ def test_preflight_names_what_is_wrong_with_a_server(server, tmp_path):
     assert done.returncode == 1
     assert set(failed) == {"steering", "frame sync", "colour order"}
     assert "0.154 1/m    expected 0.0878 to 0.132" in done.stdout
+
+
+def test_preflight_gives_its_other_readings_when_one_ends_in_an_error(server, tmp_path):
+    server.set_faults(renamed_lights=True, lights_off_m=50)
+    done = run("collect.preflight", "--carla", server.address, cwd=tmp_path)
+    lines = done.stdout.splitlines()
+    (failed,) = (line for line in lines if line.startswith("FAILED"))
+    assert "red lights cannot be judged" in failed and done.returncode == 1
+    assert sum(line.startswith("ok ") for line in lines) == 15
