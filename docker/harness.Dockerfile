@@ -15,6 +15,6 @@ RUN pip install --no-cache-dir --no-deps /opt/steerlab
 # Commands run as the owner of /work: this one, or the user whose folder is mounted there.
 RUN install -d -o nobody -g nogroup /work
 WORKDIR /work
-ENV PYTHONUNBUFFERED=1
+ENV PYTHONUNBUFFERED=1 ORT_DISABLE_TELEMETRY=1
 ENTRYPOINT ["sh", "/opt/steerlab/docker/entrypoint.sh"]
 CMD ["python", "-m", "study", "quickstart"]

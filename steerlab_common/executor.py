@@ -3,16 +3,18 @@
 import os
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
 import loky
 from tqdm import tqdm
 
+from steerlab_common import files
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 
@@ -22,6 +24,9 @@ Result = TypeVar("Result")
 # A job is blamed only once this many workers have died with it in hand.
 WORKER_DEATHS = 3
 CONNECT_TIMEOUT_S = 10
+# How often a cluster is looked at, and how long work waits for a worker that can do it.
+POLL_S = 5
+NO_WORKERS_TIMEOUT = "10 minutes"
 
 # Workers fill the cores between them, so the libraries inside each keep to one thread.
 ONE_THREAD = dict.fromkeys(
@@ -46,10 +51,11 @@ class WorkerDied(OSError):
     """A worker process kept dying on one job."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Attempt(Generic[Job]):
     job: Job
     deaths: int = 0
+    resource: str | None = None  # that it holds while it runs
 
     @property
     def runs_alone(self) -> bool:
@@ -62,7 +68,7 @@ class Pool:
 
     def __init__(self, workers: Workers = None) -> None:
         self._site = _Dask(workers) if isinstance(workers, Cluster) else _Local(workers)
-        self._in_process = isinstance(self._site, _Local) and self._site.workers == 1
+        self._in_process = isinstance(self._site, _Local) and self.workers == 1
 
     def __enter__(self) -> Self:
         return self
@@ -72,11 +78,11 @@ class Pool:
 
     @property
     def workers(self) -> int:
-        return self._site.workers
+        return max(1, self._site.slots[None])
 
     def offers(self, resource: str) -> bool:
         """Whether a cluster's workers declare a resource, such as a GPU."""
-        return isinstance(self._site, _Dask) and self._site.offers(resource)
+        return self._site.slots[resource] > 0
 
     def run(
         self, work: Callable[[Job], Result], jobs: Iterable[Job]
@@ -120,19 +126,34 @@ class Pool:
         per_worker: int,
     ) -> Iterator[tuple[Job, Result | WorkerDied]]:
         running: dict[Future[Any], _Attempt[Job]] = {}
+        work = partial(_confined, tuple(files.confining), work)
 
-        def has_room() -> bool:
-            if running and any(one.runs_alone for one in (waiting[0], *running.values())):
-                return False
-            return len(running) < per_worker * self.workers
+        def startable() -> _Attempt[Job] | None:
+            """The first waiting job for which a worker with its resource is free."""
+            slots, held = self._site.slots, Counter(one.resource for one in running.values())
+            if len(running) >= per_worker * slots[None]:
+                return None
+            for attempt in waiting:
+                if running and any(one.runs_alone for one in (attempt, *running.values())):
+                    return None
+                attempt.resource = needs(attempt.job)
+                if held[attempt.resource] < per_worker * slots[attempt.resource]:
+                    return attempt
+            return None
 
         try:
             while waiting or running:
-                while waiting and has_room():
-                    job = waiting[0].job
-                    running[self._site.submit(work, job, needs(job))] = waiting.popleft()
-                # Waking now and then finds the workers that have joined a cluster meanwhile.
-                for future in wait(running, timeout=10, return_when=FIRST_COMPLETED).done:
+                self._site.look()
+                for future, attempt in list(running.items()):
+                    # The last worker that could run it has left. What it needs is asked again.
+                    if not self._site.slots[attempt.resource] and future.cancel():
+                        waiting.appendleft(running.pop(future))
+                while ready := startable():
+                    waiting.remove(ready)
+                    running[self._site.submit(work, ready.job, ready.resource)] = ready
+                if not running:
+                    self._site.wait_for({needs(attempt.job) for attempt in waiting})
+                for future in wait(running, timeout=POLL_S, return_when=FIRST_COMPLETED).done:
                     attempt = running.pop(future)
                     if not (deaths := self._site.deaths(future)):
                         yield attempt.job, future.result()
@@ -151,6 +172,11 @@ _KEEPS_DYING = (
 )
 
 
+def _confined(folders: tuple[Path, ...], work: Callable[[Job], Result], job: Job) -> Result:
+    with files.confined(*folders):
+        return work(job)
+
+
 def _in_this_process(
     work: Callable[[Job], Result], waiting: deque[_Attempt[Job]]
 ) -> Iterator[tuple[Job, Result]]:
@@ -159,11 +185,23 @@ def _in_this_process(
         yield job, work(job)
 
 
-class _Local:
+class _Site:
+    slots: Counter[str | None]
+    """How many workers offer each resource. None counts them all."""
+
+    def look(self) -> None:
+        """Count the workers again."""
+
+    def wait_for(self, resources: set[str | None]) -> None:
+        """Return once a worker offers one of these."""
+        raise UserError(f"Only a cluster's workers offer {' or '.join(map(str, resources))}.")
+
+
+class _Local(_Site):
     """Worker processes on this machine, started when first needed and again after a death."""
 
     def __init__(self, workers: int | None) -> None:
-        self.workers = workers or loky.cpu_count()
+        self.slots = Counter({None: workers or loky.cpu_count()})
         self._executor: loky.ProcessPoolExecutor | None = None
 
     def submit(self, work: Callable[[Job], Result], job: Job, _: str | None) -> Future[Result]:
@@ -173,7 +211,7 @@ class _Local:
             except BrokenExecutor:
                 self.stop()
         self._executor = loky.ProcessPoolExecutor(
-            self.workers,
+            self.slots[None],
             initializer=_start_worker,
             initargs=(os.getpid(),),
             env=ONE_THREAD | _ROOM_TO_GROW,
@@ -206,7 +244,7 @@ def follow_parent(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-class _Dask:
+class _Dask(_Site):
     """A cluster's workers. Its scheduler gives a dead worker's job to another by itself."""
 
     def __init__(self, cluster: Cluster) -> None:
@@ -214,7 +252,7 @@ class _Dask:
             from distributed import Client, KilledWorker
         except ImportError:
             raise UserError("--cluster needs Dask: pip install 'steerlab[cluster]'.") from None
-        self._killed = KilledWorker
+        self._killed, self.slots = KilledWorker, Counter()
         try:
             self._client = Client(cluster.address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         except (OSError, ValueError):
@@ -222,16 +260,46 @@ class _Dask:
                 f"No Dask scheduler answers at {cluster.address}. "
                 "Start one with `dask scheduler`, and give the address that it prints."
             ) from None
-        if not self._roster():
+        self.look()
+        if not self.slots[None]:
+            # A batch system's queue can take hours to start the first.
             log.info("Waiting for a worker to join %s.", cluster.address)
             self._client.wait_for_workers(1)
+            self.look()
 
-    @property
-    def workers(self) -> int:
-        return max(1, len(self._roster()))
+    def look(self) -> None:
+        if self._client.status != "running":
+            raise OSError(_SCHEDULER_GONE)
+        workers = list(self._client.scheduler_info(n_workers=-1)["workers"].values())
+        # An OpenGL context and TensorFlow's seed each belong to one job at a time.
+        if any(worker["nthreads"] > 1 for worker in workers):
+            self.stop()
+            raise UserError("A Dask worker has several threads. Start each with --nthreads 1.")
+        slots = Counter(
+            name
+            for worker in workers
+            for name, amount in {None: 1, **worker["resources"]}.items()
+            if amount >= 1
+        )
+        for name in self.slots.keys() - slots.keys():
+            log.warning("The cluster's last %s has left.", _worker_with(name))
+        self.slots = slots
 
-    def offers(self, resource: str) -> bool:
-        return any(resource in worker["resources"] for worker in self._roster())
+    def wait_for(self, resources: set[str | None]) -> None:
+        from dask import config, utils
+
+        limit = config.get("distributed.scheduler.no-workers-timeout") or NO_WORKERS_TIMEOUT
+        wanted = " or ".join(sorted(map(_worker_with, resources)))
+        log.warning("The work that is left needs a %s. Waiting up to %s for one.", wanted, limit)
+        deadline = time.monotonic() + utils.parse_timedelta(limit)
+        while not any(self.slots[name] for name in resources):
+            if time.monotonic() > deadline:
+                raise OSError(
+                    f"The cluster has had no {wanted} for {limit}. "
+                    "Finished work is kept: start one, and run the same command to go on."
+                )
+            time.sleep(POLL_S)
+            self.look()
 
     def submit(self, work: Callable[[Job], Result], job: Job, needs: str | None) -> Future[Result]:
         executor = self._client.get_executor(pure=False, resources={needs: 1} if needs else None)
@@ -239,19 +307,18 @@ class _Dask:
 
     def deaths(self, future: Future[Any]) -> int:
         if future.cancelled():
-            raise OSError("The Dask scheduler went away. Finished work is kept: run this again.")
+            raise OSError(_SCHEDULER_GONE)
         return WORKER_DEATHS if isinstance(future.exception(), self._killed) else 0
 
     def stop(self) -> None:
         self._client.close()
 
-    def _roster(self) -> list[dict[str, Any]]:
-        workers = list(self._client.scheduler_info(n_workers=-1)["workers"].values())
-        # An OpenGL context and TensorFlow's seed each belong to one job at a time.
-        if any(worker["nthreads"] > 1 for worker in workers):
-            self.stop()
-            raise UserError("A Dask worker has several threads. Start each with --nthreads 1.")
-        return workers
+
+_SCHEDULER_GONE = "The Dask scheduler went away. Finished work is kept: run this again."
+
+
+def _worker_with(resource: str | None) -> str:
+    return f"{resource} worker" if resource else "worker"
 
 
 def _on_cluster(work: Callable[[Job], Result], job: Job) -> Result:

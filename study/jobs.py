@@ -11,6 +11,7 @@ from traceback import format_exc
 from simulator.choice import Simulator
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
+from steerlab_common.files import open_log
 from study.steps import Step, Train
 
 
@@ -33,7 +34,7 @@ class Workbench:
         except (UserError, OSError) as error:
             return str(error)
         except Exception as error:  # one cell's bug must not cost the others their night
-            with path.open("a", encoding="utf-8") as file:
+            with open_log(path) as file:
                 file.write(format_exc())
             return f"{type(error).__name__}: {error} (see {path})"
         return None
@@ -49,8 +50,7 @@ class Workbench:
 @contextmanager
 def _logging_to(path: Path, in_worker: bool) -> Iterator[None]:
     """Workers share one terminal, where their progress bars would overwrite each other."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a", encoding="utf-8") as file:
+    with open_log(path) as file:
         handler = logging.StreamHandler(file)
         log.addHandler(handler)
         try:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from evaluate.schedule import DEFAULT_WEATHER
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
-from steerlab_common.files import atomic, claim
+from steerlab_common.files import atomic, claim, remove
 from steerlab_common.pages import figure_uri, write_page
 from steerlab_common.tables import show_table, write_csv
 from study import figures, summaries
@@ -67,7 +67,7 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
     drawn = _figures(study, scores, ranked, conditions) if len(ranked) else ()
     pictures = {key: _saved(figure, folder / "figures" / f"{key}.pdf") for key, figure in drawn}
     for left_over in _FIGURES - pictures.keys():
-        (folder / "figures" / f"{left_over}.pdf").unlink(missing_ok=True)
+        remove(folder / "figures" / f"{left_over}.pdf")
     decimals = METRICS[study.metric].decimals
     write_page(
         folder / "report.html",

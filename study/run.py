@@ -15,7 +15,7 @@ from simulator.session import Session
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.executor import Cluster, Pool, Workers
-from steerlab_common.files import claim
+from steerlab_common.files import claim, confined
 from study import estimate
 from study.jobs import Workbench
 from study.ledger import Ledger
@@ -78,6 +78,7 @@ def _carry_out(
         with Session(simulator, workers) as session:
             plan = make_plan(study, path.parent, work, session)
             held.enter_context(claim(folder))
+            held.enter_context(confined(work))
             mark_release(work)
             ledger = Ledger(plan, folder)
             publisher = Publisher(study, path, ledger, folder)

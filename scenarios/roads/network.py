@@ -5,8 +5,8 @@ import pickle
 import subprocess
 import sys
 from collections import OrderedDict
-from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from multiprocessing import parent_process
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +16,19 @@ from numpy.typing import NDArray
 from scenarios.commands import Command
 from scenarios.geometry import Floats, Pose, wrap
 from scenarios.roads.junctions import junction_commands
-from scenarios.roads.lanes import Lane, Place, Signal, predecessors_of
+from scenarios.roads.lanes import Lane, Place, Signal, Survey, predecessors_of
+from steerlab_common.cache import Cache
+from steerlab_common.cli import log
 from steerlab_common.errors import UserError
-from steerlab_common.files import atomic, cache_dir, digest
 
 Indices = NDArray[np.intp]
 DRIVING = ("driving",)
 
 _SURVEY_LIMIT_S = 120
-_SURVEY_CODE = ("survey", "document", "dialects", "links", "signals", "lanes")
 _NETWORKS_KEPT = 6
+_JUMPS_NAMED = 5
+
+_cached = Cache("scenarios/roads/*.py")
 
 
 class RoadNetwork:
@@ -33,7 +36,14 @@ class RoadNetwork:
 
     def __init__(self, opendrive: str, map_hash: str, origin: str) -> None:
         self._source = (opendrive, map_hash, origin)
-        self.lanes, self.signals = _surveyed(*self._source)
+        self.lanes, self.signals, jumps = _cached(partial(_survey, opendrive, origin), map_hash)
+        if jumps and parent_process() is None:
+            log.warning(
+                "%s jumps sideways at the end of %s%s. Nothing is driven across such a joint.",
+                origin,
+                ", ".join(jumps[:_JUMPS_NAMED]),
+                f" and {len(jumps) - _JUMPS_NAMED} more" if len(jumps) > _JUMPS_NAMED else "",
+            )
         self.driving = tuple(lane for lane in self.lanes if lane.is_driving)
         sizes = [len(lane.points) for lane in self.lanes]
         self.first_index: Indices = np.cumsum([0, *sizes[:-1]])
@@ -159,32 +169,17 @@ def load_network(opendrive: str, map_hash: str, origin: str) -> RoadNetwork:
     return _networks[map_hash]
 
 
-def _surveyed(
-    opendrive: str, map_hash: str, origin: str
-) -> tuple[tuple[Lane, ...], tuple[Signal, ...]]:
-    code = [Path(__file__).with_stem(name).read_text("utf-8") for name in _SURVEY_CODE]
-    cached = cache_dir() / "roads" / f"{digest(map_hash, code, np.__version__)}.pickle"
-    if cached.exists():
-        pickled = cached.read_bytes()
-    else:
-        pickled = _run_survey(opendrive, origin)
-        # A full disk costs only time.
-        with suppress(OSError), atomic(cached) as draft:
-            draft.write_bytes(pickled)
-    lanes, signals = pickle.loads(pickled)
-    return lanes, signals
-
-
-def _run_survey(opendrive: str, origin: str) -> bytes:
+def _survey(opendrive: str, origin: str) -> Survey:
     try:
-        return subprocess.run(
+        child = subprocess.run(
             [sys.executable, "-m", "scenarios.roads.survey"],
             cwd=Path(__file__).parents[2],
             input=opendrive.encode(),
             capture_output=True,
             timeout=_SURVEY_LIMIT_S,
             check=True,
-        ).stdout
+        )
+        return pickle.loads(child.stdout)
     except subprocess.TimeoutExpired:
         fault = f"CARLA had not read it after {_SURVEY_LIMIT_S} s"
     except subprocess.CalledProcessError as error:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 
@@ -27,6 +28,7 @@ class Fleet:
     def __init__(self, simulator: Simulator, cleanup: ExitStack) -> None:
         """Claims every server. Closing `cleanup` leaves them as they were."""
         self._pool: Pool | None = None
+        self._seats = Path(cleanup.enter_context(TemporaryDirectory(prefix="steerlab-")))
         self._servers = []
         for address in simulator.carla:
             server = Server(address, locks.lock(address, cleanup), simulator)
@@ -60,7 +62,7 @@ class Fleet:
             if failures == FAILURES_IN_A_ROW:
                 raise SimulatorError(
                     f"{failures} jobs in a row have failed. Finished work is kept. The last "
-                    f"error: {outcome.result} `python -m collect.preflight` checks a server."
+                    f"error: {outcome.result} `steerlab preflight` checks a server."
                 )
 
     def _share(
@@ -70,7 +72,7 @@ class Fleet:
             for server in self._servers:
                 server.disconnect()
             self._pool = self._pool or Pool(len(self._servers))
-            in_a_worker = partial(_in_a_worker, self._servers, work)
+            in_a_worker = partial(_in_a_worker, self._servers, self._seats, work)
             for (number, _), (address, outcome) in self._pool.run(in_a_worker, [*waiting.items()]):
                 if isinstance(outcome.result, ServerLost):
                     log.warning("Going on without %s. %s", address, outcome.result)
@@ -102,10 +104,13 @@ _seat: tuple[Server, object] | None = None
 
 
 def _in_a_worker(
-    servers: Sequence[Server], work: Callable[[World, Job], Result], numbered: tuple[int, Job]
+    servers: Sequence[Server],
+    seats: Path,
+    work: Callable[[World, Job], Result],
+    numbered: tuple[int, Job],
 ) -> tuple[str, Outcome[Result]]:
     global _seat
-    _seat = _seat or _take_a_seat(servers)
+    _seat = _seat or _take_a_seat(servers, seats)
     server, _ = _seat
     try:
         return server.address, server.attempt(partial(_work_on, work, numbered[1]))
@@ -113,11 +118,11 @@ def _in_a_worker(
         return server.address, Outcome(error, 0)
 
 
-def _take_a_seat(servers: Sequence[Server]) -> tuple[Server, object]:
+def _take_a_seat(servers: Sequence[Server], seats: Path) -> tuple[Server, object]:
     """There is a seat for each worker, though one that is being replaced may still be in it."""
     while True:
         for server in servers:
-            lock = FileLock(locks.path_of(server.address, ".seat"))
+            lock = FileLock(seats / server.address)
             with suppress(Timeout):
                 lock.acquire(blocking=False)
                 return server, lock

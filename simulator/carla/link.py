@@ -10,9 +10,9 @@ import carla
 
 from simulator.choice import host_and_port
 from simulator.world import SimulatorError
+from steerlab_common.cache import cache_dir
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
-from steerlab_common.files import cache_dir
 
 
 class NoAnswer(SimulatorError):
@@ -27,10 +27,11 @@ class Link:
         host, port = host_and_port(address)
         try:
             # The client would take its whole time-out to notice a closed port.
-            socket.create_connection((host, port), timeout_s).close()
+            probe = socket.create_connection((host, port), timeout_s)
         except OSError as error:
             raise NoAnswer(f"{address}: {error.strerror or error}") from None
-        with self.talking():
+        # Closing a connection as soon as it opens can abort CARLA, so the probe outlasts a reply.
+        with probe, self.talking():
             # One thread delivers collisions, states and images in the order that they arrive.
             self.client: Any = carla.Client(host, port, worker_threads=1)
             self.allow(timeout_s)
@@ -47,7 +48,7 @@ class Link:
 
     def keep_downloads(self) -> None:
         """The client fetches a town's files as it joins, by default into the home folder."""
-        self.client.set_files_base_folder(str(cache_dir() / "carla"))
+        self.client.set_files_base_folder(str(cache_dir("carla")))
 
     @contextmanager
     def talking(self) -> Iterator[None]:
@@ -81,7 +82,7 @@ class Link:
 
     def _check_version(self) -> None:
         ours, theirs = self.client.get_client_version(), self.client.get_server_version()
-        release = re.match(r"\d+\.\d+\.\d+", theirs)
+        release = re.match(r"\d+(\.\d+)+", theirs)
         if release is None:
             # A server built from source reports its commit.
             log.warning("%s is CARLA build %s, which must be of %s.", self.address, theirs, ours)

@@ -10,7 +10,8 @@ from filelock import FileLock, Timeout
 
 from simulator.carla.claim import in_use
 from simulator.choice import Simulator, host_and_port
-from steerlab_common.files import cache_dir, slug, write_text
+from steerlab_common.cache import cache_dir
+from steerlab_common.files import digest, slug, write_text
 
 _reserved: dict[str, str] = {}  # owners' names, by address
 
@@ -29,20 +30,25 @@ def lock(address: str, cleanup: ExitStack) -> str:
     """Refuse a second command at once. Returns the owner's name for this one's claims."""
     if address in _reserved:
         return _reserved[address]
-    path = path_of(address, ".lock")
+    path = _lock_file(address)
     try:
         cleanup.enter_context(FileLock(path).acquire(blocking=False))
     except Timeout:
         raise in_use(address, "another steerlab command") from None
+    except OSError:
+        # Without the lock, the claim on the server still keeps a second command off.
+        return uuid4().hex
     # The name outlives the command, so that the next one knows a claim of that name to be dead.
-    if not (name := path.with_suffix(".owner")).exists():
-        write_text(name, uuid4().hex)
-    return name.read_text(encoding="utf-8")
+    with suppress(OSError):
+        if not (name := path.with_suffix(".owner")).exists():
+            write_text(name, uuid4().hex)
+        return digest(name.read_bytes().hex())
+    return uuid4().hex
 
 
-def path_of(address: str, suffix: str) -> Path:
+def _lock_file(address: str) -> Path:
     host, port = host_and_port(address)
     # A server's name may not resolve until it has started.
     with suppress(OSError):
         host = socket.gethostbyname(host)
-    return cache_dir() / "servers" / f"{slug(host)}-{port}{suffix}"
+    return cache_dir("servers") / f"{slug(host)}-{port}.lock"

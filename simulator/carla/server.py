@@ -12,9 +12,10 @@ from simulator.carla.link import Link, NoAnswer
 from simulator.carla.world import CarlaWorld
 from simulator.choice import Simulator, host_and_port
 from simulator.world import SimulatorError
+from steerlab_common.cache import cache_dir
 from steerlab_common.cli import log
 from steerlab_common.executor import Result
-from steerlab_common.files import cache_dir, slug
+from steerlab_common.files import slug
 
 ATTEMPTS = 3
 _LEAVING_LIMIT_S = 10.0
@@ -120,7 +121,7 @@ class Server:
     def _restart(self, command: str) -> None:
         """The command may return at once, as Docker's does, or be the new server itself."""
         host, port = host_and_port(self.address)
-        output = cache_dir() / f"restart-{slug(self.address)}.log"
+        output = cache_dir("servers") / f"restart-{slug(self.address)}.log"
         log.warning("Restarting %s with: %s", self.address, command)
         with output.open("wb") as file:
             process = subprocess.Popen(

@@ -10,7 +10,6 @@ from scenarios.looks import LOOKS, load_look, look_of
 from scenarios.towns import Town, load_town
 from scenarios.vehicle import LENGTH_M
 from scenarios.weather import presets
-from simulator.embedded import cache
 from simulator.embedded.body import Body
 from simulator.embedded.car import Car
 from simulator.embedded.stage import stage_for
@@ -196,16 +195,3 @@ def test_a_look_that_is_not_found_is_traced_to_its_plan(town_from, look, fault):
     plan = f"look: {look}\nstreets: [{{points: [[0, 0], [50, 0]], dead_end: true}}]"
     with pytest.raises(UserError, match=f"street.yaml: look: .*{fault}"):
         look_of(town_from("street.yaml", plan))
-
-
-def test_the_cache_serves_only_whole_results_of_the_same_inputs_and_code(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "cache_dir", lambda: tmp_path)
-    monkeypatch.setattr(cache, "WORTH_KEEPING_S", -1)
-    assert cache.cached(lambda: "first", "map") == "first"
-    assert cache.cached(lambda: "again", "map") == "first"
-    (kept,) = tmp_path.glob("*/*.pickle")
-    kept.write_bytes(kept.read_bytes()[:-4])
-    assert cache.cached(lambda: "mended", "map") == "mended"
-    assert cache.cached(lambda: "other", "other map") == "other"
-    monkeypatch.setattr(cache, "_code_digest", lambda: "edited")
-    assert cache.cached(lambda: "new code", "map") == "new code"

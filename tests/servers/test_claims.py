@@ -41,7 +41,7 @@ def as_found(server):
 @pytest.fixture
 def move_house(monkeypatch, tmp_path):
     """From then on, commands share no lock file with earlier ones, as on another machine."""
-    return lambda: monkeypatch.setattr(locks, "cache_dir", lambda: tmp_path)
+    return lambda: monkeypatch.setattr(locks, "cache_dir", lambda _: tmp_path)
 
 
 @contextmanager

@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from steerlab_common import executor
 from steerlab_common.errors import UserError
 from steerlab_common.executor import Cluster, Pool, WorkerDied
 
@@ -61,3 +62,50 @@ def test_workers_with_several_threads_are_refused():
         pytest.raises(UserError, match="--nthreads 1"),
     ):
         Pool(Cluster(cluster.scheduler_address))
+
+
+@pytest.fixture
+def gpu_and_plain(monkeypatch):
+    """A pool of two workers, and a function that ends the first so many. The first has a GPU."""
+    import dask
+
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    monkeypatch.setattr(executor, "POLL_S", 0.05)
+    with local_cluster(n_workers=2, threads_per_worker=1) as cluster:
+        cluster.sync(cluster.workers[0].set_resources, GPU=1)
+        with (
+            dask.config.set({"distributed.scheduler.no-workers-timeout": "1s"}),
+            Pool(Cluster(cluster.scheduler_address)) as pool,
+        ):
+            yield pool, lambda count: [cluster.sync(cluster.workers[n].close) for n in range(count)]
+
+
+def test_jobs_that_wait_for_a_resource_leave_the_other_workers_free(gpu_and_plain):
+    pool, _ = gpu_and_plain
+    needs = {0: "GPU", 1: "GPU", 2: "GPU", 3: None}
+    spans = dict(pool.outcomes(busy_span, needs, needs=needs.get))
+    assert spans[3][0] < spans[2][0]
+
+
+def test_work_moves_to_plain_workers_when_the_last_gpu_leaves(gpu_and_plain, caplog):
+    pool, end_workers = gpu_and_plain
+    outcomes = pool.outcomes(
+        busy_span, range(4), needs=lambda _: "GPU" if pool.offers("GPU") else None, per_worker=2
+    )
+    next(outcomes)
+    end_workers(1)
+    assert len(list(outcomes)) == 3
+    assert "last GPU worker has left" in caplog.text
+
+
+@pytest.mark.parametrize(("resource", "ended"), [("GPU", 1), (None, 2)])
+def test_work_that_no_worker_can_do_is_not_waited_for_silently_or_for_ever(
+    gpu_and_plain, caplog, resource, ended
+):
+    pool, end_workers = gpu_and_plain
+    outcomes = pool.outcomes(busy_span, range(9), needs=lambda _: resource)
+    next(outcomes)
+    end_workers(ended)
+    with pytest.raises(OSError, match=r"has had no (GPU )?worker for 1s\. Finished work is kept"):
+        list(outcomes)
+    assert "Waiting up to 1s" in caplog.text

@@ -1,8 +1,11 @@
+from functools import partial
+
 import pandas as pd
 import pytest
 
 from steerlab_common.errors import UserError
-from steerlab_common.files import atomic, claim, write_text
+from steerlab_common.executor import Pool
+from steerlab_common.files import atomic, claim, open_log, remove, write_text
 from steerlab_common.tables import from_text, write_csv
 
 
@@ -29,3 +32,59 @@ def test_text_is_never_a_formula_and_reads_back(tmp_path):
     assert not table.name.str.match("[=+@-]").any()
     assert list(table.name.map(from_text)) == names
     assert (table.steer == -0.5).all()
+
+
+@pytest.fixture
+def received(tmp_path):
+    """A folder whose lock, log, draft and subfolder lead into `private`, which must stay."""
+    folder, private = tmp_path / "received", tmp_path / "private"
+    for name in ("thesis.txt", ".draft-mine"):
+        write_text(private / name, "mine")
+    folder.mkdir()
+    for name in (".lock", "step.log", "runs.csv"):
+        (folder / name).symlink_to(private / "thesis.txt")
+    for name in ("traces", ".draft-1"):
+        (folder / name).symlink_to(private)
+    yield folder
+    assert {file.name: file.read_text() for file in private.iterdir()} == {
+        "thesis.txt": "mine",
+        ".draft-mine": "mine",
+    }
+
+
+def test_links_to_files_are_replaced_and_not_followed(received):
+    with claim(received):
+        write_text(received / "runs.csv", "new")
+        with open_log(received / "step.log") as log:
+            log.write("new")
+    assert [(received / name).read_text() for name in ("runs.csv", "step.log")] == ["new"] * 2
+
+
+@pytest.mark.parametrize(
+    "change", [remove, open_log, partial(write_text, text=""), lambda path: claim(path).__enter__()]
+)
+@pytest.mark.parametrize("name", ["thesis.txt", "new/deeper"])
+def test_nothing_is_changed_through_a_link_to_a_folder_outside(received, change, name):
+    with claim(received), pytest.raises(UserError, match=r"traces is a link to .*private"):
+        change(received / "traces" / name)
+
+
+def test_workers_are_held_to_the_folder_too(received):
+    with Pool(2) as pool, claim(received), pytest.raises(UserError, match="is a link to"):
+        list(pool.run(partial(write_text, text=""), [received / "traces/thesis.txt"]))
+
+
+def test_the_users_own_folder_may_be_a_link_and_may_link_within_itself(tmp_path):
+    (tmp_path / "disk/real").mkdir(parents=True)
+    (tmp_path / "disk/traces").symlink_to("real")
+    (tmp_path / "out").symlink_to("disk")
+    with claim(tmp_path / "out"):
+        write_text(tmp_path / "out/traces/a.txt", "new")
+    assert (tmp_path / "disk/real/a.txt").read_text() == "new"
+
+
+@pytest.mark.parametrize("out", ["notes.txt", "notes.txt/below"])
+def test_a_file_is_no_folder_to_write_in(tmp_path, out):
+    write_text(tmp_path / "notes.txt", "mine")
+    with pytest.raises(UserError, match=r"notes\.txt is a file.*--out"), claim(tmp_path / out):
+        pass
