@@ -1,6 +1,8 @@
 """`model.json`: what a network is, what it was trained on, and how it wants its pictures."""
 
+import hashlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -10,15 +12,18 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from scenarios.camera import Camera, Image
+from scenarios.towns import town_key
 from steerlab_common.errors import UserError
 from steerlab_common.files import read_text
 from steerlab_common.records import Record
+from steerlab_common.release import FORMAT_VERSION, check_format
 
-FORMAT_VERSION = 1
 CARD_FILE = "model.json"
 ONNX_FILE = "model.onnx"
 KERAS_FILE = "model.keras"
 CARD_LIMIT_MB = 20
+SHARE_TOLERANCE = 0.005
+"""A maneuver that is drawn within this of its asked share counts as drawn as asked."""
 
 Colour = Literal["rgb", "bgr", "yuv", "hsv", "grey"]
 _FROM_RGB = {
@@ -98,6 +103,7 @@ class Provenance(Record):
 
     simulators: tuple[str, ...] = ()
     towns: tuple[str, ...] = ()
+    unknown_towns: bool = False  # whether some of the frames came from towns not named here
     weathers: tuple[str, ...] = ()
     maps: tuple[str, ...] = ()  # kinds of map
     map_hashes: tuple[str, ...] = ()
@@ -105,11 +111,43 @@ class Provenance(Record):
     train_frames: int | None = None
     validation_frames: int | None = None
     shares: dict[str, float] = Field(default_factory=dict)  # of the training frames, by maneuver
-    drawn_shares: dict[str, float] = Field(default_factory=dict)  # after dropping and weighting
+    asked_shares: dict[str, float] = Field(default_factory=dict)
+    drawn_shares: dict[str, float] = Field(default_factory=dict)  # of the draws that were made
+    drawn_frames: int | None = None  # the training frames that were drawn at least once
+    train_pictures: int | None = None  # the training frames and their side cameras' pictures
+    drawn_pictures: int | None = None
+
+    def seen(self, town: str, map_hash: str | None = None) -> Literal["seen", "unseen", "unknown"]:
+        """Whether the network was trained in a town, by the town's name or its very map."""
+        if town_key(town) in map(town_key, self.towns) or map_hash in self.map_hashes:
+            return "seen"
+        return "unknown" if self.unknown_towns or not self.towns else "unseen"
+
+    def changed_shares(self) -> dict[str, tuple[float, float]]:
+        """Each maneuver's asked and drawn share, or nothing if all were drawn as asked."""
+        asked = self.asked_shares or self.shares  # format 1 has only the frames' shares
+        pairs = {name: (share, self.drawn_shares.get(name, 0.0)) for name, share in asked.items()}
+        changed = any(abs(share - drawn) > SHARE_TOLERANCE for share, drawn in pairs.values())
+        return pairs if changed and self.drawn_shares else {}
+
+    def notes(self) -> Iterator[str]:
+        """Where training differed from what was asked for, as sentences for any report."""
+        if changed := self.changed_shares():
+            shares = (f"{name} {a:.1%} asked, {d:.1%} drawn" for name, (a, d) in changed.items())
+            yield f"The mix trained on is not the mix asked for: {'; '.join(shares)}."
+        if self.drawn_pictures != self.train_pictures:
+            sides = self.train_pictures != self.train_frames
+            pictures = f" ({self.drawn_pictures:,} of {self.train_pictures:,} pictures)"
+            yield (
+                f"Training uses {self.drawn_frames:,} of the {self.train_frames:,} training "
+                f"frames{pictures if sides else ''}. The rest are dropped or never reached."
+            )
 
 
 class ModelCard(Record):
     format_version: int = FORMAT_VERSION
+    release: str | None = None
+    commit: str | None = None
     network: str
     recipe: str | None = None
     seed: int | None = None
@@ -120,6 +158,7 @@ class ModelCard(Record):
     data: Provenance = Provenance()
     settings: dict[str, Any] = Field(default_factory=dict)  # the recipe as it was used
     fingerprint: str = ""  # of every setting and input that decides the weights
+    onnx_sha256: str | None = None  # format 1 has none
     metrics: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -134,10 +173,16 @@ def load_card(folder: Path) -> ModelCard:
         card = json.loads(read_text(path, CARD_LIMIT_MB))
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is damaged: {error}.") from None
-    version = card.get("format_version") if isinstance(card, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    check_format(path, card.get("format_version") if isinstance(card, dict) else None)
+    card, network = ModelCard.checked(card, path), path.with_name(ONNX_FILE)
+    if card.onnx_sha256 and network.is_file() and card.onnx_sha256 != onnx_checksum(folder):
         raise UserError(
-            f"{path} has format version {version}, and this steerlab reads up to "
-            f"{FORMAT_VERSION}. Upgrade steerlab."
+            f"{network} is damaged or was replaced: it is not the network that {CARD_FILE} "
+            "describes. Restore it, or give a network of your own a folder with steerlab export."
         )
-    return ModelCard.checked(card, path)
+    return card
+
+
+def onnx_checksum(folder: Path) -> str:
+    with Path(folder, ONNX_FILE).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -92,7 +92,7 @@ def _stock(data: Path, size: int, recipe: Recipe) -> Run:
 
 def _load(data: Path, size: int, recipe: Recipe) -> tuple[Batches, Batch]:
     plan = make_plan(list_episodes(data), None, size, NETWORK, recipe, seed=0, allow_mixed=False)
-    batches = Batches(plan.frames("train"), recipe, uses_command=False, seed=0)
+    batches = plan.batches()
     return batches, plain_batch(plan.frames("validation"))
 
 

@@ -1,6 +1,5 @@
 """The steps of a study. Each is named by its settings and inputs, and can run in any worker."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -79,7 +78,7 @@ class Train:
         """About how many pictures the network is shown."""
         recipe = self.recipe
         if recipe.steps:
-            return recipe.steps * recipe.batch_size
+            return recipe.steps_for(self.size or 0) * recipe.batch_size
         every = (episode.info.frames for source in self.sources for episode in source.found())
         return recipe.epochs * (recipe.draws_per_epoch or self.size or sum(every))
 
@@ -182,5 +181,4 @@ Step = Train | Dagger | Drive
 
 def equal_steps(recipe: Recipe) -> int:
     """A budget for every size alike: the recipe's own, or what it would take at 15,000 frames."""
-    draws = recipe.draws_per_epoch or 15_000
-    return recipe.steps or recipe.epochs * math.ceil(draws / recipe.batch_size)
+    return recipe.steps_for(15_000)

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from agents.model_card import CARD_FILE, KERAS_FILE, ONNX_FILE, ModelCard, load_card
+from agents.model_card import CARD_FILE, KERAS_FILE, ONNX_FILE, ModelCard, load_card, onnx_checksum
 from steerlab_common.errors import UserError
 from steerlab_common.files import write_text
+from steerlab_common.release import stamp
 
 
 def unfinished_work(folder: Path) -> list[Path]:
@@ -33,6 +34,7 @@ def is_finished(folder: Path, fingerprint: str) -> bool:
 
 
 def finish(folder: Path, card: ModelCard) -> None:
+    card = card.model_copy(update={"onnx_sha256": onnx_checksum(folder), **stamp()})
     write_text(folder / CARD_FILE, card.model_dump_json(indent=2) + "\n")
     for path in unfinished_work(folder):
         path.unlink()

@@ -28,7 +28,8 @@ DECISION_TURN_DEG = 30.0
 """Once the car has turned this far, the picture gives the turn away and teaches no command."""
 
 # `camera` is set only where a label is our expert's own, so that the viewpoint can be moved.
-_COLUMNS = ("maneuver", "steer", "command", "near_zero", "decides", "offset_m", "camera")
+# `frame` is the row of the sample, which a frame's cameras share.
+_COLUMNS = ("frame", "maneuver", "steer", "command", "near_zero", "decides", "offset_m", "camera")
 _SIDES = {side_labels.LEFT: "left", side_labels.RIGHT: "right"}
 
 
@@ -73,6 +74,7 @@ def load_frames(
         recording = _Recording.read(episode, recipe)
         centre = recording.label(recipe, rows)
         shared = {
+            "frame": numbers.index.to_numpy(),
             "maneuver": np.full(len(rows), episode.info.maneuver, object),
             "command": recording.commands[rows],
             "near_zero": np.abs(centre) * episode.info.full_lock_deg < recipe.near_zero_deg,

@@ -105,7 +105,7 @@ def pipeline(
         arrays = tf.numpy_function(batches.augmented, [step, rows], types, stateful=False)
         return step, Batch(*map(tf.ensure_shape, arrays, shapes))
 
-    signature = tf.TensorSpec((), tf.int64), tf.TensorSpec((size,), tf.int64)
+    signature = tf.TensorSpec((), tf.int64), tf.TensorSpec((size,), tf.int32)
     steps = tf.data.Dataset.from_generator(
         lambda: batches.rows(first_step), output_signature=signature
     )

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from agents.model_card import FORMAT_VERSION, Provenance
+from agents.model_card import Provenance
 from recordings.episode import Episode
 from recordings.mix import draw_sample
 from recordings.shortage import spelt_as_recorded
 from scenarios.compositions import Composition
 from steerlab_common.files import digest, slug
+from steerlab_common.release import RELEASE
+from training.batches import Batches
 from training.frames import Frames, load_frames
 from training.networks import NETWORKS
 from training.recipes import Recipe
@@ -26,14 +29,17 @@ class Plan:
     recipe: Recipe
     seed: int
     composition: str | None
+    asked: dict[str, float]  # each maneuver's share
     sample: pd.DataFrame  # episode, frame, maneuver, split
     episodes: dict[str, Episode]  # those that the sample draws on, by name
 
     @cached_property
     def fingerprint(self) -> str:
         return digest(
-            FORMAT_VERSION,
+            RELEASE,
             self.network,
+            repr(NETWORKS[self.network]),
+            self.asked,
             self.recipe.model_dump(mode="json", exclude={"name"}),
             self.seed,
             hashlib.sha256(self.sample.to_csv(index=False).encode()).hexdigest(),
@@ -63,11 +69,18 @@ class Plan:
             self.split(split), self.episodes, recipe, preprocessing, self.full_lock_deg
         )
 
-    def provenance(self, drawn_shares: dict[str, float]) -> Provenance:
+    def batches(self) -> Batches:
+        uses_command = NETWORKS[self.network].uses_command
+        return Batches(self.frames("train"), self.asked, self.recipe, uses_command, self.seed)
+
+    def provenance(self, batches: Batches) -> Provenance:
         episodes, training = self.episodes.values(), self.split("train")
+        table = batches.frames.table
+        table = table.assign(draws=np.bincount(batches.drawn, minlength=len(table)))
         return Provenance(
             simulators=labels(episodes, "simulator"),
             towns=labels(episodes, "town"),
+            unknown_towns=any(episode.info.town is None for episode in episodes),
             weathers=labels(episodes, "weather"),
             maps=labels(episodes, "map"),
             map_hashes=labels(episodes, "map_hash"),
@@ -75,7 +88,11 @@ class Plan:
             train_frames=len(training),
             validation_frames=len(self.split("validation")),
             shares=training["maneuver"].value_counts(normalize=True).sort_index().to_dict(),
-            drawn_shares=drawn_shares,
+            asked_shares=self.asked,
+            drawn_shares=(table.groupby("maneuver")["draws"].sum() / len(batches.drawn)).to_dict(),
+            drawn_frames=table["frame"][table["draws"] > 0].nunique(),
+            train_pictures=len(table),
+            drawn_pictures=(table["draws"] > 0).sum(),
         )
 
 
@@ -97,4 +114,5 @@ def make_plan(
     sample = draw_sample(episodes, composition, size, seed)
     by_name = {episode.info.name: episode for episode in usable}
     drawn = {name: by_name[name] for name in sample["episode"].unique()}
-    return Plan(network, recipe, seed, composition.name if composition else None, sample, drawn)
+    asked = {name: float(share) for name, share in sorted(mix.shares.items())}
+    return Plan(network, recipe, seed, composition and composition.name, asked, sample, drawn)

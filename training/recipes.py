@@ -1,11 +1,12 @@
 """Recipes: every choice in training that is not the data, the network or the seed."""
 
+import math
 import operator
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from agents.model_card import Crop, Preprocessing
 from steerlab_common.errors import UserError, match_name
@@ -25,6 +26,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Factor = Annotated[float, Field(ge=0, le=10)]
 Factors = Annotated[tuple[Factor, Factor], AfterValidator(_in_order)]
 Pixels = Annotated[int, Field(ge=1, le=1024)]
+Count = Annotated[int, Field(ge=1, le=100_000_000)]
 SideLabels = Literal["none", "auto", "expert", "triangles", "line", "constant"]
 
 
@@ -59,6 +61,19 @@ class ExitWeights(Record):
     right: float = Field(default=1.0, ge=0, le=100)
 
 
+class GrowingSteps(Record):
+    """A length that grows with the data. Two passes draw every frame, whatever its weight."""
+
+    at_least: Count = 1
+    passes: float = Field(default=2.0, gt=0, le=10_000)
+
+
+Steps = Annotated[
+    Annotated[Count, Tag("fixed")] | Annotated[GrowingSteps, Tag("growing")],
+    Discriminator(lambda steps: "growing" if isinstance(steps, dict | GrowingSteps) else "fixed"),
+]
+
+
 class Recipe(Record):
     """These defaults use no technique at all; docs/training.md explains each setting."""
 
@@ -78,8 +93,8 @@ class Recipe(Record):
     augment: Augmentation = Augmentation()
 
     epochs: int = Field(default=10, ge=1, le=10_000)
-    draws_per_epoch: int | None = Field(default=None, ge=1, le=100_000_000)
-    steps: int | None = Field(default=None, ge=1, le=100_000_000)
+    draws_per_epoch: Count | None = None
+    steps: Steps | None = None
     batch_size: int = Field(default=64, ge=2, le=4096)
     loss: Literal["squared", "absolute", "huber"] = "squared"
     huber_delta: float = Field(default=0.1, gt=0, le=2)
@@ -118,6 +133,15 @@ class Recipe(Record):
                 f"got {list(recipe.resize)}."
             )
         return recipe
+
+    def steps_for(self, frames: int, side_cameras: bool = False) -> int:
+        """The length of a fit on this many training frames."""
+        pictures = frames * (3 if side_cameras and self.side_cameras != "none" else 1)
+        if isinstance(self.steps, GrowingSteps):
+            needed = math.ceil(self.steps.passes * pictures / self.batch_size)
+            return max(self.steps.at_least, needed)
+        per_epoch = math.ceil((self.draws_per_epoch or pictures) / self.batch_size)
+        return self.steps or self.epochs * per_epoch
 
     def preprocessing(self, network: str) -> Preprocessing:
         width, height = self.resize or NETWORKS[network].size

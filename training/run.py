@@ -40,8 +40,10 @@ def _make_model(plan: Plan, out: Path, threads: int | None) -> ModelCard:
     _announce(plan)
     camera = driving_camera(list(plan.episodes.values()))
     uses_command = NETWORKS[plan.network].uses_command
-    training, validation = plan.frames("train"), plan.frames("validation")
-    batches = Batches(training, plan.recipe, uses_command, plan.seed)
+    batches, validation = plan.batches(), plan.frames("validation")
+    training, data = batches.frames, plan.provenance(batches)
+    for note in data.notes():
+        log.warning(note)
     metrics = _train(plan, batches, validation, out, threads)
     metrics |= _validate(
         Network(out / ONNX_FILE, training.preprocessing), training, validation, out
@@ -57,7 +59,7 @@ def _make_model(plan: Plan, out: Path, threads: int | None) -> ModelCard:
         preprocessing=training.preprocessing,
         uses_command=uses_command,
         full_lock_deg=plan.full_lock_deg,
-        data=plan.provenance(batches.drawn_shares()),
+        data=data,
         settings=plan.recipe.model_dump(mode="json", exclude={"name", "networks"}),
         fingerprint=plan.fingerprint,
         metrics=metrics,

@@ -6,6 +6,8 @@ import numpy as np
 from recordings.episode import EpisodeInfo, encode_image
 from recordings.store import write_episode
 from scenarios.camera import Camera
+from training.plan import make_plan
+from training.recipes import load_recipe
 
 RED_SKY = (200, 90, 60)
 
@@ -45,3 +47,8 @@ def record_bends(data, episodes=12, frames=20, **info):
         )
         for number in range(episodes)
     ]
+
+
+def plan_all(episodes, network="nvidia-64", **settings):
+    size = sum(episode.info.frames for episode in episodes)
+    return make_plan(episodes, None, size, network, load_recipe(settings), 0, allow_mixed=True)

@@ -229,7 +229,7 @@ def test_the_mask_shows_the_pixels_that_the_network_relied_on(tmp_path):
 
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"camera": None}, "camera is unknown"), ({"format_version": 2, "new": 1}, "version 2")],
+    [({"camera": None}, "camera is unknown"), ({"format_version": 3, "new": 1}, "version 3")],
 )
 def test_a_card_that_cannot_be_trusted_is_not_driven(tmp_path, changes, message):
     card = exported(write_onnx(tmp_path)) / "model.json"
@@ -263,3 +263,12 @@ def test_the_newest_model_is_the_last_to_be_finished(tmp_path):
         os.utime(tmp_path / name / "model.json", (finished_s, finished_s))
     (tmp_path / "unfinished").mkdir()
     assert newest_model(tmp_path).name == "b"
+
+
+def test_a_network_that_was_swapped_does_not_drive_under_the_old_card(tmp_path):
+    folder = exported(write_onnx(tmp_path))
+    write_onnx(tmp_path, FIRST_CHANNEL.replace("{1, 0, 0}", "{0, 1, 0}")).replace(
+        folder / "model.onnx"
+    )
+    with pytest.raises(UserError, match="was replaced"):
+        NetworkAgent(folder)

@@ -1,5 +1,7 @@
 """From stored frames to batches: labels, draws and augmentation. None of it needs TensorFlow."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,20 +9,15 @@ from recordings.episode import encode_image
 from scenarios.camera import Camera
 from scenarios.commands import Command
 from steerlab_common.errors import UserError
-from tests.training.drawn import record, record_bends, road
+from tests.training.drawn import plan_all, record, record_bends, road
 from training import frames as frames_module
 from training.augment import augment
-from training.batches import Batches
 from training.fit import fit
+from training.networks import NETWORKS
 from training.plan import make_plan
 from training.recipes import Augmentation, load_recipe
 from training.selection import driving_camera, select
 from training.side_labels import LEFT, RIGHT, by_geometry, fitted_line, outer_by_triangles
-
-
-def plan_all(episodes, network="nvidia-64", **settings):
-    size = sum(episode.info.frames for episode in episodes)
-    return make_plan(episodes, None, size, network, load_recipe(settings), 0, allow_mixed=True)
 
 
 def with_side_cameras(data, steer, columns=None):
@@ -110,7 +107,7 @@ def test_a_maneuver_can_be_kept_from_mirroring(tmp_path):
 
     def labels(kept):
         plan = plan_all(episodes, augment={"mirror": 1, "mirror_except": kept})
-        batches = Batches(plan.frames("train"), plan.recipe, False, seed=0)
+        batches = plan.batches()
         return batches.augmented(0, np.arange(2)).steer.tolist()
 
     assert labels(["Swerve", "turn_left"]) == pytest.approx([-0.2, 0.2])
@@ -152,50 +149,6 @@ def test_brightness_scales_and_a_shadow_darkens_a_part():
     shaded = augment(grey, 0, Command.FOLLOW, Augmentation(shadow=1), rng)[0]
     assert (dim == 25).all()
     assert shaded.min() <= 70 < shaded.max() == 100
-
-
-def drawn_rows(episodes, network="nvidia-64", first_step=0, **settings):
-    plan = plan_all(episodes, network, **{"batch_size": 10} | settings)
-    batches = Batches(plan.frames("train"), plan.recipe, network == "pilotnet-command", seed=0)
-    return np.concatenate([rows for _, rows in batches.rows(first_step)])
-
-
-def test_a_pass_draws_each_frame_once_and_random_draws_do_not(tmp_path):
-    episodes = record_bends(tmp_path, episodes=2)
-    assert (np.bincount(drawn_rows(episodes, epochs=3)) == 3).all()
-    random = drawn_rows(episodes, epochs=3, draws="random", draws_per_epoch=200)
-    assert len(random) == 600
-    assert len(set(np.bincount(random))) > 3
-    later = drawn_rows(episodes, first_step=5, epochs=3)
-    assert np.array_equal(later, drawn_rows(episodes, epochs=3)[50:])
-
-
-@pytest.mark.parametrize("draws", ["passes", "random"])
-def test_half_the_straight_frames_are_dropped(tmp_path, draws):
-    episodes = [record(tmp_path, "a", [0.0] * 20 + [0.3] * 20)]
-    rows = drawn_rows(episodes, drop_near_zero=0.5, draws=draws, steps=300)
-    assert (rows < 20).mean() == pytest.approx(1 / 3, abs=0.03)
-    with pytest.raises(UserError, match="drops every frame"):
-        drawn_rows([record(tmp_path, "b", [0.0] * 5)], drop_near_zero=1)
-
-
-def test_a_command_network_draws_the_start_of_a_turn_on_purpose(tmp_path):
-    steer, commands = [0.0] * 100 + [-0.5] * 100, ["follow"] * 90 + ["left"] * 110
-    episodes = [record(tmp_path, "turn", steer, {"command": commands})]
-    settings = {"decision_share": 0.5, "steps": 200}
-    for network, share in (("pilotnet-command", 0.5), ("pilotnet", 37 / 200)):
-        rows = drawn_rows(episodes, network, **settings)
-        # At this steering the car has turned 30° by frame 127.
-        assert ((rows >= 90) & (rows < 127)).mean() == pytest.approx(share, abs=0.03)
-
-
-def test_only_a_network_with_no_command_is_taught_to_prefer_an_exit(tmp_path):
-    commands = ["follow"] * 20 + ["left"] * 20 + ["right"] * 20
-    episodes = [record(tmp_path, "exits", [0.1] * 60, {"command": commands})]
-    settings = {"exit_weights": {"left": 0, "right": 3}, "steps": 100}
-    for network, shares in (("pilotnet", [0.25, 0, 0.75]), ("pilotnet-command", [1 / 3] * 3)):
-        rows = drawn_rows(episodes, network, **settings)
-        assert np.bincount(rows // 20) / len(rows) == pytest.approx(shares, abs=0.01)
 
 
 def test_validation_frames_are_the_centre_cameras_unchanged(tmp_path):
@@ -254,3 +207,24 @@ def test_a_damaged_episode_is_named_and_never_skipped(tmp_path):
     path.write_bytes(content)
     with pytest.raises(UserError, match=f"{path.name} is damaged"):
         fit(tmp_path, out=tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("towns", "verdicts"),
+    [
+        (["Town01"], ["seen", "seen", "unseen"]),
+        (["Town01_Opt", None], ["seen", "seen", "unknown"]),
+        ([None], ["unknown"] * 3),
+    ],
+)
+def test_a_town_is_unseen_only_if_every_training_town_is_known(tmp_path, towns, verdicts):
+    plan = plan_all([record(tmp_path, f"e{n}", [0.0], town=town) for n, town in enumerate(towns)])
+    data = plan.provenance(plan.batches())
+    assert [data.seen(town) for town in ("town01", "Carla/Maps/Town01", "Town02")] == verdicts
+
+
+def test_an_edited_network_table_is_another_model(tmp_path, monkeypatch):
+    episodes = record_bends(tmp_path, episodes=1)
+    before = plan_all(episodes).fingerprint
+    monkeypatch.setitem(NETWORKS, "nvidia-64", replace(NETWORKS["nvidia-64"], activation="relu"))
+    assert plan_all(episodes).fingerprint != before

@@ -20,7 +20,8 @@ augment:
   blur: 0.2
   noise: 6
 
-steps: 1000
+# Two passes draw every frame, however little it weighs.
+steps: {at_least: 1000, passes: 2}
 epochs: 5
 batch_size: 32
 dropout_scale: 0
@@ -36,18 +37,18 @@ zero_last_layer: true
 edge_gain: 8
 
 networks:
-  pilotnet-command: {steps: 2000}
+  pilotnet-command: {steps: {at_least: 2000}}
   # The small networks have no batch normalisation to steady them, and their steps are cheap.
   nvidia-64:
     crop: {top: 0.42}
     augment: {viewpoint: 0.4}
-    steps: 2000
+    steps: {at_least: 2000}
     batch_size: 64
     learning_rate: 0.001
   # Its three convolutions leave it apt to steer by the roadside, so it is shown little of that.
   comma:
     crop: {top: 0.48}
     augment: {viewpoint: 0.7, tint: 0.6, shadow: 0.7}
-    steps: 7000
+    steps: {at_least: 7000}
     batch_size: 64
     learning_rate: 0.001
