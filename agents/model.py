@@ -30,7 +30,10 @@ class Network:
 
     def output(self, picture: Image, command: Command) -> float:
         """The steering, on the network's own scale, for a cropped and resized picture."""
-        return self._session.run(None, self._feed(picture, command))[0].item()
+        return self.values(picture, command).item()
+
+    def values(self, picture: Image, command: Command) -> NDArray[np.float32]:
+        return self._session.run(None, self._feed(picture, command))[0]
 
     def relied_on(self, picture: Image) -> NDArray[np.float32]:
         """VisualBackProp (Bojarski et al., arXiv 1611.05418): 0 to 1 for each pixel.

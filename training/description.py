@@ -94,12 +94,18 @@ def _try_out(network: Network, preprocessing: Preprocessing, source: Path) -> No
     size = preprocessing.height, preprocessing.width, 3
     picture = np.random.default_rng(0).integers(0, 256, size, np.uint8)
     try:
-        steer = network.output(picture, Command.FOLLOW)
+        values = network.values(picture, Command.FOLLOW)
     except Exception as error:  # ONNX Runtime's errors share no other base.
         raise UserError(
             f"{source} is not a steering network that steerlab can drive. It must take a float32 "
             f"picture, and perhaps a one-hot command of {len(Command)} values, and put out one "
             f"number ({error})."
         ) from None
-    if not math.isfinite(steer):
+    if np.size(values) != 1:
+        raise UserError(
+            f"{source} puts out {np.size(values)} values, and does not say which one steers. It "
+            "must put out one number: save it with the steering alone, or drive it through a class "
+            "of your own with steerlab evaluate --agent."
+        )
+    if not math.isfinite(steer := values.item()):
         raise UserError(f"{source} steers {steer} on a test picture. Its weights may be damaged.")

@@ -17,20 +17,21 @@ def export(model: Path, describe: Path, out: Path | None = None, skip_lambda: bo
     """
     # These take a second to import, which --help and a usage error must not wait for.
     from agents.model_card import KERAS_FILE, ONNX_FILE
-    from steerlab_common.files import atomic, claim, digest, read_bytes, slug
+    from steerlab_common.files import atomic, claim, digest, slug
     from training import description, folder, foreign
 
     model = Path(model)
     if model.suffix.lower() not in SUFFIXES:
         raise UserError(f"{model}: expected a file that ends in {', '.join(SUFFIXES)}.")
-    content = hashlib.sha256(read_bytes(model, foreign.LIMIT_MB)).hexdigest()
+    content = hashlib.sha256(foreign.content(model)).hexdigest()
     described = description.Description.from_yaml(Path(describe))
-    fingerprint = digest(content, described.model_dump(mode="json"))
+    fingerprint = digest(content, skip_lambda, described.model_dump(mode="json"))
     out = Path(out or Path("models", f"{slug(model.stem)}-{fingerprint[:6]}"))
     if not folder.is_finished(out, fingerprint):
         with claim(out):
             with atomic(out / ONNX_FILE) as draft:
-                foreign.to_onnx(model, draft, skip_lambda)
+                if foreign.to_onnx(model, draft, skip_lambda, described.resize):
+                    described = described.model_copy(update={"resize": None})
                 card = description.describe(described, draft, model)
                 # Marks the files as ours, should we be stopped before the card is written.
                 folder.checkpoint_path(out, fingerprint).touch()
@@ -39,11 +40,6 @@ def export(model: Path, describe: Path, out: Path | None = None, skip_lambda: bo
                 with atomic(out / KERAS_FILE) as draft:
                     shutil.copyfile(model, draft)
             folder.finish(out, card.model_copy(update={"fingerprint": fingerprint}))
-    elif not foreign.same_weights(model, out / ONNX_FILE):
-        raise UserError(
-            f"{out} holds this network with other weights than those now beside {model}. "
-            "Choose another --out, or delete that folder."
-        )
     if "full_lock_deg" not in described.model_fields_set:
         cli.log.info(
             f"An output of 1 is taken to turn the wheels by {described.full_lock_deg:g}°. If it "

@@ -3,15 +3,17 @@
 import json
 import shutil
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import h5py
+import numpy as np
 import onnx
 
 from steerlab_common.errors import UserError
+from steerlab_common.files import read_bytes
 from training import keras_config
 
 LIMIT_MB = 2000  # what one ONNX file can hold
@@ -19,27 +21,41 @@ LIMIT_MB = 2000  # what one ONNX file can hold
 _ZIP_CONFIG, _HDF5_CONFIG = "config.json", "model_config"
 
 
-def to_onnx(source: Path, target: Path, skip_lambda: bool) -> None:
+Size = tuple[int, int]
+
+
+def content(source: Path) -> bytes:
+    """All that a model is: an ONNX file may stay the same while weights beside it are retrained."""
+    content = read_bytes(source, LIMIT_MB)
+    return _load_onnx(source).SerializeToString() if source.suffix.lower() == ".onnx" else content
+
+
+def to_onnx(source: Path, target: Path, skip_lambda: bool, resize: Size | None) -> bool:
+    """Returns whether the network now does the resizing itself, in its Lambda's place."""
     if source.suffix.lower() == ".onnx":
-        target.write_bytes(_load_onnx(source).SerializeToString())
-        return
+        if skip_lambda:
+            raise UserError("--skip-lambda has no effect on an ONNX file. Leave it out.")
+        target.write_bytes(content(source))
+        return False
+    skipped, resizes = None, False
+
+    def without_code(config: keras_config.Config) -> str:
+        nonlocal skipped, resizes
+        if skip_lambda:
+            skipped = keras_config.opening_lambda_name(config)
+            resizes = keras_config.skip_leading_lambda(config, resize)
+        keras_config.refuse_code(config, source)
+        if skip_lambda and not skipped:
+            raise UserError(f"--skip-lambda has no effect: {source} has no Lambda. Leave it out.")
+        return json.dumps(config)
+
     copy_keras = _copy_zip if source.suffix.lower() == ".keras" else _copy_hdf5
     # Keras sees only a copy, whose list of layers is the one that was searched for code.
     with TemporaryDirectory() as scratch:
         copy = Path(scratch, f"model{source.suffix.lower()}")
-        copy_keras(source, copy, skip_lambda)
-        _convert_keras(copy, target, source)
-
-
-def same_weights(source: Path, exported: Path) -> bool:
-    """An ONNX file may stay the same, byte for byte, while the weights beside it are retrained."""
-    if source.suffix.lower() != ".onnx":
-        return True
-    now, before = (
-        [tensor.raw_data for tensor in _load_onnx(path).graph.initializer]
-        for path in (source, exported)
-    )
-    return now == before
+        copy_keras(source, copy, without_code)
+        _convert_keras(copy, target, source, skipped)
+    return resizes
 
 
 def _load_onnx(source: Path) -> onnx.ModelProto:
@@ -50,32 +66,27 @@ def _load_onnx(source: Path) -> onnx.ModelProto:
         raise UserError(f"{source} cannot be read as an ONNX model: {error}") from None
 
 
-def _copy_zip(source: Path, copy: Path, skip_lambda: bool) -> None:
+def _copy_zip(source: Path, copy: Path, without_code: Callable[[keras_config.Config], str]) -> None:
     with _reading(source), zipfile.ZipFile(source) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > LIMIT_MB * 1e6:
             raise UserError(f"{source} unpacks to more than the limit of {LIMIT_MB} MB.")
         files = {name: archive.read(name) for name in archive.namelist()}
         # The loss and the optimiser go unused.
         config = json.loads(files[_ZIP_CONFIG]) | {"compile_config": None}
-        files[_ZIP_CONFIG] = _without_code(config, source, skip_lambda).encode()
+        files[_ZIP_CONFIG] = without_code(config).encode()
     with zipfile.ZipFile(copy, "w") as archive:
         for name, content in files.items():
             archive.writestr(name, content)
 
 
-def _copy_hdf5(source: Path, copy: Path, skip_lambda: bool) -> None:
+def _copy_hdf5(
+    source: Path, copy: Path, without_code: Callable[[keras_config.Config], str]
+) -> None:
     shutil.copyfile(source, copy)
     with _reading(source), h5py.File(copy, "r+") as file:
         config = json.loads(file.attrs[_HDF5_CONFIG])
-        keras_config.modernise(config)
-        file.attrs[_HDF5_CONFIG] = _without_code(config, source, skip_lambda)
-
-
-def _without_code(config: keras_config.Config, source: Path, skip_lambda: bool) -> str:
-    if skip_lambda:
-        keras_config.skip_leading_lambda(config)
-    keras_config.refuse_code(config, source)
-    return json.dumps(config)
+        keras_config.modernise(config, np.bytes_(file.attrs.get("keras_version", "2")).decode())
+        file.attrs[_HDF5_CONFIG] = without_code(config)
 
 
 @contextmanager
@@ -90,18 +101,26 @@ def _reading(source: Path) -> Iterator[None]:
         ) from None
 
 
-def _convert_keras(copy: Path, target: Path, source: Path) -> None:
+def _convert_keras(copy: Path, target: Path, source: Path, skipped: str | None) -> None:
     from training.backend import keras, start
     from training.saving import write_onnx
 
     start(threads=None)
+    old = {keras_config.OLD_HARD_SIGMOID: lambda x: keras.ops.clip(0.2 * x + 0.5, 0, 1)}
     try:
-        model = keras.saving.load_model(copy, compile=False, safe_mode=True)
+        model = keras.saving.load_model(copy, old, compile=False, safe_mode=True)
         write_onnx(model, target)
     except OSError:
         raise
     except Exception as error:  # Keras and tf2onnx raise every kind.
         cause = " ".join(str(error).rpartition("Exception encountered:")[2].split())[:300]
+        if skipped and "shape" in cause.lower():
+            raise UserError(
+                f"The weights of {source} do not fit once its Lambda layer {skipped!r} is left "
+                "out, so that layer changes the picture's shape. If it resizes, give the size that "
+                "it puts out as 'resize: [width, height]' in the description. Otherwise convert "
+                "the network to ONNX where it was trained, and export that."
+            ) from None
         raise UserError(
             f"{source} could not be converted: {cause} "
             "Convert it to ONNX where it was trained, and export that."

@@ -24,6 +24,13 @@ _KERAS_1_KEYS = {
 }
 # What only training needs, and what Keras 1 says twice.
 _UNUSED_KEYS = ("init", "input_dim", "input_dtype")
+# What Keras 3 dropped, at the values that ask for nothing.
+_IDLE = (
+    *(("dim_ordering", "tf"), ("mode", 0), ("time_major", False), ("groups", 1)),
+    *(("renorm", False), ("implementation", 0), ("implementation", 1), ("implementation", 2)),
+)
+OLD_HARD_SIGMOID = "hard_sigmoid_before_keras_3"
+"""Its slope was 1/5 and is now 1/6. It gates a ConvLSTM2D of Keras 2 by default."""
 _UNUSED_ENDINGS = ("_initializer", "_init", "_regularizer", "_constraint")
 
 
@@ -33,9 +40,9 @@ def refuse_code(config: Config, source: Path) -> None:
         kind, module = entry.get("class_name"), str(entry.get("module") or "keras")
         if str(kind) in _CODE or module.split(".")[0] not in ("keras", "builtins"):
             remedy = (
-                "If that layer only scales the pixels, add --skip-lambda and put its effect in the "
-                "description: x / 255 - 0.5 is 'scaling: [-0.5, 0.5]', and x / 127.5 - 1 is "
-                "'scaling: [-1, 1]'. Otherwise convert"
+                "If that layer only scales or resizes the picture, add --skip-lambda and put its "
+                "effect in the description: x / 255 - 0.5 is 'scaling: [-0.5, 0.5]', and a new "
+                "size is 'resize: [width, height]'. Otherwise convert"
                 if kind == "Lambda" and _leading_lambda(config)
                 else "Save the network with Keras's own layers only (the description can do the "
                 "cropping and scaling), or convert"
@@ -46,17 +53,32 @@ def refuse_code(config: Config, source: Path) -> None:
             )
 
 
-def skip_leading_lambda(config: Config) -> None:
-    """Put a layer that does nothing in the place of a Lambda that comes first."""
-    if layer := _leading_lambda(config):
-        layer.update(class_name="Identity", config={"name": layer["config"]["name"]})
+def skip_leading_lambda(config: Config, resize: tuple[int, int] | None) -> bool:
+    """Replace a Lambda that comes first, and say whether its replacement does the resizing."""
+    if (layer := _leading_lambda(config)) is None:
+        return False
+    layer.update(class_name="Identity", config={"name": layer["config"]["name"]})
+    first = _layers(config)[0]["config"]
+    height, width = (first.get("batch_shape") or first["batch_input_shape"])[1:3]
+    if resize in (None, (width, height)) or None in (width, height):
+        return False
+    layer["class_name"] = "Resizing"
+    layer["config"] |= dict(zip(("width", "height"), resize, strict=True))
+    return True
 
 
-def modernise(config: Config) -> None:
+def opening_lambda_name(config: Config) -> str | None:
+    layer = _leading_lambda(config)
+    return layer["config"]["name"] if layer else None
+
+
+def modernise(config: Config, version: str) -> None:
     """Spell an .h5 file's layers as Keras 3 does. What is left over, Keras refuses by name."""
     layers = _layers(config)
-    for layer in layers:
-        _modernise_layer(layer)
+    # A layer may wrap others, as Bidirectional and a nested model do.
+    for entry in _entries(layers):
+        if "class_name" in entry and isinstance(entry.get("config"), dict):
+            _modernise_layer(entry, version)
     if config["class_name"] == "Sequential":
         first = layers[0]
         if first["class_name"] != "InputLayer" and "batch_input_shape" in first["config"]:
@@ -68,14 +90,17 @@ def modernise(config: Config) -> None:
             layer["config"].pop("batch_input_shape", None)
 
 
-def _modernise_layer(layer: Config) -> None:
+def _modernise_layer(layer: Config, version: str) -> None:
     settings = {
         _KERAS_1_KEYS.get(key, key): value
         for key, value in layer["config"].items()
         if key not in _UNUSED_KEYS
         and not key.endswith(_UNUSED_ENDINGS)
-        and (key, value) not in (("dim_ordering", "tf"), ("mode", 0))
+        and (key, value) not in _IDLE
     }
+    for key in ("activation", "recurrent_activation"):
+        if settings.get(key) == "hard_sigmoid" and not version.startswith("3"):
+            settings[key] = OLD_HARD_SIGMOID
     if "nb_row" in settings:
         settings["kernel_size"] = [settings.pop("nb_row"), settings.pop("nb_col")]
     kind = layer["class_name"]

@@ -159,7 +159,7 @@ def test_nothing_is_guessed(tmp_path, key):
 @pytest.mark.parametrize(
     ("network", "changes", "message"),
     [
-        ({"body": "steer = GlobalAveragePool(image)"}, {}, "put out one number"),
+        ({"body": "steer = GlobalAveragePool(image)"}, {}, "puts out 3 values"),
         ({"body": "steer = Unheard(image)"}, {}, "cannot run"),
         ({"shape": "N, 3, H, W"}, {}, "Add 'resize"),
         ({}, {"camera": {"width": 32, "height": 20}}, "give its fov_deg"),
@@ -182,15 +182,19 @@ def test_a_network_with_several_outputs_is_not_steered_by_its_first(tmp_path):
         exported(path)
 
 
-def test_new_weights_beside_the_same_onnx_file_are_not_taken_for_the_old(tmp_path):
+def test_new_weights_beside_the_same_onnx_file_are_not_taken_for_the_old(tmp_path, monkeypatch):
     path = write_onnx(tmp_path, "first = Conv(image, kernel) steer = GlobalAveragePool(first)")
     model, kernel = onnx.load(path), np.float32([1, 0, 0]).reshape(1, 3, 1, 1)
     model.graph.initializer.append(onnx.numpy_helper.from_array(kernel, "kernel"))
     onnx.save(model, path, save_as_external_data=True, location="weights", size_threshold=0)
     assert exported(path) == exported(path)
     (tmp_path / "weights").write_bytes((2 * kernel).tobytes())
-    with pytest.raises(UserError, match="other weights"):
+    with pytest.raises(UserError, match="other settings or data"):
         exported(path)
+    monkeypatch.chdir(tmp_path)
+    agent = NetworkAgent(export(path, "about.yaml"))
+    (tmp_path / "weights").write_bytes(kernel.tobytes())
+    assert NetworkAgent(export(path, "about.yaml")).card.fingerprint != agent.card.fingerprint
 
 
 @pytest.mark.parametrize("name", ["net.keras", "net.h5", "net.onnx", "net.pt"])
@@ -272,3 +276,54 @@ def test_a_network_that_was_swapped_does_not_drive_under_the_old_card(tmp_path):
     )
     with pytest.raises(UserError, match="was replaced"):
         NetworkAgent(folder)
+
+
+def as_keras_2(model, path, edit):
+    """Saves an .h5 file whose layers' settings are edited to what an older Keras wrote."""
+    model.save(path)
+    with h5py.File(path, "r+") as file:
+        config = json.loads(file.attrs["model_config"])
+        edit(config["config"]["layers"])
+        file.attrs.update(model_config=json.dumps(config), keras_version="2.10.0")
+    return path
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_recurrent_network_of_keras_2_steers_as_it_did(keras, tmp_path):
+    def old_gate(x):
+        return keras.ops.clip(0.2 * x + 0.5, 0, 1)
+
+    def edit(layers):
+        layers[2]["config"] |= {"time_major": False, "recurrent_activation": "hard_sigmoid"}
+
+    layers = keras.layers
+    lstm = layers.ConvLSTM2D(1, 1, recurrent_activation=old_gate, kernel_initializer="ones")
+    model = keras.Sequential(
+        [keras.Input((5, 8, 3)), layers.Reshape((1, 5, 8, 3)), lstm, layers.GlobalAvgPool2D()]
+    )
+    expected = model(np.full((1, 5, 8, 3), (0.6, -1, -1))).numpy().item()
+    agent = NetworkAgent(exported(as_keras_2(model, tmp_path / "net.h5", edit)))
+    assert agent.steer(blue_ground(), Command.FOLLOW) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_lambda_that_resizes_is_named_and_the_description_stands_in(keras, tmp_path):
+    def edit(layers):
+        layers[2] = {"class_name": "Lambda", "config": {"name": "shrink", "function": [""]}}
+
+    layers = keras.layers
+    chain = layers.Cropping2D(((2, 0), (0, 0))), layers.Resizing(2, 4), layers.Flatten()
+    model = keras.Sequential([keras.Input((10, 16, 3)), *chain, layers.Dense(1, use_bias=False)])
+    model.set_weights([np.tile([[1 / 8], [0], [0]], (8, 1))])
+    path = as_keras_2(model, tmp_path / "net.h5", edit)
+    with pytest.raises(UserError, match=r"Lambda layer 'shrink'.*resize"):
+        exported(path, skip_lambda=True)
+    agent = NetworkAgent(exported(path, skip_lambda=True, resize=[4, 2]))
+    assert agent.steer(blue_ground(), Command.FOLLOW) == pytest.approx(0.6)
+
+
+def test_skipping_a_lambda_that_is_not_there_is_refused(keras, tmp_path):
+    keras.Sequential([keras.Input((5, 8, 3)), keras.layers.Flatten()]).save(tmp_path / "net.keras")
+    for path in (tmp_path / "net.keras", write_onnx(tmp_path)):
+        with pytest.raises(UserError, match="--skip-lambda has no effect"):
+            exported(path, skip_lambda=True)
