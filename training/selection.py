@@ -7,6 +7,7 @@ from pathlib import Path
 from recordings.episode import Episode, EpisodeInfo
 from recordings.store import episode_files, list_episodes, no_episodes
 from scenarios.camera import Camera
+from scenarios.towns import town_key
 from scenarios.weather import SETS
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
@@ -45,12 +46,12 @@ def _spelt_out(names: Sequence[str], episodes: Sequence[Episode]) -> list[str]:
 
 def _recorded(names: Iterable[str], label: str, episodes: Sequence[Episode]) -> set[str]:
     """The data's own spellings of these names. A map or weather file goes by its name."""
-    known = labels(episodes, label)
+    known, key = labels(episodes, label), town_key if label == "town" else str.casefold
     wanted = set()
     for given in map(str, names):
         is_file = Path(given).suffix.lower() in (".xodr", *YAML_SUFFIXES)
-        name = (Path(given).stem if is_file else given).strip().casefold()
-        if not (spellings := {option for option in known if option.casefold() == name}):
+        name = key((Path(given).stem if is_file else given).strip())
+        if not (spellings := {option for option in known if key(option) == name}):
             raise UserError(
                 f"No selected episode has the {label} {given!r}. They have "
                 f"{', '.join(known) or f'no {label}'}: choose from those, or record more."

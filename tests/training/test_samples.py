@@ -171,7 +171,7 @@ def test_frames_past_the_memory_limit_give_the_same_pictures(tmp_path, monkeypat
 def test_town_and_weather_select_episodes(tmp_path):
     scenes = [("Town01", "WetNoon"), ("Town04", "WetNoon"), ("Town04", "WetSunset")]
     episodes = [record(tmp_path, t + w, [0.0], town=t, weather=w) for t, w in scenes]
-    assert select(episodes, ["maps/town04.xodr"], ["TRAIN"]) == [episodes[1]]
+    assert select(episodes, ["maps/town04_Opt.xodr"], ["TRAIN"]) == [episodes[1]]
     with pytest.raises(UserError, match=r"'Town02'.*Town01, Town04"):
         select(episodes, ["Town02"], None)
 
