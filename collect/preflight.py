@@ -1,14 +1,14 @@
-"""python -m collect.preflight"""
+"""`steerlab preflight`"""
 
 import math
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from simulator.choice import Simulator
-from steerlab_common import cli
+from simulator.choice import SimulatorSettings
+from steerlab_common import cli, flags
 from steerlab_common.errors import UserError
+from steerlab_common.settings import Name, command_line, setting, takes
 
 if TYPE_CHECKING:
     from collect.contract import Reading
@@ -16,18 +16,37 @@ if TYPE_CHECKING:
     from simulator.session import Session
 
 
-def preflight(simulator: Simulator, town: str | Path = "Town01") -> list["Reading"]:
-    """Run the World contract on each server in turn, and show what was measured."""
+class PreflightSettings(SimulatorSettings):
+    """Check in about a minute that a server behaves as steerlab expects."""
+
+    COMMAND = "preflight"
+
+    town: Name = setting("Town01", "where to drive")
+
+
+@takes(PreflightSettings, "town")
+def preflight(settings: PreflightSettings) -> list["Reading"]:
+    """Measure each server in turn against the World contract, and return the readings."""
     from collect.contract import PARTS
     from simulator.session import Session
 
-    readings = []
+    settings.refuse(["workers"], "on a check of one server at a time")
+    readings, simulator = [], settings.simulator
     for one in [replace(simulator, carla=(address,)) for address in simulator.carla] or [simulator]:
         with Session(one, workers=1) as session:
-            (found,) = session.towns([town])
+            (found,) = session.towns([settings.town])
             for reading in (one for part in PARTS for one in _readings(session, found, part)):
                 cli.log.info(_line(reading))
                 readings.append(reading)
+    if failed := sum(not reading.passed for reading in readings):
+        cli.log.info(
+            "%d of %d checks failed. Do not trust results from here.", failed, len(readings)
+        )
+    else:
+        study = command_line("study", "quickstart", carla=settings.carla, maps=settings.maps)
+        cli.log.info(
+            "All %d checks passed. Next, record, train and drive: %s", len(readings), study
+        )
     return readings
 
 
@@ -55,21 +74,8 @@ def _line(reading: "Reading") -> str:
 
 
 def main() -> int:
-    parser = cli.Parser(
-        "python -m collect.preflight",
-        "Check in about a minute that a server behaves as steerlab expects.",
-    )
-    parser.add_argument("--town", default="Town01", help="where to drive (default: Town01)")
-    cli.add_simulator(parser)
-    flags = parser.parse_args()
-    readings = preflight(Simulator.from_flags(flags), flags.town)
-    if failed := sum(not reading.passed for reading in readings):
-        cli.log.info(
-            "%d of %d checks failed. Do not trust results from here.", failed, len(readings)
-        )
-    else:
-        cli.log.info("All %d checks passed.", len(readings))
-    return 1 if failed else 0
+    readings = preflight(flags.parse(PreflightSettings))
+    return 0 if all(reading.passed for reading in readings) else 1
 
 
 if __name__ == "__main__":

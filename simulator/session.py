@@ -1,7 +1,7 @@
 """Runs jobs that need a world, on whichever simulator was chosen."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cache, partial
 from pathlib import Path
 from typing import Self
@@ -60,6 +60,12 @@ class Session:
         for job, outcome in self._site.run(work, jobs):
             self.retries += outcome.retries > 0
             yield job, outcome.result
+
+    def world(self) -> closing[World]:
+        """A world in this process, for a caller who steps it. Nothing is retried."""
+        from simulator.embedded.world import EmbeddedWorld
+
+        return closing(self._site.world() if isinstance(self._site, Fleet) else EmbeddedWorld())
 
     def _town(self, name: str | Path) -> Town:
         if isinstance(self._site, Fleet):

@@ -1,9 +1,13 @@
-"""CARLA ships a package that is also named `agents`, and many users have it on their path."""
+"""Living beside others' modules of our packages' names, such as CARLA's own `agents`."""
 
 import sys
 from collections.abc import Iterator
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
+
+from steerlab_common.errors import UserError
 
 PACKAGES = (
     *("steerlab", "study", "evaluate", "training", "collect", "recordings", "agents"),
@@ -31,3 +35,15 @@ def share_agents() -> None:
         import_module("agents").__path__ = _EveryAgentsFolder()  # type: ignore[assignment]
     finally:
         sys.path[:] = path
+
+
+def import_ours(module: str) -> ModuleType:
+    """One of steerlab's modules. A user's file that would be imported for a package is named."""
+    for package in set(PACKAGES) - {"agents"}:
+        origin = getattr(find_spec(package), "origin", None)
+        if origin and not Path(origin).resolve().is_relative_to(_OURS.parent / package):
+            raise UserError(
+                f"{origin} hides steerlab's own package {package} from Python. Rename it, or use "
+                "the `steerlab` command, which does not look in the current folder."
+            )
+    return import_module(module)

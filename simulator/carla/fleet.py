@@ -41,6 +41,9 @@ class Fleet:
             raise UserError("--carla names both CARLA and embedded servers. Give one kind only.")
         self.label = labels.pop()
 
+    def world(self) -> World:
+        return self._servers[0].world()
+
     def town(self, name: str | Path) -> Town:
         self._stop_workers()
         found = {

@@ -2,36 +2,31 @@
 
 from pathlib import Path
 
-from steerlab_common import cli
+from simulator.choice import MapSettings
+from steerlab_common import cli, flags
+from steerlab_common.settings import Many, Name, Seed, UserPath, setting
 
 TOWNS = ("Town01", "Town02", "Town04", "Town06")
 WEATHERS = ("ClearNoon", "CloudyNoon", "WetNoon", "HardRainNoon", "WetSunset", "ClearNight")
 
 
+class GallerySettings(MapSettings):
+    """Draw towns in the embedded simulator: a column for each town, a row for each weather."""
+
+    COMMAND = "gallery"
+
+    town: Many[Name] = setting(TOWNS, "names, maps or plans")
+    weather: Many[Name] = setting(WEATHERS, "presets, sets or YAML files", metavar="NAME")
+    seed: Seed = setting(0, "another seed gives other places", metavar="N")
+    out: UserPath = setting(Path("gallery.jpg"), "a .jpg or .png file", metavar="FILE")
+
+
 def main() -> None:
-    parser = cli.Parser(
-        "python -m simulator.gallery",
-        "Draw towns in the embedded simulator: a column for each town, a row for each weather.",
-    )
-    parser.add_argument(
-        "--town", nargs="+", default=TOWNS, help="names, maps or plans (default: the four towns)"
-    )
-    parser.add_argument(
-        "--weather", nargs="+", default=WEATHERS, help="presets, sets or YAML files (default: six)"
-    )
-    cli.add_maps(parser)
-    cli.add_seed(parser)
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("gallery.jpg"),
-        help="a .jpg or .png file (default: %(default)s)",
-    )
-    flags = parser.parse_args()
+    chosen = flags.parse(GallerySettings)
 
     from simulator.gallery.sheet import write_gallery
 
-    write_gallery(flags.town, flags.weather, flags.out, flags.maps, flags.seed)
+    write_gallery(chosen.town, chosen.weather, chosen.out, chosen.maps, chosen.seed)
 
 
 if __name__ == "__main__":

@@ -3,29 +3,27 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from pathlib import Path
 
 from simulator.serve.calls import Calls
 from simulator.serve.engine import Engine
 from simulator.serve.rpc import Caller
+from simulator.serve.settings import ServeSettings
 from simulator.serve.streams import Streams
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
+from steerlab_common.settings import takes
 
 Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
 
-def serve(
-    host: str = "127.0.0.1",
-    port: int = 2000,
-    maps: Path | None = None,
-    town: str | Path | None = None,
-) -> None:
-    """Serve until interrupted. Sensor data goes by the next port up, and port 0 takes free ones.
+@takes(ServeSettings, "host", "port")
+def serve(settings: ServeSettings) -> None:
+    """Serve until interrupted.
 
     CARLA's client holds the GIL while it waits, so it cannot share a process with this.
     """
-    asyncio.run(listen(Calls(Engine(Streams(), maps, town)), host, port))
+    engine = Engine(Streams(), settings.maps, settings.town)
+    asyncio.run(listen(Calls(engine), settings.host, settings.port))
 
 
 async def listen(calls: Calls, host: str, port: int) -> None:
@@ -34,7 +32,9 @@ async def listen(calls: Calls, host: str, port: int) -> None:
         engine.streams.port = data.sockets[0].getsockname()[1]
         async with await _open(lambda *ends: Caller(calls).serve(*ends), host, port) as rpc:
             log.info("Simulator: embedded (not Unreal, not CARLA). Map: %s.", engine.episode.town)
-            log.info("Serving CARLA's protocol on %s:%d", *rpc.sockets[0].getsockname()[:2])
+            address = "{}:{}".format(*rpc.sockets[0].getsockname())
+            log.info("Serving CARLA's protocol on %s", address)
+            log.info("Next, in another terminal: steerlab preflight --carla %s", address)
             await engine.run_freely()
 
 

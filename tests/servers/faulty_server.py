@@ -23,7 +23,7 @@ from simulator.serve.rpc import call
 from simulator.serve.server import listen
 from simulator.serve.streams import Streams
 from steerlab_common import cli
-from steerlab_common.executor import _follow_parent
+from steerlab_common.executor import follow_parent
 
 FAULTS = {}
 COUNTS = Counter()
@@ -173,7 +173,7 @@ class FaultyCalls(Calls):
 
 
 def main():
-    _follow_parent(os.getppid())
+    follow_parent(os.getppid())
     episode.Vehicle, episode.TrafficLight = FaultyVehicle, FaultyLight
     calls = FaultyCalls(Engine(FaultyStreams(), None, None))
     asyncio.run(listen(calls, "127.0.0.1", int(sys.argv[1])))
