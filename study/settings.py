@@ -1,210 +1,57 @@
-"""The study file: what to record, which cells to train, where to test them, what to compare."""
+"""The settings of `steerlab study`. What a study does is in its file."""
 
-import itertools
-import math
-import operator
-from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Self
 
-import pandas as pd
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from evaluate.schedule import DEFAULT_WEATHER
-from recordings.mix import SURPLUS, SURPLUS_LIMIT
-from scenarios.camera import Camera
-from scenarios.weather import SETS
-from steerlab_common.errors import suggestion
-from steerlab_common.records import Record, find_yaml
-from study.cells import SETUP_AXES, Cell, Selection
-from study.claims import Comparison, Statement
-from study.metrics import METRICS
-from study.values import Many, Mixes, Name, Names, Rounds, Seed, Size, one_of
+from simulator.choice import SimulatorSettings
+from steerlab_common.records import find_yaml, yaml_names
+from steerlab_common.settings import Name, UserPath, setting
 
 SHIPPED = Path(__file__).parent / "data"
-CELL_LIMIT = 50_000
 
 
-class Collect(Record):
-    towns: Names | None = None
-    weather: Names = ("train",)
-    camera: Name | dict[str, Any] = str(Camera())
-    side_cameras: bool = False
-    seed: Seed = 0
-    surplus: int = Field(SURPLUS, ge=1, le=SURPLUS_LIMIT)
-    dagger_pct: float = Field(20, gt=0, lt=100, description="of a mix, after a DAgger round")
+class StudySettings(SimulatorSettings):
+    """Sweep mixes, sizes and seeds: record, train, drive, and say which differences are real."""
 
+    COMMAND = "study"
 
-class Sweep(Record):
-    """Every combination of these values is a cell."""
-
-    composition: Mixes | None = None
-    size: Many[Size] | None = None
-    network: Names = ("pilotnet",)
-    recipe: Names = ("default",)
-    train_towns: Many[Names] | None = None
-    train_weather: Many[Names] | None = None
-    dagger_rounds: Many[Rounds] = (0,)
-    seed: Many[Seed] = (0,)
-
-
-class Fit(Record):
-    steps: int | None = Field(None, ge=1, le=100_000_000)
-    epochs: int | None = Field(None, ge=1, le=10_000)
-    allow_mixed: bool = False
-
-    @model_validator(mode="after")
-    def _has_one_budget(self) -> Self:
-        if self.steps and self.epochs:
-            raise ValueError("give steps or epochs, not both.")
-        return self
-
-
-class Trial(Record):
-    """A test: the drives that every model makes. The keys are those of `evaluate`."""
-
-    name: Name = "main"
-    towns: Names
-    weather: Names | None = None
-    # A test's settings name its evaluations, so one that does not deal says nothing of it.
-    deal_weather: bool = Field(False, exclude_if=operator.not_)
-    routes: Name | None = None
-    route_count: int = Field(10, ge=1, le=10_000)
-    route_length_m: float = Field(400, ge=20, le=20_000)
-    route_seed: Seed = 0
-    junctions: Annotated[Name, one_of(("any", "planned"), "junction rule")] | None = None
-    rules: Name = "1.0"
-    lights: Annotated[Name, one_of(("green", "cycle"), "light setting")] = "green"
-    repeats: int = Field(1, ge=1, le=1000)
-    seed: Seed = 0
-    baseline: bool = Field(
-        False, description="whether the expert drives too, for each run's report"
+    study: Name = setting(
+        ...,
+        f"your YAML file, or one of {', '.join(yaml_names(SHIPPED))}",
+        metavar="FILE|NAME",
+        positional=True,
     )
-    cross_simulator: bool = False
+    dry_run: bool = setting(False, "only list the work, with its time and disk space")
+    redraw: bool = setting(False, "only draw the report again, from the tables in --out")
+    out: UserPath | None = setting(
+        None, "for the tables and the report", metavar="DIR", otherwise="studies/NAME"
+    )
+    work: UserPath | None = setting(
+        None,
+        "for recordings, models and evaluations, which studies can share",
+        metavar="DIR",
+        otherwise="--out",
+    )
+    cluster: str | None = setting(None, "run the jobs on this Dask scheduler", metavar="ADDRESS")
 
     @property
-    def junction_rule(self) -> str:
-        return self.junctions or ("planned" if self.routes else "any")
+    def file(self) -> Path:
+        return find_study(self.study)
+
+    @property
+    def folder(self) -> Path:
+        return self.out or Path("studies") / self.file.stem
 
     @model_validator(mode="after")
-    def _has_one_kind_of_route(self) -> Self:
-        generated = self.model_fields_set & {"route_count", "route_length_m", "route_seed"}
-        if self.routes and generated:
-            raise ValueError(f"{min(generated)} is for generated routes. Remove it or 'routes'.")
+    def _each_has_an_effect(self) -> Self:
+        if self.redraw:
+            unused = ["dry_run", "work", "cluster", *SimulatorSettings.model_fields]
+            self.refuse(unused, "with --redraw, which only reads the tables")
+        if self.cluster:
+            self.refuse(["workers"], "with --cluster, which has its own workers")
         return self
-
-
-class Study(Record):
-    title: Name | None = None
-    collect: Collect | None = None
-    dataset: Many[Name] | None = None
-    compositions: dict[Name, dict[str, Any]] = Field(default_factory=dict)
-    recipes: dict[Name, dict[str, Any]] = Field(default_factory=dict)
-    sweep: Many[Sweep]
-    fit: Fit = Fit()
-    evaluate: Many[Trial]
-    metric: Annotated[Name, one_of(METRICS, "metric")] = "lane_score"
-    rank_on: Selection = Selection()
-    comparisons: tuple[Comparison, ...] = ()
-
-    @cached_property
-    def cells(self) -> list[Cell]:
-        """Seed by seed, so that a run that is cut short has whole replicates."""
-        cells: dict[str, Cell] = {}
-        for sweep in self.sweep:
-            for values in itertools.product(*self._axes(sweep)):
-                cells.setdefault(str(values).casefold(), Cell(*values))
-        seeds = {seed: at for at, seed in enumerate(dict.fromkeys(c.seed for c in cells.values()))}
-        return sorted(cells.values(), key=lambda cell: seeds[cell.seed])
-
-    @property
-    def cell_table(self) -> pd.DataFrame:
-        return pd.DataFrame([cell.labels for cell in self.cells])
-
-    @property
-    def runs_per_cell(self) -> int:
-        return sum(len(test.towns) for test in self.evaluate)
-
-    def _axes(self, sweep: Sweep) -> list[tuple[Any, ...]]:
-        collect = self.collect
-        otherwise = {
-            "train_towns": (collect and collect.towns) or (),
-            "train_weather": collect.weather if collect else (),
-        }
-        return [values or (otherwise.get(axis),) for axis, values in sweep]
-
-    @model_validator(mode="after")
-    def _holds_together(self) -> Self:
-        if (self.collect is None) == (self.dataset is None):
-            raise ValueError("give either 'collect', to record, or 'dataset', to use recordings.")
-        count = sum(math.prod(map(len, self._axes(sweep))) for sweep in self.sweep)
-        if count > CELL_LIMIT:
-            raise ValueError(f"the sweep has {count:,} cells, and the limit is {CELL_LIMIT:,}.")
-        for sweep in self.sweep:
-            self._check_sweep(sweep)
-        if len({test.name.casefold() for test in self.evaluate}) < len(self.evaluate):
-            raise ValueError("evaluate: give each test a 'name' of its own.")
-        for key, defined in (("compositions", self.compositions), ("recipes", self.recipes)):
-            if len({name.casefold() for name in defined}) < len(defined):
-                raise ValueError(f"{key}: two names differ only in letter case. Rename one.")
-        if setup_axes := self.rank_on.wanted.keys() & set(SETUP_AXES):
-            raise ValueError(f"rank_on chooses drives, so it cannot name {min(setup_axes)}.")
-        self._check_selection(self.rank_on, "rank_on")
-        for comparison in self.comparisons:
-            for statement in comparison.all:
-                self._check_statement(statement, f"comparison {comparison.name!r}")
-        return self
-
-    def _check_sweep(self, sweep: Sweep) -> None:
-        if self.collect is None:
-            if any(sweep.dagger_rounds):
-                raise ValueError("DAgger rounds record frames: give 'collect', not 'dataset'.")
-        elif not (sweep.composition and sweep.size):
-            raise ValueError("sweep: give a composition and a size, which say what to record.")
-        elif not (sweep.train_towns or self.collect.towns):
-            raise ValueError("collect: give the towns to record in, such as 'towns: [Town01]'.")
-
-    def _check_statement(self, statement: Statement, source: str) -> None:
-        for _, value in statement:
-            if isinstance(value, Selection):
-                self._check_selection(value, source)
-        setups = self.cell_table[list(SETUP_AXES)].drop_duplicates()
-        if statement.best:
-            field = statement.where.of(setups)
-            if (found := len(statement.best.of(field))) != 1 or len(field) < 2:
-                raise ValueError(
-                    f"{source}: 'best' must name one setup among several, "
-                    f"and names {found} of {len(field)}."
-                )
-        elif statement.better == statement.than:
-            raise ValueError(f"{source}: 'better' and 'than' are the same.")
-        elif any(weights.empty for _, weights in statement.weights(setups)):
-            raise ValueError(
-                f"{source}: the sweep has no pair of setups that differ only as it says."
-            )
-
-    def _check_selection(self, selection: Selection, source: str) -> None:
-        """Names are checked now, so that a slip does not come to light after the last run."""
-        cells = self.cell_table
-        known = {axis: set(cells[axis]) for axis in SETUP_AXES} | {
-            "test": {test.name for test in self.evaluate},
-            "town": {Path(town).stem for test in self.evaluate for town in test.towns},
-        }
-        # A route file brings weathers of its own, and a weather file a name of its own.
-        weathers = [
-            name
-            for test in self.evaluate
-            for name in test.weather or ["" if test.routes else DEFAULT_WEATHER]
-        ]
-        if all(name.isalnum() for name in weathers):
-            known["weather"] = {w for name in weathers for w in SETS.get(name.lower(), [name])}
-        for key, labels in selection.wanted.items():
-            for wanted in labels if key in known else ():
-                if wanted.casefold() not in {one.casefold() for one in known[key]}:
-                    raise ValueError(
-                        f"{source}: this study has no {key} {wanted!r}. "
-                        + suggestion(wanted, sorted(known[key]))
-                    )
 
 
 def find_study(name: str | Path) -> Path:

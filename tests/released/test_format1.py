@@ -25,8 +25,8 @@ from recordings.store import list_episodes
 from recordings.verify import verify
 from scenarios.camera import Camera
 from scenarios.commands import Command
+from study.analysis.rows import Rows
 from study.report import redraw
-from study.rows import Rows
 
 RELEASED = Path(__file__).with_name("format1")
 RECORDED = "Town02-junction_approach-ClearNoon-a73d6ef6-00000"

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from scenarios.weather import SETS
+from study.analysis.rows import DRIVE_COLUMNS, RUN_COLUMNS, Rows
 from study.metrics import METRICS
-from study.rows import DRIVE_COLUMNS, RUN_COLUMNS, Rows
 
 
 @pytest.fixture

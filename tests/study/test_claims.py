@@ -2,9 +2,10 @@
 
 import pytest
 
-from study.claims import judge
-from study.report import scores_of
-from study.settings import Study, find_study
+from study.analysis.verdicts import judge
+from study.report.page import scores_of
+from study.settings import find_study
+from study.spec.file import Study
 
 CLAIMS = Study.from_yaml(find_study("claims"))
 

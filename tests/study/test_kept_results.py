@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from study.report import scores_of
-from study.rows import Rows
-from study.settings import Study, find_study
+from study.analysis.rows import Rows
+from study.report.page import scores_of
+from study.settings import find_study
+from study.spec.file import Study
 
 RESULTS = Path(__file__).parents[2] / "docs" / "results"
 

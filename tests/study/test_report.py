@@ -3,10 +3,10 @@ import pytest
 import yaml
 
 from steerlab_common.errors import UserError
-from study import summaries
-from study.report import notes, redraw, scores_of
-from study.rows import Rows, set_aside
-from study.settings import Study
+from study.analysis import summaries
+from study.analysis.rows import Rows, set_aside
+from study.report.page import notes, redraw, scores_of
+from study.spec.file import Study
 from tests.support import open_page
 
 HOSTILE = "<script>alert(1)</script>$x^$"
@@ -130,8 +130,8 @@ def test_rows_are_not_redrawn_under_settings_that_did_not_make_them(tmp_path, fi
 
 def test_rows_of_a_newer_format_are_refused(tmp_path, file, simulate):
     rows = simulate(STUDY, truth)
-    Rows(rows.runs.assign(format_version=2), rows.drives).write(tmp_path)
-    with pytest.raises(UserError, match=r"runs.csv has a newer format"):
+    Rows(rows.runs.assign(format_version=3), rows.drives).write(tmp_path)
+    with pytest.raises(UserError, match=r"runs.csv has format version 3"):
         redraw(file, tmp_path)
 
 

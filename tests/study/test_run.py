@@ -135,14 +135,11 @@ def test_a_changed_file_never_reuses_a_stale_result(unbroken, tmp_path, caplog, 
     assert not (tmp_path / "new").exists()
 
 
-def test_work_of_another_release_is_not_reused_unasked(out):
-    study, mark = write_study(out.parent), out / "steerlab-version.txt"
-    assert mark.read_text().strip()
-    mark.write_text("0.0.1\n")
-    with pytest.raises(UserError, match=r"done by steerlab 0\.0\.1.*another --work"):
-        run_study(study, out=out, workers=1)
-    mark.unlink()
+def test_work_of_another_release_is_not_reused(out, monkeypatch):
+    study = write_study(out.parent)
     assert run_study(study, out=out, dry_run=True).finished
+    monkeypatch.setattr("steerlab_common.release.RELEASE", "99")
+    assert set(run_study(study, out=out, dry_run=True).runs["status"]) == {"waiting"}
 
 
 def test_definitions_in_the_file_equal_files_with_the_same_settings(unbroken, tmp_path):

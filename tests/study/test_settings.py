@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from steerlab_common.errors import UserError
-from study.settings import Study, find_study
+from study.settings import find_study
+from study.spec.file import Study
 
 SMALLEST = """\
 collect: {towns: [Town01], weather: [ClearNoon]}

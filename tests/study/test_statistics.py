@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from study.statistics import Standing, seed_means, total
+from study.analysis.statistics import Standing, seed_means, total
 
 NOISES = {
     "equal spread": lambda rng, shape: rng.normal(size=shape),

@@ -10,10 +10,10 @@ from scenarios.camera import Camera
 from scenarios.vehicle import CRUISE_MPS
 from simulator.world import TICK_HZ
 from steerlab_common.tables import show_table
-from study.cells import telling_axes
-from study.ledger import Ledger
-from study.rows import FAILED, FINISHED
-from study.steps import Dagger, Drive, Recorded, Step, Train
+from study.analysis.rows import FAILED, FINISHED
+from study.execution.progress import Progress
+from study.execution.steps import Dagger, Evaluate, Recorded, Step, Train
+from study.spec.cells import telling_axes
 
 # One core of a two-core server, with the default camera. CARLA's figures are guesses.
 _RECORD_TICK_S = {"embedded": 0.0014, "carla": 0.05}
@@ -35,8 +35,8 @@ def cost(step: Step) -> Cost:
         return Cost(_STEP_START_S + step.draws * draw_s, _MODEL_MB)
     if isinstance(step, Dagger):
         return _recording(step.source, sum(step.source.goal.frames.values()))
-    ticks = step.course.metres / CRUISE_MPS * TICK_HZ
-    seconds = _STEP_START_S + ticks * _DRIVE_TICK_S[step.course.simulator]
+    ticks = step.town_test.metres / CRUISE_MPS * TICK_HZ
+    seconds = _STEP_START_S + ticks * _DRIVE_TICK_S[step.town_test.simulator]
     return Cost(seconds, _REPORT_MB + ticks * _TICK_MB)
 
 
@@ -51,9 +51,9 @@ def _pictures(goal: Goal) -> float:
     return (3 if goal.side_cameras else 1) * goal.camera.width * goal.camera.height / usual
 
 
-def to_record(ledger: Ledger) -> list[Recorded]:
+def to_record(progress: Progress) -> list[Recorded]:
     """The scripted recordings that the waiting models draw on."""
-    firsts = (step.sources[0] for step in ledger.waiting.values() if isinstance(step, Train))
+    firsts = (step.sources[0] for step in progress.waiting.values() if isinstance(step, Train))
     return list(dict.fromkeys(source for source in firsts if isinstance(source, Recorded)))
 
 
@@ -63,16 +63,16 @@ def _frames_lacking(sources: Iterable[Recorded]) -> int:
     return sum(quota.lacking for quota in largest.values() if quota.missing_numbers())
 
 
-def work_left(ledger: Ledger, workers: int) -> str:
+def work_left(progress: Progress, workers: int) -> str:
     """A table of what is still to do, with its time and disk space."""
-    sources = to_record(ledger)
+    sources = to_record(progress)
     frames = _frames_lacking(sources)
     rows = [(f"frames to record: {frames:,}", *_recording(sources[0], frames))] if frames else []
     for kind, words in ((Train, "models to train: {:,}"), (Dagger, "DAgger rounds: {:,}")):
-        if steps := [step for step in ledger.waiting.values() if isinstance(step, kind)]:
+        if steps := [step for step in progress.waiting.values() if isinstance(step, kind)]:
             rows.append((words.format(len(steps)), *_total(steps)))
-    if drives := [step for step in ledger.waiting.values() if isinstance(step, Drive)]:
-        rows.append((f"drives: {sum(d.course.drives for d in drives):,}", *_total(drives)))
+    if drives := [step for step in progress.waiting.values() if isinstance(step, Evaluate)]:
+        rows.append((f"drives: {sum(d.town_test.drives for d in drives):,}", *_total(drives)))
     if not rows:
         return "There is nothing to record, train or drive."
     rows.append(("in all", sum(row[1] for row in rows), sum(row[2] for row in rows)))
@@ -80,22 +80,22 @@ def work_left(ledger: Ledger, workers: int) -> str:
     return show_table(pd.DataFrame(shown, columns=["work", "time (rough)", "disk (rough)"]))
 
 
-def cell_states(ledger: Ledger) -> str:
+def cell_states(progress: Progress) -> str:
     """A table of the cells, with what each still needs."""
-    cells = pd.DataFrame([cell.labels for cell in ledger.plan])
+    cells = pd.DataFrame([cell.labels for cell in progress.plan])
     table = cells[[*telling_axes(cells), "seed"]].assign(
-        state=[_state(ledger, drives) for drives in ledger.plan.values()]
+        state=[_state(progress, drives) for drives in progress.plan.values()]
     )
-    return "\n".join([show_table(table), *dict.fromkeys(ledger.failures.values())])
+    return "\n".join([show_table(table), *dict.fromkeys(progress.failures.values())])
 
 
-def _state(ledger: Ledger, drives: list[Drive]) -> str:
-    states = {ledger.status(drive) for drive in drives}
+def _state(progress: Progress, drives: list[Evaluate]) -> str:
+    states = {progress.status(drive) for drive in drives}
     if FAILED in states:
         return "the dataset cannot fill it"
     if states == {FINISHED}:
         return FINISHED
-    return "to drive" if ledger.status(drives[0].after) == FINISHED else "to train"
+    return "to drive" if progress.status(drives[0].after) == FINISHED else "to train"
 
 
 def _total(steps: Iterable[Step]) -> Cost:

@@ -14,13 +14,15 @@ from steerlab_common.errors import UserError
 from steerlab_common.files import atomic, claim, remove
 from steerlab_common.pages import figure_uri, write_page
 from steerlab_common.tables import show_table, write_csv
-from study import figures, summaries
-from study.cells import describe, telling_axes
-from study.claims import judge
+from study.analysis import summaries
+from study.analysis.rows import FAILED, SETTINGS_FILE, Rows
+from study.analysis.summaries import ScoreGrid
+from study.analysis.verdicts import judge
 from study.metrics import METRICS
-from study.rows import FAILED, SETTINGS_FILE, Rows
-from study.scores import Scores
-from study.settings import Study, find_study
+from study.report import figures
+from study.settings import StudySettings
+from study.spec.cells import describe, telling_axes
+from study.spec.file import Study
 
 _FIGURES = {"ranking", "heat_map", "size", "seen_unseen", "validation"}
 _SETUPS_PRINTED = 20
@@ -28,9 +30,9 @@ _SETUPS_PRINTED = 20
 
 def redraw(study: str | Path, out: Path | None = None) -> Path:
     """Draw the report again from runs.csv and drives.csv, with no model, map or trace."""
-    path = find_study(study)
-    settings, folder = Study.from_yaml(path), study_folder(path, out)
-    rows = Rows.read(folder)
+    asked = StudySettings.checked({"study": study, "out": out, "embedded": True}, "redraw")
+    path, folder = asked.file, asked.folder
+    settings, rows = Study.from_yaml(path), Rows.read(folder)
     if scores_of(settings, rows).runs.empty:
         raise UserError(f"{folder / 'runs.csv'} holds no cell of {path}. Is it another study's?")
     if (folder / SETTINGS_FILE).exists():
@@ -47,14 +49,10 @@ def redraw(study: str | Path, out: Path | None = None) -> Path:
     return report
 
 
-def study_folder(path: Path, out: Path | None) -> Path:
-    return Path(out or Path("studies") / path.stem)
-
-
-def scores_of(study: Study, rows: Rows) -> Scores:
+def scores_of(study: Study, rows: Rows) -> ScoreGrid:
     tests = rows.runs["test"].isin([test.name for test in study.evaluate])
     kept = Rows(rows.runs[tests], rows.drives)
-    return Scores(study.cell_table, kept, study.metric, study.runs_per_cell)
+    return ScoreGrid(study.cell_table, kept, study.metric, study.runs_per_cell)
 
 
 def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
@@ -71,7 +69,7 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
     decimals = METRICS[study.metric].decimals
     write_page(
         folder / "report.html",
-        "study",
+        "study.report",
         "study.html",
         title=study.title or name,
         study=study,
@@ -119,7 +117,7 @@ def _ranking_table(ranked: pd.DataFrame, metric: str) -> pd.DataFrame:
     return table.assign(standing=ranked["standing"])
 
 
-def notes(study: Study, scores: Scores, ranked: pd.DataFrame) -> Iterator[str]:
+def notes(study: Study, scores: ScoreGrid, ranked: pd.DataFrame) -> Iterator[str]:
     """What a reader must know before trusting the figures."""
     done = len(scores.counted.drop_duplicates(["setup", "replicate"]))
     failures = scores.runs[scores.runs["status"] == FAILED]
@@ -142,7 +140,7 @@ def notes(study: Study, scores: Scores, ranked: pd.DataFrame) -> Iterator[str]:
         yield "Where lights cycle, the harness does the stopping, not the network."
 
 
-def _facts(study: Study, scores: Scores) -> Iterator[tuple[str, str]]:
+def _facts(study: Study, scores: ScoreGrid) -> Iterator[tuple[str, str]]:
     runs = scores.runs
     shared = _listing(scores.setups.iloc[0][scores.setups.nunique() == 1])
     steps = ", ".join(f"{n:,.0f}" for n in sorted(runs["steps"].dropna().unique()))
@@ -173,7 +171,7 @@ def _listing(labels: "pd.Series[str]") -> str:
 
 
 def _figures(
-    study: Study, scores: Scores, ranked: pd.DataFrame, conditions: Mapping[str, pd.DataFrame]
+    study: Study, scores: ScoreGrid, ranked: pd.DataFrame, conditions: Mapping[str, pd.DataFrame]
 ) -> Iterator[tuple[str, Figure]]:
     # One setup is a number, not a picture.
     if len(scores.cells) == 1:
@@ -213,7 +211,7 @@ def _side_by_side(
     return ranked[["name"]].rename(columns={"name": "setup"}).join(pd.DataFrame(columns))
 
 
-def _runs(scores: Scores, folder: Path) -> list[dict[str, object]]:
+def _runs(scores: ScoreGrid, folder: Path) -> list[dict[str, object]]:
     axes = [*telling_axes(scores.cells), "seed"]
     runs = []
     for run in scores.runs.sort_values(["setup", "replicate"], kind="stable").to_dict("records"):

@@ -9,14 +9,15 @@ import pandas as pd
 
 from agents.model_card import ModelCard, load_card
 from evaluate.folder import Evaluation
+from steerlab_common.release import FORMAT_VERSION
+from study.analysis.rows import DRIVE_COLUMNS, FAILED, FINISHED, RUN_COLUMNS, WAITING, Rows
+from study.execution.plan import Steps
+from study.execution.steps import Evaluate, Step
 from study.metrics import METRICS
-from study.plan import Plan
-from study.rows import DRIVE_COLUMNS, FAILED, FINISHED, FORMAT_VERSION, RUN_COLUMNS, WAITING, Rows
-from study.steps import Drive, Step
 
 
-class Ledger:
-    def __init__(self, plan: Plan, out: Path) -> None:
+class Progress:
+    def __init__(self, plan: Steps, out: Path) -> None:
         self.plan, self._out = plan, out.resolve()
         self.waiting: dict[Path, Step] = {}
         """By folder, since cells with equal settings share their steps."""
@@ -38,14 +39,14 @@ class Ledger:
 
     def models_left(self) -> int:
         """How many models have work that could start now."""
-        return len({(s.after if isinstance(s, Drive) else s).folder for s in self.ready()})
+        return len({(s.after if isinstance(s, Evaluate) else s).folder for s in self.ready()})
 
     def freed_by(self, step: Step) -> list[Step]:
         return [later for later in self._next[step.folder] if later.folder in self.waiting]
 
     def finish(self, step: Step) -> None:
         del self.waiting[step.folder]
-        if isinstance(step, Drive):
+        if isinstance(step, Evaluate):
             self._take_result(step)
 
     def fail(self, step: Step, cause: str) -> None:
@@ -70,17 +71,17 @@ class Ledger:
     def _want(self, step: Step) -> None:
         if step.folder in self.waiting or step.folder in self._results:
             return
-        if self._take_result(step) if isinstance(step, Drive) else step.is_finished():
+        if self._take_result(step) if isinstance(step, Evaluate) else step.is_finished():
             return
         if step.after:
             self._want(step.after)
             self._next[step.after.folder].append(step)
         self.waiting[step.folder] = step
 
-    def _take_result(self, drive: Drive) -> bool:
+    def _take_result(self, drive: Evaluate) -> bool:
         evaluation = drive.result() if drive.after.is_finished() else None
         if evaluation:
-            card, town = load_card(drive.after.folder), drive.course.town
+            card, town = load_card(drive.after.folder), drive.town_test.town
             table = self._drives[drive.folder] = _drive_rows(drive.key, evaluation, card)
             seen = town.name.casefold() in map(str.casefold, card.data.towns)
             self._results[drive.folder] = {
@@ -97,14 +98,14 @@ class Ledger:
     def _runs(self) -> Iterator[dict[str, object]]:
         for cell, drives in self.plan.items():
             for drive in drives:
-                course = drive.course
+                town_test = drive.town_test
                 yield {
                     **cell.labels,
-                    "test": course.test.name,
-                    "town": course.town.name,
+                    "test": town_test.test.name,
+                    "town": town_test.town.name,
                     "status": self.status(drive),
-                    "simulator": course.simulator,
-                    "map": course.town.map,
+                    "simulator": town_test.simulator,
+                    "map": town_test.town.map,
                     "error": self.failures.get(drive.folder, ""),
                     "run": f"r{drive.key}",  # the letter keeps spreadsheets from reading a number
                     "format_version": FORMAT_VERSION,

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from study.cells import Selection
+from study.analysis.rows import FINISHED, Rows
+from study.analysis.statistics import Floats, Standing, seed_means
 from study.metrics import METRICS
-from study.scores import Scores
-from study.statistics import Standing, seed_means
+from study.spec.cells import AXES, SETUP_AXES, Selection, describe, telling_axes
 
 CONDITIONS = {
     f"{town} town, {weather} weather": Selection(
@@ -20,7 +20,43 @@ BEST, LEADS, TIED, BEHIND = "best", "leads", "cannot be told from the best", "be
 UNTESTED, UNRIVALLED = "one seed", "not compared"
 
 
-def means(scores: Scores, among: Selection) -> pd.DataFrame:
+class ScoreGrid:
+    """One metric of every finished model, laid out by setup and seed for the statistics.
+
+    Only models that have finished every test count, so all are paired on the same drives.
+    """
+
+    def __init__(self, cells: pd.DataFrame, rows: Rows, metric: str, runs_per_cell: int) -> None:
+        self.metric = metric
+        self.setups = cells[list(SETUP_AXES)].drop_duplicates(ignore_index=True)
+        self.names = self.setups[telling_axes(cells)].apply(describe, axis=1)
+        self.cells = cells.assign(
+            setup=cells.groupby(list(SETUP_AXES), sort=False).ngroup(),
+            replicate=pd.factorize(cells["seed"])[0],
+        )
+        self.runs = self.cells.merge(rows.runs, on=list(AXES))
+        finished = self.runs[self.runs["status"] == FINISHED]
+        whole = finished.groupby(["setup", "replicate"])["run"].transform("size") >= runs_per_cell
+        self.counted = finished[whole]
+        """The runs of the models that count."""
+        facts = ["run", "setup", "replicate", "test", "town", "seen_town"]
+        self.drives = self.counted[facts].merge(rows.drives, on="run")
+
+    def values(self, among: Selection, metric: str | None = None) -> Floats:
+        """Setups × seeds: each model's mean over the drives selected."""
+        drives = among.of(self.drives)
+        means = drives.groupby(["setup", "replicate"])[metric or self.metric].mean()
+        values = np.full((len(self.setups), self.cells["replicate"].max() + 1), np.nan)
+        if len(means):
+            values[tuple(zip(*means.index, strict=True))] = means
+        return values
+
+    def merits(self, among: Selection) -> Floats:
+        """As `values`, with the sign turned where less is better."""
+        return METRICS[self.metric].sign * self.values(among)
+
+
+def means(scores: ScoreGrid, among: Selection) -> pd.DataFrame:
     """Each setup that has a result: its axes, name, seeds, mean and 95% interval."""
     values = scores.values(among)
     estimate = seed_means(values)
@@ -30,7 +66,7 @@ def means(scores: Scores, among: Selection) -> pd.DataFrame:
     return table.assign(mean=estimate.mean, low=low, high=high)[seeds > 0]
 
 
-def ranking(scores: Scores, among: Selection) -> pd.DataFrame:
+def ranking(scores: ScoreGrid, among: Selection) -> pd.DataFrame:
     """`means`, best first, with each setup's standing and its seeds' own scores."""
     table = means(scores, among)
     table["by_seed"] = [seeds[np.isfinite(seeds)] for seeds in scores.values(among)[table.index]]
@@ -70,7 +106,7 @@ def headline(ranked: pd.DataFrame) -> str:
     return f"{leads}, and {tied} of the other {others} cannot be told from it."
 
 
-def unfairness(scores: Scores, among: Selection) -> str | None:
+def unfairness(scores: ScoreGrid, among: Selection) -> str | None:
     """A sentence if `among` picks other drives for some setups, as what is seen or unseen can."""
     drives = among.of(scores.drives).drop_duplicates(["setup", "test", "town", "weather"])
     shared = drives.groupby(["test", "town", "weather"])["setup"].size()
@@ -98,13 +134,13 @@ def saturation(ranked: pd.DataFrame, metric: str) -> str | None:
     )
 
 
-def by_condition(scores: Scores) -> dict[str, pd.DataFrame]:
+def by_condition(scores: ScoreGrid) -> dict[str, pd.DataFrame]:
     """`means` in seen and unseen towns and weather, for those that were driven."""
     tables = {name: means(scores, among) for name, among in CONDITIONS.items()}
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def by_test(scores: Scores) -> dict[str, pd.DataFrame]:
+def by_test(scores: ScoreGrid) -> dict[str, pd.DataFrame]:
     """`means` for each test and town."""
     pairs = scores.counted[["test", "town"]].drop_duplicates()
     several = pairs["test"].nunique() > 1
@@ -114,7 +150,7 @@ def by_test(scores: Scores) -> dict[str, pd.DataFrame]:
     }
 
 
-def models(scores: Scores, among: Selection) -> pd.DataFrame:
+def models(scores: ScoreGrid, among: Selection) -> pd.DataFrame:
     """A row per model: its validation error, beside how it drove."""
     error = scores.counted.groupby(["setup", "replicate"])["validation_error"].first()
     driven = among.of(scores.drives).groupby(["setup", "replicate"])

@@ -8,12 +8,13 @@ import pandas as pd
 
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
-from steerlab_common.files import atomic, digest
+from steerlab_common.files import atomic
+from steerlab_common.identity import identity
+from steerlab_common.release import check_format
 from steerlab_common.tables import from_text, write_csv
-from study.cells import AXES
 from study.metrics import METRICS
+from study.spec.cells import AXES
 
-FORMAT_VERSION = 1
 SETTINGS_FILE = "as_run.yaml"
 FINISHED, WAITING, FAILED = "finished", "waiting", "failed"
 
@@ -53,8 +54,8 @@ def _read(path: Path, columns: list[str], numbers: list[str]) -> pd.DataFrame:
         raise UserError(f"{path}: there is no such file. Run the study first, or give its --out.")
     try:
         table = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
-        if "format_version" in table and pd.to_numeric(table.format_version).max() > FORMAT_VERSION:
-            raise UserError(f"{path} has a newer format than this steerlab reads. Upgrade it.")
+        if "format_version" in table:
+            check_format(path, float(pd.to_numeric(table.format_version).max()))
         if absent := [column for column in columns if column not in table]:
             raise ValueError(f"it has no column {absent[0]!r}")
         return pd.DataFrame(
@@ -83,7 +84,7 @@ def set_aside(folder: Path, kept: Rows) -> None:
     earlier = _finished(_read_runs(folder))
     if earlier.isin(_finished(kept.runs)).all():
         return
-    archive = folder / "earlier" / digest(*earlier)
+    archive = folder / "earlier" / identity(*earlier)
     for name in ("runs.csv", "drives.csv", SETTINGS_FILE):
         if (folder / name).exists():
             with atomic(archive / name) as draft:

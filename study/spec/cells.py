@@ -1,12 +1,46 @@
 """A cell of a sweep, and selections of cells and of their drives."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+from typing import Annotated, Any, NamedTuple
 
 import pandas as pd
+from pydantic import AfterValidator, Field, WrapValidator
 
 from scenarios.weather import SETS
 from steerlab_common.records import Record
-from study.values import Many, Mixes, Names, Rounds, Size
+from steerlab_common.settings import Many, Name, Names
+
+
+class Weights(str):
+    """A mix written out in the study file. As text, it is its own name in the tables."""
+
+    weights: Mapping[str, Any]
+
+
+def _name_or_weights(given: Any, as_name: Callable[[Any], str]) -> str:
+    if not (isinstance(given, Mapping) and given):
+        return as_name(given)
+    mix = Weights(",".join(f"{name}={weight}" for name, weight in given.items()))
+    mix.weights = given
+    return mix
+
+
+def _whole_mixes(mixes: tuple[str, ...]) -> tuple[str, ...]:
+    lone = [type(mix) is str and mix.count("=") == 1 for mix in mixes]
+    if any(first and second for first, second in pairwise(lone)):
+        raise ValueError(
+            "a comma inside [ ] starts another mix. Write each as {forward: 60, turn_left: 40}."
+        )
+    return mixes
+
+
+Mixes = Annotated[
+    Many[Annotated[Name, WrapValidator(_name_or_weights)]], AfterValidator(_whole_mixes)
+]
+# The floor also catches a size typed as 2,500, which YAML reads as two numbers.
+Size = Annotated[int, Field(ge=100, le=10_000_000)]
+Rounds = Annotated[int, Field(ge=0, le=20)]
 
 
 class Cell(NamedTuple):

@@ -1,6 +1,5 @@
 """From a study file to its steps. Every file and name in it is checked here, before any work."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
@@ -24,25 +23,26 @@ from scenarios.towns import Town
 from scenarios.weather import Weather, load_weathers
 from simulator.session import Session
 from steerlab_common.errors import UserError, match_name
-from steerlab_common.files import digest
+from steerlab_common.identity import identity
 from steerlab_common.records import YAML_SUFFIXES
-from study.cells import Cell
-from study.settings import Collect, Study, Trial
-from study.steps import Course, Dagger, Drive, Given, Recorded, Train, equal_steps
+from study.execution.steps import Dagger, Evaluate, Given, Recorded, TownTest, Train, equal_steps
+from study.spec.cells import Cell, Weights
+from study.spec.file import Collect, Study, Test
 from training.networks import NETWORKS
 from training.recipes import Recipe, load_recipe
 from training.selection import read_datasets, select
 
-Plan = dict[Cell, list[Drive]]
+Steps = dict[Cell, list[Evaluate]]
 """Each cell's drives, which lead back through `after` to all else that it takes."""
 
 
-def make_plan(study: Study, home: Path, work: Path, session: Session) -> Plan:
+def make_plan(study: Study, home: Path, work: Path, session: Session) -> Steps:
     """`home` is the folder that the study file's paths start from."""
     planner = _Planner(study, home.resolve(), work.resolve(), session)
-    courses = [planner.course(test, town) for test in study.evaluate for town in test.towns]
+    town_tests = [planner.town_test(test, town) for test in study.evaluate for town in test.towns]
     return {
-        cell: [Drive(planner.model(cell), course) for course in courses] for cell in study.cells
+        cell: [Evaluate(planner.model(cell), town_test) for town_test in town_tests]
+        for cell in study.cells
     }
 
 
@@ -62,7 +62,7 @@ class _Planner:
         self._recorded = cache(self._record)
         self._chosen = cache(self._choose)
 
-    def course(self, test: Trial, town_name: str) -> Course:
+    def town_test(self, test: Test, town_name: str) -> TownTest:
         town, weathers = self._towns[town_name], self._weathers(test.weather or ())
         file = test.routes and self._home / Path(test.routes).expanduser()
         given = read_routes(file, town).routes if file else ()
@@ -85,16 +85,13 @@ class _Planner:
                 "rules": load_rules(test.rules).name,
             }
         )
-        contents = [route.path.checksum for route in routes]
-        contents += [hashlib.sha256(file.read_bytes()).hexdigest()] if file else []
-        key = digest(
-            [self._label, town.name, town.map_hash, look_of(town).model_dump(mode="json")],
-            contents,
-            [weather.model_dump() for weather in weathers],
+        key = identity(
+            [self._label, town.name, town.map_hash, look_of(town), weathers, file],
+            [route.path.checksum for route in routes],
             test.model_dump(exclude={"name", "towns", "weather", "routes", "cross_simulator"}),
         )
         metres = each * sum(route.path.length_m for route in routes)
-        return Course(test, town, self._label, drives, metres, key)
+        return TownTest(test, town, self._label, drives, metres, key)
 
     def _model(self, cell: Cell) -> Train:
         if cell.dagger_rounds:
@@ -122,7 +119,7 @@ class _Planner:
         goal = replace(
             scripted.goal, frames=frames, driver=AgentSpec.of_model(driver.folder), seed=seed
         )
-        key = digest(driver.folder.name, frames, MANEUVERS[DAGGER].model_dump(mode="json"))
+        key = identity(driver.folder.name, frames, MANEUVERS[DAGGER])
         data = self._work / "dagger" / f"dagger-{driver.folder.name}"
         source = Recorded(goal, self._label, data, key)
         return replace(
@@ -145,7 +142,7 @@ class _Planner:
         )
         data = self._work / "data"
         quotas = sorted((q.series.key, q.frames) for q in goal.quotas(self._label, data))
-        return Recorded(goal, self._label, data, digest(quotas))
+        return Recorded(goal, self._label, data, identity(quotas))
 
     def _choose(
         self, name: str | None, size: int | None, towns: tuple[str, ...], weather: tuple[str, ...]
@@ -165,6 +162,8 @@ class _Planner:
         return self._study.collect
 
     def _load_mix(self, name: str) -> Composition:
+        if isinstance(name, Weights):
+            return load_composition(name.weights)
         if (weights := _defined(name, self._study.compositions)) is not None:
             return replace(load_composition(weights), name=name)
         return load_composition(self._path(name))

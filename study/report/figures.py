@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
 
 from steerlab_common.pages import plot_text
-from study.cells import SETUP_AXES, describe
+from study.analysis.summaries import BEHIND, BEST, LEADS, TIED, UNRIVALLED, UNTESTED
 from study.metrics import METRICS
-from study.summaries import BEHIND, BEST, LEADS, TIED, UNRIVALLED, UNTESTED
+from study.spec.cells import SETUP_AXES, describe
 
 SETUPS_DRAWN = 40
 PANELS_DRAWN = 6

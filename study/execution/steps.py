@@ -16,8 +16,9 @@ from scenarios.towns import Town
 from simulator.choice import Simulator
 from simulator.session import Session
 from simulator.world import SimulatorError
-from steerlab_common.files import claim, digest, slug
-from study.settings import Trial
+from steerlab_common.files import claim, slug
+from steerlab_common.identity import identity
+from study.spec.file import Test
 from training.fit import fit
 from training.recipes import Recipe
 
@@ -30,7 +31,7 @@ class Given:
 
     @cached_property
     def key(self) -> str:
-        return digest([episode.checksum for episode in self.episodes])
+        return identity([episode.checksum for episode in self.episodes])
 
     def found(self) -> list[Episode]:
         return list(self.episodes)
@@ -66,10 +67,9 @@ class Train:
 
     @cached_property
     def folder(self) -> Path:
-        shares = self.mix and {name: str(share) for name, share in self.mix.shares.items()}
-        recipe = self.recipe.model_dump(mode="json", exclude={"name"})
-        sources = [source.key for source in self.sources]
-        key = digest(sources, shares, self.size, self.network, recipe, self.seed)
+        recipe = self.recipe.model_copy(update={"name": ""})
+        sources, shares = [source.key for source in self.sources], self.mix and self.mix.shares
+        key = identity(sources, shares, self.size, self.network, recipe, self.seed)
         mix = f"mix{slug(self.mix.name)[:20]}" if self.mix else "recorded"
         return self.work / "models" / f"{mix}-{self.size or 'all'}-seed{self.seed}-{key}"
 
@@ -128,10 +128,10 @@ class Dagger:
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
+class TownTest:
     """A test in one town: the drives that every model makes there."""
 
-    test: Trial  # narrowed to this town, and with whole paths
+    test: Test  # narrowed to this town, and with whole paths
     town: Town
     simulator: str
     drives: int
@@ -140,20 +140,22 @@ class Course:
 
 
 @dataclass(frozen=True, eq=False)
-class Drive:
+class Evaluate:
     RESOURCE: ClassVar = "CARLA"
 
     after: Train
-    course: Course
+    town_test: TownTest
 
     @cached_property
     def key(self) -> str:
-        return digest(self.after.folder.name, self.course.key)
+        return identity(self.after.folder.name, self.town_test.key)
 
     @cached_property
     def folder(self) -> Path:
         model = self.after.folder.name.rpartition("-")[0]
-        return self.after.work / "evaluations" / f"{model}-{slug(self.course.town.name)}-{self.key}"
+        return (
+            self.after.work / "evaluations" / f"{model}-{slug(self.town_test.town.name)}-{self.key}"
+        )
 
     def result(self) -> Evaluation | None:
         if not (self.folder / REPORT_FILE).is_file():
@@ -163,7 +165,7 @@ class Drive:
 
     def run(self, simulator: Simulator, workers: int | None) -> None:
         evaluation = evaluate(
-            **self.course.test.model_dump(exclude={"name"}),
+            **self.town_test.test.model_dump(exclude={"name"}),
             model=self.after.folder,
             out=self.folder,
             simulator=simulator,
@@ -176,7 +178,7 @@ class Drive:
         return f"drive {self.folder.name}"
 
 
-Step = Train | Dagger | Drive
+Step = Train | Dagger | Evaluate
 
 
 def equal_steps(recipe: Recipe) -> int:

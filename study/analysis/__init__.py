@@ -1,0 +1,1 @@
+"""The result tables, and what can be concluded from them."""

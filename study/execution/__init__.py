@@ -1,0 +1,1 @@
+"""From a study file to its steps, and running them."""
