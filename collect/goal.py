@@ -6,8 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
 
 from agents.choice import AgentSpec
+from collect.settings import RecordingSettings
 from recordings.episode import Episode, open_episode
 from recordings.store import episode_path
 from scenarios.camera import Camera
@@ -15,7 +17,7 @@ from scenarios.looks import look_of
 from scenarios.maneuvers import MANEUVERS, Maneuver
 from scenarios.sites import find_sites
 from scenarios.towns import Town
-from scenarios.weather import Weather
+from scenarios.weather import Weather, load_weathers
 from simulator.world import TICK_HZ
 from steerlab_common.errors import UserError
 from steerlab_common.files import slug
@@ -101,6 +103,15 @@ class Goal:
     # What the user typed, by flag, or as "town NAME" and "weather NAME" for one of several files.
     flags: Mapping[str, str] = field(default_factory=dict)
     maneuvers: Registry[Maneuver] = field(default_factory=lambda: MANEUVERS)
+
+    @classmethod
+    def of(
+        cls, how: RecordingSettings, towns: tuple[Town, ...], frames: Mapping[str, int], **rest: Any
+    ) -> Self:
+        """`towns` are those of `how`, as a session has found them."""
+        camera = rest.pop("camera", None) or how.chosen_camera or Camera()
+        weathers = load_weathers(how.weather)
+        return cls(towns, weathers, frames, camera, how.side_cameras, how.seed, **rest)
 
     def quotas(self, simulator: str, data: Path) -> Iterator[Quota]:
         for given, frames in self.frames.items():

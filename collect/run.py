@@ -1,7 +1,7 @@
 """Records what a dataset lacks."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -15,11 +15,11 @@ from collect.settings import FRAMES, CollectSettings
 from recordings.episode import Episode
 from recordings.mix import frames_to_record
 from recordings.store import episode_files, open_episode
-from scenarios.camera import Camera, load_camera
+from scenarios.camera import Camera
 from scenarios.compositions import Composition, load_composition
 from scenarios.maneuvers import DAGGER, MANEUVERS, Maneuver, choose_maneuvers
 from scenarios.towns import load_town
-from scenarios.weather import load_weather, load_weathers
+from scenarios.weather import load_weather
 from simulator.session import Session
 from simulator.world import SimulatorError
 from steerlab_common.cli import log
@@ -40,19 +40,17 @@ def collect(settings: CollectSettings) -> list[Episode]:
     """
     maneuvers, frames = _frames_wanted(settings)
     _refuse_redefined([maneuvers[name] for name in frames if name not in MANEUVERS], settings.out)
-    weathers, driver = load_weathers(settings.weather), _driver(settings.driver)
+    driver = _driver(settings.driver)
     if settings.show:
         Viewer()  # refuses now, not in a worker, if there is no display
     workers = driver.workers(settings.workers) if driver else settings.workers
     with Session(settings.simulator, 1 if settings.show else workers) as session:
-        goal = Goal(
+        goal = Goal.of(
+            settings,
             session.towns(settings.town),
-            weathers,
             frames,
-            _camera(settings, driver, session.label),
-            settings.side_cameras,
-            settings.seed,
-            driver,
+            camera=driver and _drivers_camera(settings, driver, session.label),
+            driver=driver,
             per_town=settings.size is None,
             flags=_as_typed(settings),
             maneuvers=maneuvers,
@@ -175,19 +173,12 @@ def _driver(given: object) -> AgentSpec | None:
     return choose_agent(Path(str(given)), None) if is_model else choose_agent(None, given)
 
 
-def _camera(settings: CollectSettings, driver: AgentSpec | None, simulator: str) -> Camera:
-    asked = settings.camera
-    if isinstance(asked, Mapping):
-        asked = Camera.checked(asked, "camera")
-    elif isinstance(asked, str):
-        asked = load_camera(asked)
-    if driver is None:
-        return asked or Camera()
+def _drivers_camera(settings: CollectSettings, driver: AgentSpec, simulator: str) -> Camera:
     if card := driver.card:
         from agents.model import check_simulator
 
         check_simulator(card, simulator, settings.cross_simulator)
-    if asked not in (None, driver.camera):
+    if settings.chosen_camera not in (None, driver.camera):
         raise UserError(
             f"{driver.name} sees through the camera {driver.camera}. Leave out --camera."
         )

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
-from scenarios.camera import Camera
+from scenarios.camera import Camera, load_camera
 from scenarios.compositions import Composition
 from simulator.choice import SimulatorSettings
 from steerlab_common.errors import UserError
@@ -37,6 +37,12 @@ class RecordingSettings(Settings):
         le=100,
     )
     seed: Seed = setting(0, "another seed gives other episodes", metavar="N")
+
+    @property
+    def chosen_camera(self) -> Camera | None:
+        if isinstance(self.camera, Mapping):
+            return Camera.checked(self.camera, "camera")
+        return load_camera(self.camera) if isinstance(self.camera, str) else self.camera
 
 
 class CollectSettings(RecordingSettings, SimulatorSettings):
