@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 from platformdirs import user_cache_path
 
 from steerlab_common.environment import scratch_folder
-from steerlab_common.files import digest
+from steerlab_common.identity import identity
 
 Built = TypeVar("Built")
 
@@ -51,7 +51,7 @@ class Cache:
         self._patterns = source_patterns
 
     def __call__(self, build: Callable[[], Built], *inputs: object) -> Built:
-        """What `build` makes from JSON-like `inputs`."""
+        """What `build` makes from `inputs`, which are anything that has an identity."""
         from joblib import Memory
 
         folder, build_once = cache_dir("built"), cache(build)
@@ -60,7 +60,7 @@ class Cache:
                 warnings.filterwarnings("ignore", module="joblib")
                 memory = Memory(folder, verbose=0)
                 entry = memory.cache(_entry, ignore=["build"])
-                built: Built = entry(digest(self._code, *inputs), build_once).value
+                built: Built = entry(identity(self._code, *inputs), build_once).value
                 if build_once.cache_info().misses:
                     memory.reduce_size(SIZE_LIMIT)
             return built
@@ -75,7 +75,7 @@ class Cache:
         root = Path(__file__).parents[1]
         files = sorted(file for pattern in self._patterns for file in root.glob(pattern))
         libraries = [version(name) for name in ("carla", "numpy", "scipy", "shapely")]
-        return digest([file.read_text("utf-8") for file in files], libraries)
+        return identity(files, libraries)
 
 
 class _Entry:

@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from simulator.carla.claim import in_use
 from simulator.choice import Simulator, host_and_port
 from steerlab_common.cache import cache_dir
-from steerlab_common.files import digest, slug, write_text
+from steerlab_common.files import slug, write_text
+from steerlab_common.identity import checksum
 
 _reserved: dict[str, str] = {}  # owners' names, by address
 
@@ -40,9 +41,9 @@ def lock(address: str, cleanup: ExitStack) -> str:
         return uuid4().hex
     # The name outlives the command, so that the next one knows a claim of that name to be dead.
     with suppress(OSError):
-        if not (name := path.with_suffix(".owner")).exists():
+        if not (name := path.with_suffix(".owner")).is_file():
             write_text(name, uuid4().hex)
-        return digest(name.read_bytes().hex())
+        return checksum(name)[:32]
     return uuid4().hex
 
 

@@ -13,7 +13,6 @@ from evaluate.run import DRIVES_LIMIT
 from evaluate.schedule import check_deal
 from recordings.mix import frames_to_record
 from recordings.shortage import check_fills, spelt_as_recorded
-from scenarios.camera import Camera, load_camera
 from scenarios.compositions import Composition, load_composition
 from scenarios.looks import look_of
 from scenarios.maneuvers import DAGGER, MANEUVERS
@@ -25,12 +24,15 @@ from simulator.session import Session
 from steerlab_common.errors import UserError, match_name
 from steerlab_common.identity import identity
 from steerlab_common.records import YAML_SUFFIXES
+from steerlab_common.settings import Settings
 from study.execution.steps import Dagger, Evaluate, Given, Recorded, TownTest, Train, equal_steps
 from study.spec.cells import Cell, Weights
 from study.spec.file import Collect, Study, Test
 from training.networks import NETWORKS
 from training.recipes import Recipe, load_recipe
 from training.selection import read_datasets, select
+
+_FILE_SUFFIXES = (".xodr", ".xml", *YAML_SUFFIXES)
 
 Steps = dict[Cell, list[Evaluate]]
 """Each cell's drives, which lead back through `after` to all else that it takes."""
@@ -53,7 +55,7 @@ class _Planner:
         if study.collect:
             names += [town for cell in study.cells for town in cell.train_towns]
         names = list(dict.fromkeys(names))
-        self._towns = _by_name(names, session.towns(map(self._path, names)))
+        self._towns = _by_name(names, session.towns(map(self._located, names)))
         self._dataset = read_datasets([home / Path(d).expanduser() for d in study.dataset or ()])
         # Thousands of cells share a few of each.
         self.model = cache(self._model)
@@ -79,8 +81,8 @@ class _Planner:
             check_deal(town.name, len(routes), len(weathers))
         test = test.model_copy(
             update={
-                "towns": (self._path(town_name),),
-                "weather": test.weather and tuple(map(self._path, test.weather)),
+                "towns": (self._located(town_name),),
+                "weather": test.weather and tuple(map(self._located, test.weather)),
                 "routes": file and str(file),
                 "rules": load_rules(test.rules).name,
             }
@@ -132,13 +134,10 @@ class _Planner:
         mix, collect = self._mix(mix_name).spelt_as(MANEUVERS), self._collect
         if DAGGER in mix.weights:
             raise UserError(f"Composition {mix_name} has {DAGGER}. Sweep dagger_rounds instead.")
-        goal = Goal(
+        goal = Goal.of(
+            self._located(collect.model_copy(update={"weather": weather})),
             tuple(dict.fromkeys(self._towns[name] for name in towns)),
-            self._weathers(weather),
             frames_to_record(mix, size, collect.surplus),
-            self._camera(collect.camera),
-            collect.side_cameras,
-            collect.seed,
         )
         data = self._work / "data"
         quotas = sorted((q.series.key, q.frames) for q in goal.quotas(self._label, data))
@@ -166,28 +165,33 @@ class _Planner:
             return load_composition(name.weights)
         if (weights := _defined(name, self._study.compositions)) is not None:
             return replace(load_composition(weights), name=name)
-        return load_composition(self._path(name))
+        return load_composition(self._located(name))
 
     def _load_recipe(self, name: str, network: str) -> Recipe:
         changes = _defined(name, self._study.recipes)
-        given = self._path(name) if changes is None else {"base": "default", "name": name} | changes
+        given = (
+            self._located(name) if changes is None else {"base": "default", "name": name} | changes
+        )
         recipe, fit = load_recipe(given).for_network(network), self._study.fit
         if fit.epochs:
             return recipe.changed({"epochs": fit.epochs, "steps": None})
         return recipe.changed({"steps": fit.steps or equal_steps(recipe)})
 
-    def _camera(self, given: str | dict[str, Any]) -> Camera:
-        if isinstance(given, str):
-            return load_camera(self._path(given))
-        return Camera.checked(given, "collect: camera")
-
     def _weathers(self, names: Iterable[str]) -> tuple[Weather, ...]:
-        return load_weathers(map(self._path, names))
+        return load_weathers(map(self._located, names))
 
-    def _path(self, name: str) -> str:
-        """A file's whole path, which any worker can follow. A name stays as it is."""
-        is_file = Path(name).suffix.lower() in (".xodr", *YAML_SUFFIXES)
-        return str(self._home / Path(name).expanduser()) if is_file else name
+    def _located(self, value: Any) -> Any:
+        """With each file's whole path, which any worker can follow. A name stays as it is."""
+        if isinstance(value, Settings):
+            return value.model_copy(
+                update={key: self._located(getattr(value, key)) for key in value.given}
+            )
+        if isinstance(value, tuple):
+            return tuple(map(self._located, value))
+        if isinstance(value, Path):
+            return self._home / value
+        is_file = isinstance(value, str) and Path(value).suffix.lower() in _FILE_SUFFIXES
+        return str(self._home / Path(value).expanduser()) if is_file else value
 
 
 def _defined(name: str, definitions: Mapping[str, dict[str, Any]]) -> dict[str, Any] | None:

@@ -9,13 +9,12 @@ from typing import Annotated, Any, Self
 import pandas as pd
 from pydantic import Field, model_validator
 
+from collect.settings import RecordingSettings
 from evaluate.schedule import DEFAULT_WEATHER
-from recordings.mix import SURPLUS, SURPLUS_LIMIT
-from scenarios.camera import Camera
 from scenarios.weather import SETS
 from steerlab_common.errors import suggestion
 from steerlab_common.records import Record
-from steerlab_common.settings import Many, Name, Names, Seed, one_of
+from steerlab_common.settings import Many, Name, Names, Seed, one_of, setting
 from study.metrics import METRICS
 from study.spec.cells import SETUP_AXES, Cell, Mixes, Rounds, Selection, Size
 from study.spec.comparisons import Comparison, Statement
@@ -23,14 +22,11 @@ from study.spec.comparisons import Comparison, Statement
 CELL_LIMIT = 50_000
 
 
-class Collect(Record):
-    towns: Names | None = None
-    weather: Names = ("train",)
-    camera: Name | dict[str, Any] = str(Camera())
-    side_cameras: bool = False
-    seed: Seed = 0
-    surplus: int = Field(SURPLUS, ge=1, le=SURPLUS_LIMIT)
-    dagger_pct: float = Field(20, gt=0, lt=100, description="of a mix, after a DAgger round")
+class Collect(RecordingSettings):
+    """How a study records. A sweep may name the towns instead."""
+
+    town: Many[Name] | None = setting(None, "where to record", also=("towns",))  # type: ignore[assignment]
+    dagger_pct: float = setting(20, "the share of a mix after a DAgger round", gt=0, lt=100)
 
 
 class Sweep(Record):
@@ -125,7 +121,7 @@ class Study(Record):
     def _axes(self, sweep: Sweep) -> list[tuple[Any, ...]]:
         collect = self.collect
         otherwise = {
-            "train_towns": (collect and collect.towns) or (),
+            "train_towns": (collect and collect.town) or (),
             "train_weather": collect.weather if collect else (),
         }
         return [values or (otherwise.get(axis),) for axis, values in sweep]
@@ -158,7 +154,7 @@ class Study(Record):
                 raise ValueError("DAgger rounds record frames: give 'collect', not 'dataset'.")
         elif not (sweep.composition and sweep.size):
             raise ValueError("sweep: give a composition and a size, which say what to record.")
-        elif not (sweep.train_towns or self.collect.towns):
+        elif not (sweep.train_towns or self.collect.town):
             raise ValueError("collect: give the towns to record in, such as 'towns: [Town01]'.")
 
     def _check_statement(self, statement: Statement, source: str) -> None:
