@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 
 import carla
 
-from scenarios.towns import Town, load_town
+from scenarios.towns import Town, load_town, match_town, town_key
 from simulator.carla.claim import Claim, hold
 from simulator.carla.link import Link
-from steerlab_common.errors import UserError, match_name
+from steerlab_common.errors import UserError
 from steerlab_common.records import YAML_SUFFIXES
 
 _SENT_MAP = "OpenDriveMap"
@@ -35,10 +35,10 @@ class Towns:
         if Path(name).suffix.lower() in (".xodr", *YAML_SUFFIXES):
             return load_town(name)
         try:
-            return self._town(match_name(str(name), self._installed, "town"))
+            return self._town(match_town(str(name), self._installed))
         except UserError:
             advice = f"It has {', '.join(self._installed)}."
-            if self._link.label == "carla" and str(name).casefold().startswith(_ADDITIONAL_TOWNS):
+            if self._link.label == "carla" and town_key(str(name)).startswith(_ADDITIONAL_TOWNS):
                 advice = _HOW_TO_ADD
             raise UserError(f"The server at {self._link.address} has no {name}. {advice}") from None
 

@@ -17,12 +17,23 @@ from study.spec.cells import AXES
 
 SETTINGS_FILE = "as_run.yaml"
 FINISHED, WAITING, FAILED = "finished", "waiting", "failed"
+UNKNOWN = "unknown"  # in place of True or False, where a model's card cannot tell what it has seen
 
 _RUN_FACTS = ("test", "town", "status", "seen_town", "simulator", "map")
-_RUN_PATHS = ("error", "run", "model", "evaluation")
-_RUN_NUMBERS = ("drives", *METRICS, "validation_error", "steps")
+_RUN_PATHS = ("training_note", "error", "run", "model", "evaluation")
+_RUN_NUMBERS = ("drives", *METRICS, "validation_error", "steps", "train_frames", "drawn_frames")
 _DRIVE_FACTS = ("run", "route", "weather", "repeat", "seen_weather")
-RUN_COLUMNS = [*AXES, *_RUN_FACTS, *_RUN_NUMBERS, *_RUN_PATHS, "format_version"]
+RUN_COLUMNS = [
+    *AXES,
+    *_RUN_FACTS,
+    *_RUN_NUMBERS,
+    *_RUN_PATHS,
+    "format_version",
+    "release",
+    "commit",
+]
+# What format 1 lacks, with the value that it is read as.
+_NEWER = dict.fromkeys(("training_note", "train_frames", "drawn_frames", "release", "commit"), "")
 DRIVE_COLUMNS = [*_DRIVE_FACTS, *METRICS]
 
 
@@ -56,6 +67,7 @@ def _read(path: Path, columns: list[str], numbers: list[str]) -> pd.DataFrame:
         table = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
         if "format_version" in table:
             check_format(path, float(pd.to_numeric(table.format_version).max()))
+        table = table.assign(**{name: blank for name, blank in _NEWER.items() if name not in table})
         if absent := [column for column in columns if column not in table]:
             raise ValueError(f"it has no column {absent[0]!r}")
         return pd.DataFrame(

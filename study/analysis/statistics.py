@@ -33,7 +33,9 @@ class Estimate(NamedTuple):
         return Estimate(self.mean * weight, self.variance * weight**2, self.df)
 
     def interval(self, alpha: float = ALPHA) -> tuple[Floats, Floats]:
-        reach = stats.t.isf(alpha / 2, self.df) * np.sqrt(self.variance)
+        """NaN where all seeds score the same, which says nothing of how far the next may lie."""
+        variance = np.where(self.variance > _NO_SPREAD, self.variance, np.nan)
+        reach = stats.t.isf(alpha / 2, self.df) * np.sqrt(variance)
         return self.mean - reach, self.mean + reach
 
 

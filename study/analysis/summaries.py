@@ -1,20 +1,16 @@
 """The tables behind a study's report, each a pure function of its scores."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
-from study.analysis.rows import FINISHED, Rows
+from study.analysis.rows import FINISHED, UNKNOWN, Rows
 from study.analysis.statistics import Floats, Standing, seed_means
 from study.metrics import METRICS
 from study.spec.cells import AXES, SETUP_AXES, Selection, describe, telling_axes
 
-CONDITIONS = {
-    f"{town} town, {weather} weather": Selection(
-        seen_town=(town == "seen",), seen_weather=(weather == "seen",)
-    )
-    for town in ("seen", "unseen")
-    for weather in ("seen", "unseen")
-}
+_SEEN = {"True": "seen", "False": "unseen", UNKNOWN: "unknown"}
 
 BEST, LEADS, TIED, BEHIND = "best", "leads", "cannot be told from the best", "behind"
 UNTESTED, UNRIVALLED = "one seed", "not compared"
@@ -136,8 +132,14 @@ def saturation(ranked: pd.DataFrame, metric: str) -> str | None:
 
 def by_condition(scores: ScoreGrid) -> dict[str, pd.DataFrame]:
     """`means` in seen and unseen towns and weather, for those that were driven."""
-    tables = {name: means(scores, among) for name, among in CONDITIONS.items()}
-    return {name: table for name, table in tables.items() if len(table)}
+    driven = set(scores.drives[["seen_town", "seen_weather"]].itertuples(index=False, name=None))
+    return {
+        f"{_SEEN[town]} town, {_SEEN[weather]} weather": means(
+            scores, Selection(seen_town=(town,), seen_weather=(weather,))
+        )
+        for town, weather in product(_SEEN, _SEEN)
+        if (town, weather) in driven
+    }
 
 
 def by_test(scores: ScoreGrid) -> dict[str, pd.DataFrame]:

@@ -95,7 +95,7 @@ def _state(progress: Progress, drives: list[Evaluate]) -> str:
         return "the dataset cannot fill it"
     if states == {FINISHED}:
         return FINISHED
-    return "to drive" if progress.status(drives[0].after) == FINISHED else "to train"
+    return "to drive" if progress.status(drives[0].model) == FINISHED else "to train"
 
 
 def _total(steps: Iterable[Step]) -> Cost:

@@ -13,19 +13,20 @@ from evaluate.run import DRIVES_LIMIT
 from evaluate.schedule import check_deal
 from recordings.mix import frames_to_record
 from recordings.shortage import check_fills, spelt_as_recorded
+from recordings.store import frames_by_maneuver
 from scenarios.compositions import Composition, load_composition
 from scenarios.looks import look_of
 from scenarios.maneuvers import DAGGER, MANEUVERS
 from scenarios.route_files import read_routes
 from scenarios.routes import generate_routes
-from scenarios.towns import Town
+from scenarios.towns import Town, match_town
 from scenarios.weather import Weather, load_weathers
 from simulator.session import Session
 from steerlab_common.errors import UserError, match_name
 from steerlab_common.identity import identity
 from steerlab_common.records import YAML_SUFFIXES
 from steerlab_common.settings import Settings
-from study.execution.steps import Dagger, Evaluate, Given, Recorded, TownTest, Train, equal_steps
+from study.execution.steps import Dagger, Evaluate, Extent, Given, Recorded, TownTest, Train
 from study.spec.cells import Cell, Weights
 from study.spec.file import Collect, Study, Test
 from training.networks import NETWORKS
@@ -40,6 +41,8 @@ Steps = dict[Cell, list[Evaluate]]
 
 def make_plan(study: Study, home: Path, work: Path, session: Session) -> Steps:
     """`home` is the folder that the study file's paths start from."""
+    for key, reason in study.idle_keys():
+        raise UserError(f"{key} has no effect, since {reason}. Use it, or leave it out.")
     planner = _Planner(study, home.resolve(), work.resolve(), session)
     town_tests = [planner.town_test(test, town) for test in study.evaluate for town in test.towns]
     return {
@@ -63,6 +66,9 @@ class _Planner:
         self._recipe = cache(self._load_recipe)
         self._recorded = cache(self._record)
         self._chosen = cache(self._choose)
+        self._extent = cache(self._measure)
+        extents = (self._extent(*_frames(cell)) for cell in study.cells)
+        self._largest = Extent(*map(max, zip(*extents, strict=True)))  # type: ignore[arg-type]
 
     def town_test(self, test: Test, town_name: str) -> TownTest:
         town, weathers = self._towns[town_name], self._weathers(test.weather or ())
@@ -100,11 +106,20 @@ class _Planner:
             return self._after_dagger(cell)
         network = match_name(cell.network, NETWORKS, "network")
         mix = self._mix(cell.composition) if cell.composition else None
-        frames = cell.composition, cell.size, cell.train_towns, cell.train_weather
+        frames = _frames(cell)
         source, fault = self._chosen(*frames) if self._dataset else (self._recorded(*frames), None)
         recipe, mixed = self._recipe(cell.recipe, network), self._study.fit.allow_mixed
         return Train(
-            (source,), mix, cell.size, network, recipe, cell.seed, mixed, self._work, fault=fault
+            (source,),
+            mix,
+            cell.size,
+            self._extent(*frames),
+            network,
+            recipe,
+            cell.seed,
+            mixed,
+            self._work,
+            fault=fault,
         )
 
     def _after_dagger(self, cell: Cell) -> Train:
@@ -125,7 +140,7 @@ class _Planner:
         data = self._work / "dagger" / f"dagger-{driver.folder.name}"
         source = Recorded(goal, self._label, data, key)
         return replace(
-            driver, sources=(*driver.sources, source), mix=mix, after=Dagger(driver, source)
+            driver, sources=(*driver.sources, source), mix=mix, dagger=Dagger(driver, source)
         )
 
     def _record(
@@ -155,6 +170,18 @@ class _Planner:
             return source, str(shortage)
         return source, None
 
+    def _measure(
+        self, name: str | None, size: int | None, towns: tuple[str, ...], weather: tuple[str, ...]
+    ) -> Extent:
+        """A size that the dataset cannot fill is never trained, so it sets no length."""
+        if not self._dataset:
+            return Extent(size or 0, self._collect.side_cameras)
+        source, fault = self._chosen(name, size, towns, weather)
+        mix = spelt_as_recorded(self._mix(name) if name else None, self._dataset)
+        held = frames_by_maneuver(source.episodes)
+        frames = size or (mix.largest_size(held) if name else sum(held.values()))
+        return Extent(1 if fault else frames, any(e.info.side_cameras for e in source.episodes))
+
     @property
     def _collect(self) -> Collect:
         assert self._study.collect
@@ -175,7 +202,8 @@ class _Planner:
         recipe, fit = load_recipe(given).for_network(network), self._study.fit
         if fit.epochs:
             return recipe.changed({"epochs": fit.epochs, "steps": None})
-        return recipe.changed({"steps": fit.steps or equal_steps(recipe)})
+        # Every size gets the steps that the largest needs, so that they differ only in their data.
+        return recipe.changed({"steps": fit.steps or recipe.steps_for(*self._largest)})
 
     def _weathers(self, names: Iterable[str]) -> tuple[Weather, ...]:
         return load_weathers(map(self._located, names))
@@ -194,6 +222,11 @@ class _Planner:
         return str(self._home / Path(value).expanduser()) if is_file else value
 
 
+def _frames(cell: Cell) -> tuple[Any, ...]:
+    """The axes that choose its training frames."""
+    return cell.composition, cell.size, cell.train_towns, cell.train_weather
+
+
 def _defined(name: str, definitions: Mapping[str, dict[str, Any]]) -> dict[str, Any] | None:
     return {key.casefold(): value for key, value in definitions.items()}.get(name.casefold())
 
@@ -202,4 +235,4 @@ def _by_name(names: list[str], towns: tuple[Town, ...]) -> dict[str, Town]:
     known = {town.name.casefold(): town for town in towns}
     if len(known) < len(towns):
         raise UserError("Two of this study's maps have the same name. Rename one.")
-    return {name: known[Path(name).stem.strip().casefold()] for name in names}
+    return {name: known[match_town(Path(name).stem.strip(), known)] for name in names}

@@ -7,13 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from agents.model_card import ModelCard, load_card
-from evaluate.folder import Evaluation
-from steerlab_common.release import FORMAT_VERSION
-from study.analysis.rows import DRIVE_COLUMNS, FAILED, FINISHED, RUN_COLUMNS, WAITING, Rows
+from agents.model_card import ModelCard
+from evaluate.folder import Evaluation, load_evaluation
+from steerlab_common.release import FORMAT_VERSION, stamp
+from study.analysis.rows import DRIVE_COLUMNS, FAILED, FINISHED, RUN_COLUMNS, UNKNOWN, WAITING, Rows
 from study.execution.plan import Steps
 from study.execution.steps import Evaluate, Step
 from study.metrics import METRICS
+
+_SEEN = {"seen": "True", "unseen": "False", "unknown": UNKNOWN}
 
 
 class Progress:
@@ -35,19 +37,18 @@ class Progress:
     def ready(self) -> list[Step]:
         """The waiting steps that wait for no other, in the order of their cells."""
         steps = self.waiting.values()
-        return [step for step in steps if not (step.after and step.after.folder in self.waiting)]
+        return [step for step in steps if self._is_ready(step)]
 
     def models_left(self) -> int:
         """How many models have work that could start now."""
-        return len({(s.after if isinstance(s, Evaluate) else s).folder for s in self.ready()})
+        return len({(s.model if isinstance(s, Evaluate) else s).folder for s in self.ready()})
 
     def freed_by(self, step: Step) -> list[Step]:
-        return [later for later in self._next[step.folder] if later.folder in self.waiting]
+        return [later for later in self._next[step.folder] if self._is_ready(later)]
 
     def finish(self, step: Step) -> None:
         del self.waiting[step.folder]
-        if isinstance(step, Evaluate):
-            self._take_result(step)
+        self._take_result(step)
 
     def fail(self, step: Step, cause: str) -> None:
         """What waits for a failed step fails with it."""
@@ -68,32 +69,40 @@ class Progress:
         drives = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
         return Rows(runs, drives.reindex(columns=DRIVE_COLUMNS))
 
+    def _is_ready(self, step: Step) -> bool:
+        before = (earlier.folder in self.waiting for earlier in step.after)
+        return step.folder in self.waiting and not any(before)
+
     def _want(self, step: Step) -> None:
         if step.folder in self.waiting or step.folder in self._results:
             return
-        if self._take_result(step) if isinstance(step, Evaluate) else step.is_finished():
+        if step.is_finished():
+            self._take_result(step)
             return
-        if step.after:
-            self._want(step.after)
-            self._next[step.after.folder].append(step)
+        for earlier in step.after:
+            self._want(earlier)
+            self._next[earlier.folder].append(step)
         self.waiting[step.folder] = step
 
-    def _take_result(self, drive: Evaluate) -> bool:
-        evaluation = drive.result() if drive.after.is_finished() else None
-        if evaluation:
-            card, town = load_card(drive.after.folder), drive.town_test.town
-            table = self._drives[drive.folder] = _drive_rows(drive.key, evaluation, card)
-            seen = town.name.casefold() in map(str.casefold, card.data.towns)
-            self._results[drive.folder] = {
-                "seen_town": str(seen or town.map_hash in card.data.map_hashes),
-                "drives": len(table),
-                **table[list(METRICS)].mean().round(6),
-                "validation_error": card.metrics.get("validation_mae"),
-                "steps": card.metrics["steps"],
-                "evaluation": os.path.relpath(drive.folder, self._out),
-                "model": os.path.relpath(drive.after.folder, self._out),
-            }
-        return evaluation is not None
+    def _take_result(self, drive: Step) -> None:
+        self._results[drive.folder] = {}
+        if not isinstance(drive, Evaluate):
+            return
+        card, town = drive.model.card, drive.town_test.town
+        table = _drive_rows(drive.key, load_evaluation(drive.folder), card)
+        self._drives[drive.folder] = table
+        self._results[drive.folder] = {
+            "seen_town": _SEEN[card.data.seen(town.name, town.map_hash)],
+            "drives": len(table),
+            **table[list(METRICS)].mean().round(6),
+            "validation_error": card.metrics.get("validation_mae"),
+            "steps": card.metrics["steps"],
+            "train_frames": card.data.train_frames,
+            "drawn_frames": card.data.drawn_frames,
+            "training_note": " ".join(card.data.notes()),
+            "evaluation": os.path.relpath(drive.folder, self._out),
+            "model": os.path.relpath(drive.model.folder, self._out),
+        }
 
     def _runs(self) -> Iterator[dict[str, object]]:
         for cell, drives in self.plan.items():
@@ -109,6 +118,7 @@ class Progress:
                     "error": self.failures.get(drive.folder, ""),
                     "run": f"r{drive.key}",  # the letter keeps spreadsheets from reading a number
                     "format_version": FORMAT_VERSION,
+                    **stamp(),
                     **self._results.get(drive.folder, {"evaluation": ""}),
                 }
 

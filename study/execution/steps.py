@@ -1,14 +1,16 @@
 """The steps of a study. Each is named by its settings and inputs, and can run in any worker."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
-from agents.model_card import CARD_FILE
+from agents.model_card import CARD_FILE, ModelCard, load_card
 from collect.goal import Goal
 from collect.run import meet_goals
-from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
+from evaluate.folder import REPORT_FILE, load_evaluation
 from evaluate.run import evaluate
 from recordings.episode import Episode
 from scenarios.compositions import Composition
@@ -16,11 +18,21 @@ from scenarios.towns import Town
 from simulator.choice import Simulator
 from simulator.session import Session
 from simulator.world import SimulatorError
-from steerlab_common.files import claim, slug
+from steerlab_common.errors import UserError
+from steerlab_common.files import claim, remove, slug, write_text
 from steerlab_common.identity import identity
 from study.spec.file import Test
 from training.fit import fit
 from training.recipes import Recipe
+
+_INPUTS_FILE = ".inputs"
+
+
+class Extent(NamedTuple):
+    """How much there is to train on."""
+
+    frames: int
+    side_cameras: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +62,67 @@ class Recorded:
         return self.goal.stored(self.simulator, self.data)[0]
 
 
+class Step(ABC):
+    """A folder's worth of work. Its name covers its settings, and those of the steps before it."""
+
+    RESOURCE: ClassVar[str]  # what it needs of a cluster's worker
+    VERB: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def folder(self) -> Path: ...
+
+    @property
+    @abstractmethod
+    def after(self) -> Sequence["Step"]:
+        """The steps whose results it takes."""
+
+    @abstractmethod
+    def _is_complete(self) -> bool: ...
+
+    @abstractmethod
+    def _work(self, simulator: Simulator, workers: int | None) -> None: ...
+
+    def is_finished(self) -> bool:
+        ready = all(step.is_finished() for step in self.after)
+        return ready and self._has_these_inputs() and self._is_complete()
+
+    def run(self, simulator: Simulator, workers: int | None) -> None:
+        if not self._has_these_inputs():
+            remove(self.folder)
+            write_text(self.folder / _INPUTS_FILE, self._inputs())
+        self._work(simulator, workers)
+
+    def _inputs(self) -> str:
+        """A model that is trained again keeps its name, but on a GPU not its weights."""
+        return " ".join(
+            identity(step.folder / CARD_FILE) if isinstance(step, Train) else step._inputs()
+            for step in self.after
+        )
+
+    def _has_these_inputs(self) -> bool:
+        noted = self.folder / _INPUTS_FILE
+        return (noted.read_bytes() if noted.is_file() else b"") == self._inputs().encode()
+
+    def __str__(self) -> str:
+        return f"{self.VERB} {self.folder.name}"
+
+
 @dataclass(frozen=True, eq=False)
-class Train:
-    RESOURCE: ClassVar = "GPU"
+class Train(Step):
+    RESOURCE = "GPU"
+    VERB = "train"
 
     sources: tuple[Given | Recorded, ...]
     mix: Composition | None
     size: int | None
+    extent: Extent
     network: str
     recipe: Recipe
     seed: int
     allow_mixed: bool
     work: Path
-    after: "Dagger | None" = None
+    dagger: "Dagger | None" = None
     fault: str | None = None  # why the dataset cannot fill it
 
     @cached_property
@@ -74,6 +134,15 @@ class Train:
         return self.work / "models" / f"{mix}-{self.size or 'all'}-seed{self.seed}-{key}"
 
     @property
+    def after(self) -> Sequence[Step]:
+        return [self.dagger] if self.dagger else []
+
+    @cached_property
+    def card(self) -> ModelCard:
+        """Only once it is finished."""
+        return load_card(self.folder)
+
+    @property
     def draws(self) -> int:
         """About how many pictures the network is shown."""
         recipe = self.recipe
@@ -82,10 +151,10 @@ class Train:
         every = (episode.info.frames for source in self.sources for episode in source.found())
         return recipe.epochs * (recipe.draws_per_epoch or self.size or sum(every))
 
-    def is_finished(self) -> bool:
+    def _is_complete(self) -> bool:
         return (self.folder / CARD_FILE).is_file()
 
-    def run(self, _: Simulator, workers: int | None) -> None:
+    def _work(self, _: Simulator, workers: int | None) -> None:
         fit(
             episodes=[episode for source in self.sources for episode in source.found()],
             composition=self.mix,
@@ -98,33 +167,32 @@ class Train:
             threads=workers,
         )
 
-    def __str__(self) -> str:
-        return f"train {self.folder.name}"
-
 
 @dataclass(frozen=True, eq=False)
-class Dagger:
+class Dagger(Step):
     """A model drives while the expert labels."""
 
-    RESOURCE: ClassVar = "CARLA"
+    RESOURCE = "CARLA"
+    VERB = "record"
 
-    after: Train
+    model: Train
     source: Recorded
 
     @property
     def folder(self) -> Path:
         return self.source.data
 
-    def is_finished(self) -> bool:
-        source = self.source
-        return self.after.is_finished() and not source.goal.stored(source.simulator, source.data)[1]
+    @property
+    def after(self) -> Sequence[Step]:
+        return [self.model]
 
-    def run(self, simulator: Simulator, workers: int | None) -> None:
+    def _is_complete(self) -> bool:
+        source = self.source
+        return not source.goal.stored(source.simulator, source.data)[1]
+
+    def _work(self, simulator: Simulator, workers: int | None) -> None:
         with Session(simulator, workers) as session, claim(self.folder):
             meet_goals(session, [self.source.goal], self.folder)
-
-    def __str__(self) -> str:
-        return f"record {self.folder.name}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,47 +208,42 @@ class TownTest:
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluate:
-    RESOURCE: ClassVar = "CARLA"
+class Evaluate(Step):
+    RESOURCE = "CARLA"
+    VERB = "drive"
 
-    after: Train
+    model: Train
     town_test: TownTest
 
     @cached_property
     def key(self) -> str:
-        return identity(self.after.folder.name, self.town_test.key)
+        return identity(self.model.folder.name, self.town_test.key)
 
     @cached_property
     def folder(self) -> Path:
-        model = self.after.folder.name.rpartition("-")[0]
+        model = self.model.folder.name.rpartition("-")[0]
         return (
-            self.after.work / "evaluations" / f"{model}-{slug(self.town_test.town.name)}-{self.key}"
+            self.model.work / "evaluations" / f"{model}-{slug(self.town_test.town.name)}-{self.key}"
         )
 
-    def result(self) -> Evaluation | None:
-        if not (self.folder / REPORT_FILE).is_file():
-            return None
-        evaluation = load_evaluation(self.folder)
-        return evaluation if evaluation.finished else None
+    @property
+    def after(self) -> Sequence[Step]:
+        return [self.model]
 
-    def run(self, simulator: Simulator, workers: int | None) -> None:
+    def _is_complete(self) -> bool:
+        try:
+            written = self.model.card and (self.folder / REPORT_FILE).is_file()
+            return written and load_evaluation(self.folder).finished
+        except UserError:
+            return False  # running it gives the same error, which then fails this cell alone
+
+    def _work(self, simulator: Simulator, workers: int | None) -> None:
         evaluation = evaluate(
             **self.town_test.test.model_dump(exclude={"name"}),
-            model=self.after.folder,
+            model=self.model.folder,
             out=self.folder,
             simulator=simulator,
             workers=workers,
         )
         if not evaluation.finished:
             raise SimulatorError("The simulator failed on some drives. Run the study again.")
-
-    def __str__(self) -> str:
-        return f"drive {self.folder.name}"
-
-
-Step = Train | Dagger | Evaluate
-
-
-def equal_steps(recipe: Recipe) -> int:
-    """A budget for every size alike: the recipe's own, or what it would take at 15,000 frames."""
-    return recipe.steps_for(15_000)

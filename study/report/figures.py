@@ -26,7 +26,7 @@ _STANDINGS = {
     UNRIVALLED: "#3d8fe0",
     UNTESTED: "#5c6775",
 }
-_MARKERS = "os^DvP"
+_MARKERS = "os^DvPX*h"
 
 
 def ranking(ranked: pd.DataFrame, metric: str) -> Figure:

@@ -15,7 +15,7 @@ from steerlab_common.files import atomic, claim, remove
 from steerlab_common.pages import figure_uri, write_page
 from steerlab_common.tables import show_table, write_csv
 from study.analysis import summaries
-from study.analysis.rows import FAILED, SETTINGS_FILE, Rows
+from study.analysis.rows import FAILED, SETTINGS_FILE, UNKNOWN, Rows
 from study.analysis.summaries import ScoreGrid
 from study.analysis.verdicts import judge
 from study.metrics import METRICS
@@ -132,12 +132,24 @@ def notes(study: Study, scores: ScoreGrid, ranked: pd.DataFrame) -> Iterator[str
         yield sentence
     if study.rank_on.wanted and (sentence := summaries.unfairness(scores, study.rank_on)):
         yield sentence
+    yield from _training_notes(scores)
+    for column in ("seen_town", "seen_weather"):
+        if UNKNOWN in set(scores.drives[column]):
+            what = column.removeprefix("seen_")
+            yield f"Some training frames name no {what}, so a test {what} may have been seen."
     if "embedded" in set(scores.runs["simulator"]):
         yield "These are results of the embedded simulator. They are not CARLA scores."
     if any(test.junction_rule == "any" for test in study.evaluate):
         yield "Under `junctions: any`, every legal exit is accepted: wrong turns cost nothing."
     if any(test.lights == "cycle" for test in study.evaluate):
         yield "Where lights cycle, the harness does the stopping, not the network."
+
+
+def _training_notes(scores: ScoreGrid) -> Iterator[str]:
+    """Where a mix was changed or frames went unused, by each setup's first seed."""
+    noted = scores.counted[scores.counted["training_note"] != ""].drop_duplicates("setup")
+    for note, runs in noted.groupby("training_note", sort=False):
+        yield f"{'; '.join(scores.names[runs['setup']])}: {note}"
 
 
 def _facts(study: Study, scores: ScoreGrid) -> Iterator[tuple[str, str]]:
@@ -198,10 +210,15 @@ def _saved(figure: Figure, path: Path) -> str:
 def _with_intervals(table: pd.DataFrame, decimals: int) -> "pd.Series[str]":
     number = f"{{:.{decimals}f}}".format
     texts = [
-        number(mean) + ("" if pd.isna(low) else f" ({number(low)} to {number(high)})")
-        for mean, low, high in table[["mean", "low", "high"]].to_numpy()
+        number(mean)
+        + (_no_interval(seeds) if pd.isna(low) else f" ({number(low)} to {number(high)})")
+        for mean, low, high, seeds in table[["mean", "low", "high", "seeds"]].to_numpy()
     ]
     return pd.Series(texts, table.index, str)
+
+
+def _no_interval(seeds: int) -> str:
+    return " (no interval: all seeds are equal)" if seeds > 1 else ""
 
 
 def _side_by_side(

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from itertools import pairwise
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import pandas as pd
 from pydantic import AfterValidator, Field, WrapValidator
 
+from scenarios.towns import town_key
 from scenarios.weather import SETS
 from steerlab_common.records import Record
 from steerlab_common.settings import Many, Name, Names
@@ -41,6 +42,7 @@ Mixes = Annotated[
 # The floor also catches a size typed as 2,500, which YAML reads as two numbers.
 Size = Annotated[int, Field(ge=100, le=10_000_000)]
 Rounds = Annotated[int, Field(ge=0, le=20)]
+Seen = bool | Literal["unknown"]
 
 
 class Cell(NamedTuple):
@@ -87,6 +89,11 @@ def telling_axes(cells: pd.DataFrame) -> list[str]:
     return [axis for axis in SETUP_AXES if cells[axis].nunique() > 1] or ["composition", "size"]
 
 
+def folding(column: str) -> Callable[[str], str]:
+    """What two spellings of one value have in common."""
+    return town_key if column == "town" else str.casefold
+
+
 class Selection(Record):
     """Some setups, and some of their drives. A list means any of its values."""
 
@@ -100,8 +107,8 @@ class Selection(Record):
     test: Names | None = None
     town: Names | None = None
     weather: Names | None = None
-    seen_town: Many[bool] | None = None
-    seen_weather: Many[bool] | None = None
+    seen_town: Many[Seen] | None = None
+    seen_weather: Many[Seen] | None = None
 
     @property
     def wanted(self) -> dict[str, list[str]]:
@@ -118,8 +125,8 @@ class Selection(Record):
         """The rows that match, in the columns that the table has."""
         for column, labels in self.wanted.items():
             if column in table:
-                folded = {one.casefold() for one in labels}
-                found = [v for v in table[column].unique() if str(v).casefold() in folded]
+                fold = folding(column)
+                found = [v for v in table[column].unique() if fold(str(v)) in map(fold, labels)]
                 table = table[table[column].isin(found)]
         return table
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -16,7 +17,7 @@ from steerlab_common.errors import suggestion
 from steerlab_common.records import Record
 from steerlab_common.settings import Many, Name, Names, Seed, one_of, setting
 from study.metrics import METRICS
-from study.spec.cells import SETUP_AXES, Cell, Mixes, Rounds, Selection, Size
+from study.spec.cells import SETUP_AXES, Cell, Mixes, Rounds, Selection, Size, folding
 from study.spec.comparisons import Comparison, Statement
 
 CELL_LIMIT = 50_000
@@ -118,6 +119,25 @@ class Study(Record):
     def runs_per_cell(self) -> int:
         return sum(len(test.towns) for test in self.evaluate)
 
+    def idle_keys(self) -> Iterator[tuple[str, str]]:
+        """The keys that would change nothing, each with the reason."""
+        given = self.collect.given if self.collect else set()
+        if "dagger_pct" in given and not any(cell.dagger_rounds for cell in self.cells):
+            yield "collect: dagger_pct", "no sweep has dagger_rounds"
+        for key, axis in (("town", "train_towns"), ("weather", "train_weather")):
+            if key in given and all(getattr(sweep, axis) for sweep in self.sweep):
+                yield f"collect: {key}", f"every sweep has its own {axis}"
+        for axis, defined in (("composition", self.compositions), ("recipe", self.recipes)):
+            swept = {str(getattr(cell, axis)).casefold() for cell in self.cells}
+            for name in (name for name in defined if name.casefold() not in swept):
+                yield f"{axis}s: {name}", f"no sweep has '{axis}: {name}'"
+        overruled = (
+            {"steps", "epochs"} if self.fit.epochs else {"steps"} if self.fit.steps else set()
+        )
+        for name, changes in self.recipes.items():
+            for key in sorted(overruled & changes.keys()):
+                yield f"recipes: {name}: {key}", "'fit' sets the length for every recipe"
+
     def _axes(self, sweep: Sweep) -> list[tuple[Any, ...]]:
         collect = self.collect
         otherwise = {
@@ -193,7 +213,7 @@ class Study(Record):
             known["weather"] = {w for name in weathers for w in SETS.get(name.lower(), [name])}
         for key, labels in selection.wanted.items():
             for wanted in labels if key in known else ():
-                if wanted.casefold() not in {one.casefold() for one in known[key]}:
+                if folding(key)(wanted) not in map(folding(key), known[key]):
                     raise ValueError(
                         f"{source}: this study has no {key} {wanted!r}. "
                         + suggestion(wanted, sorted(known[key]))

@@ -26,7 +26,7 @@ def simulate():
                 facts = {"test": test.name, "town": town, "status": "finished", "run": run}
                 facts |= {"seen_town": str(town in cell.train_towns), "map": "plan", "error": ""}
                 facts |= {"simulator": "embedded", "model": "", "evaluation": "", "steps": 500}
-                facts |= {"validation_error": error, "format_version": 1}
+                facts |= {"validation_error": error, "format_version": 1, "training_note": ""}
                 runs.append(cell.labels | facts | dict.fromkeys(METRICS, level))
                 drives += [
                     [run, str(route), weather, "0", str(weather in seen)]

@@ -154,3 +154,21 @@ def test_a_deleted_table_does_not_stop_the_next_run(tmp_path, simulate, table):
     (tmp_path / table).unlink()
     set_aside(tmp_path, rows)
     assert not (tmp_path / "earlier").exists()
+
+
+def test_seeds_that_all_score_the_same_get_no_interval(tmp_path, file, simulate):
+    simulate(STUDY, truth, seed_sd=0).write(tmp_path)
+    assert "85.0 (no interval: all seeds are equal)" in redraw(file, tmp_path).read_text()
+    assert pd.read_csv(tmp_path / "ranking.csv")[["low", "high"]].isna().all(axis=None)
+
+
+def test_an_unknown_training_town_is_not_an_unseen_one(simulate):
+    rows = simulate(STUDY, truth)
+    rows.runs["seen_town"] = "unknown"
+    assert list(summaries.by_condition(scores_of(STUDY, rows))) == [
+        "unknown town, seen weather",
+        "unknown town, unseen weather",
+    ]
+    study = Study.model_validate(SETTINGS | {"rank_on": {"seen_town": False}})
+    ranked, text = summary(study, rows)
+    assert ranked.empty and "name no town" in text

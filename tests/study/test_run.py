@@ -12,8 +12,12 @@ import psutil
 import pytest
 import yaml
 
+from simulator.choice import EMBEDDED
+from simulator.session import Session
 from steerlab_common.errors import UserError
+from study.execution.plan import make_plan
 from study.run import run_study
+from study.spec.file import Study
 from tests.support import command, environment, open_page, run
 
 BLOCK = "streets: [{points: [[0, 0], [80, 0], [80, 80], [0, 80]], loop: true}]\n"
@@ -142,6 +146,43 @@ def test_work_of_another_release_is_not_reused(out, monkeypatch):
     assert set(run_study(study, out=out, dry_run=True).runs["status"]) == {"waiting"}
 
 
+def test_what_came_of_a_model_is_done_again_when_the_model_changes(out):
+    """As after a fit on a GPU, where the same settings give other weights."""
+    runs = pd.read_csv(out / "runs.csv")
+    shutil.copytree(out / runs["model"][1], out / runs["model"][0], dirs_exist_ok=True)
+    after = run_study(write_study(out.parent), out=out, workers=1).runs
+    assert runs["mean_offset_m"].nunique() == 2
+    assert after["mean_offset_m"].to_list() == [runs["mean_offset_m"][1]] * 2
+
+
+def test_every_size_gets_the_steps_that_draw_every_frame_of_the_largest(tmp_path):
+    file = write_study(tmp_path, fit={}, sweep={"size": [100, 40_000]})
+    with Session(EMBEDDED, 1) as session:
+        plan = make_plan(Study.from_yaml(file), tmp_path, tmp_path, session)
+    (draws,) = {evaluation.model.draws for evaluation, *_ in plan.values()}
+    assert draws >= 40_000
+
+
+def test_too_few_steps_are_told_with_the_frames_used(unbroken, tmp_path, caplog):
+    caplog.set_level("INFO", "steerlab")
+    study = write_study(
+        tmp_path, collect=None, dataset=str(unbroken / "data"), fit={"steps": 2}, sweep={"seed": 0}
+    )
+    runs = run_study(study, out=tmp_path / "out", workers=1).runs
+    assert runs[["train_frames", "drawn_frames"]].to_numpy().tolist() == [[100, 32]]
+    for text in (caplog.messages[-1], (tmp_path / "out/report.html").read_text()):
+        assert "uses 32 of the 100 training frames" in text
+
+
+def test_a_received_folder_is_never_written_through(out, tmp_path):
+    (private := tmp_path / "private").mkdir()
+    shutil.rmtree(out / "evaluations")
+    (out / "evaluations").symlink_to(private)
+    runs = run_study(write_study(tmp_path), out=out, workers=1).runs
+    assert runs["error"].str.contains("evaluations is a link").all()
+    assert list(private.iterdir()) == []
+
+
 def test_definitions_in_the_file_equal_files_with_the_same_settings(unbroken, tmp_path):
     study = write_study(
         tmp_path,
@@ -194,6 +235,13 @@ def test_a_step_that_fails_does_not_stop_the_others(out):
     ("slip", "message"),
     [
         ({"sweep": {"network": "nvidia64"}}, "Did you mean 'nvidia-64'"),
+        ({"collect": {"dagger_pct": 30}}, "dagger_pct has no effect"),
+        ({"sweep": {"train_towns": "other.yaml"}}, "collect: town has no effect"),
+        ({"recipes": {"longer": {"epochs": 9}}}, "no sweep has 'recipe: longer'"),
+        (
+            {"recipes": {"long": {"steps": 9}}, "sweep": {"recipe": "long"}},
+            "long: steps has no effect",
+        ),
         ({"evaluate": {"route_count": 1000, "repeats": 1000}}, "the limit is 200,000"),
     ],
 )

@@ -73,3 +73,7 @@ def test_a_missing_seed_is_left_out():
 
 def test_rounding_is_not_taken_for_a_spread():
     assert not Standing(np.array([[0.1] * 3, [0.7] * 3])).beaten.any()
+
+
+def test_equal_scores_make_no_interval():
+    assert np.isnan(seed_means(np.array([[100.0, 100.0], [0.1, 0.1]])).interval()).all()
