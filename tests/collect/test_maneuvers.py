@@ -88,11 +88,11 @@ def test_a_return_starts_in_the_oncoming_lane(recorded, name):
 
 def test_a_departure_follows_a_right_turn(recorded):
     def off_square_deg(episode):
-        return (episode.yaw_deg.iloc[0] + 45) % 90 - 45
+        return (episode.yaw_deg.iloc[-1] + 45) % 90 - 45
 
     # The streets of Town01 are square to the axes, and a wide turn has not yet come round.
     for episode in recorded["recuperations_turn_right_departure"]:
-        assert off_square_deg(episode) < 0 < turned_deg(episode)
+        assert abs(off_square_deg(episode)) < 5 < turned_deg(episode) < 60
 
 
 @pytest.mark.parametrize(("name", "turn"), [("left", -1), ("right", 1)])
