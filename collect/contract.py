@@ -16,6 +16,7 @@ from scenarios.geometry import Pose, wrap
 from scenarios.roads.lanes import Light
 from scenarios.roads.path import LanePath
 from scenarios.routes import generate_routes
+from scenarios.segmentation import COLOURS
 from scenarios.towns import Town
 from scenarios.vehicle import CRUISE_MPS, REAR_AXLE_M, curvature_per_m
 from scenarios.weather import load_weather
@@ -126,6 +127,24 @@ def _pictures(world: World, town: Town, paths: list[LanePath]) -> Iterator[Readi
     yield Reading("weather: night sky over noon's", world.images()[1].mean() / sky.mean(), 0, 0.7)
 
 
+def _segmentation(world: World, town: Town, paths: list[LanePath]) -> Iterator[Reading]:
+    """Each camera looks at one thing only: the lane ahead, the sky, and the car's own roof."""
+    start = paths[0].pose(0)
+    down = Camera(width=32, height=32, fov_deg=20, x_m=5, z_m=3, pitch_deg=-90)
+    cameras = (down, _skyward(start), down.model_copy(update={"x_m": 0.0}), Camera())
+    marked = (camera.model_copy(update={"kind": "segmentation"}) for camera in cameras)
+    world.start(_scene(town, start, *marked))
+    *parts, ahead = world.images()
+    wanted = {"road below": ("road", "road_line"), "sky above": ("sky",), "own car": ("car",)}
+    for (what, names), image in zip(wanted.items(), parts, strict=True):
+        yield Reading(f"segmentation: {what}", _share_of(image, names), 0.9, 1)
+    yield Reading("segmentation: pixels in a class's colour", _share_of(ahead, COLOURS), 1, 1)
+
+
+def _share_of(image: Image, classes: Iterable[str]) -> float:
+    return float(np.any([(image == COLOURS[name]).all(axis=2) for name in classes], axis=0).mean())
+
+
 def _skyward(car: Pose) -> Camera:
     """Looks along y. The noon sun lies along x, and its glare would whiten the sky."""
     yaw_deg = math.degrees(wrap(math.pi / 2 - car.yaw_rad))
@@ -165,6 +184,7 @@ PARTS = {
     "driving": _driving,
     "steering": _steering,
     "pictures": _pictures,
+    "segmentation": _segmentation,
     "collision": _collisions,
     "lights": _lights,
 }

@@ -14,6 +14,12 @@ from steerlab_common.records import YAML_SUFFIXES, Record
 Image = NDArray[np.uint8]
 """Height × width × 3, in RGB order."""
 
+CAMERA_TYPE_IDS = {
+    "rgb": "sensor.camera.rgb",
+    "segmentation": "sensor.camera.semantic_segmentation",
+}
+"""CARLA's blueprint for each kind of camera."""
+
 
 class Camera(Record):
     """The mount is measured from the ground under the middle of the car."""

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from scenarios.towns import Town
+from scenarios.towns import Town, town_key
 from steerlab_common.errors import UserError
 from steerlab_common.records import Record, find_yaml, yaml_names
 
@@ -76,7 +76,7 @@ class Look(Record):
     seed: int = Field(0, ge=0, lt=2**31)
     road: Colour = (160, 157, 150)
     sidewalk: Colour = (156, 152, 146)
-    kerb: Colour = (170, 167, 160)
+    kerb: Colour = (150, 147, 141)
     land: Colour = (104, 122, 68)
     white_paint: Colour = (238, 238, 232)
     yellow_paint: Colour = (232, 196, 52)
@@ -86,7 +86,12 @@ class Look(Record):
     dash_m: float = Field(2.0, ge=0.2, le=20)
     gap_m: float = Field(5.0, ge=0.2, le=40)
     kerbs: bool = Field(False, description="also along roads that have no sidewalk")
+    kerb_m: float = Field(0.11, ge=0, le=0.3, description="a kerb's height; 0 hides it")
+    paint: Share = Field(1.0, description="how strong the markings are; 0 hides them")
     stop_lines: bool = True
+    driveways: Share = Field(0.12, description="about the share of the kerb that they drop")
+    plazas: Share = Field(0.25, description="about the share of the sidewalk with one behind it")
+    variety: Share = Field(1.0, description="the share of recorded episodes that vary the look")
     forecourt_m: float = Field(0.0, ge=0, le=30, description="paving behind the sidewalk")
     hills_m: float = Field(10.0, ge=0, le=60)
     skyline: Colour = (78, 104, 76)
@@ -107,8 +112,7 @@ def look_of(town: Town) -> Look:
             return load_look(town.look)
         except UserError as error:
             raise UserError(f"{town.origin}: look: {error}") from None
-    # CARLA ships each town twice, and the layered copy's name ends in _Opt.
-    name = town.name.casefold().removesuffix("_opt")
+    name = town_key(town.name)
     return _shipped(name if name in map(str.casefold, yaml_names(LOOKS)) else "default")
 
 

@@ -12,7 +12,8 @@ import carla
 import cv2
 import numpy as np
 
-from scenarios.camera import Camera, Image
+from scenarios.camera import CAMERA_TYPE_IDS, Camera, Image
+from scenarios.segmentation import coloured
 from simulator.carla.claim import ROLE
 from simulator.carla.link import Link, NoAnswer
 from simulator.world import Collision, SimulatorError
@@ -50,6 +51,7 @@ class _Mailbox:
 class CameraFeed:
     def __init__(self, link: Link, car: Any, camera: Camera) -> None:
         self._link = link
+        self.kind = camera.kind
         self._mailbox = _Mailbox()
         lens = {"image_size_x": camera.width, "image_size_y": camera.height, "fov": camera.fov_deg}
         mount = carla.Transform(
@@ -57,7 +59,7 @@ class CameraFeed:
             carla.Rotation(pitch=camera.pitch_deg, yaw=camera.yaw_deg),
         )
         self.actor = link.world.spawn_actor(
-            blueprint(link, "sensor.camera.rgb", **lens), mount, attach_to=car
+            blueprint(link, CAMERA_TYPE_IDS[camera.kind], **lens), mount, attach_to=car
         )
         self.actor.listen(self._mailbox.put)
 
@@ -73,6 +75,8 @@ class CameraFeed:
             raise SimulatorError(f"{link.address} sent frame {image.frame} in place of {frame}")
         # The conversion is also the copy: the client reuses this buffer for a later image.
         bgra = np.frombuffer(image.raw_data, np.uint8).reshape(image.height, image.width, 4)
+        if self.kind == "segmentation":
+            return coloured(bgra[..., 2])
         return np.asarray(cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB), np.uint8)
 
 

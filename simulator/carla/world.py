@@ -123,13 +123,13 @@ class CarlaWorld:
                     "Images come by the next port up, so that must be open too"
                 )
             self._car.hold()
-        if self._cameras:
-            self._settle_exposure()
+        if exposed := [camera for camera in self._cameras if camera.kind == "rgb"]:
+            self._settle_exposure(exposed[0])
 
-    def _settle_exposure(self) -> None:
+    def _settle_exposure(self, camera: CameraFeed) -> None:
         levels: deque[float] = deque(maxlen=_STEADY_IMAGES)
         for _ in range(_EXPOSURE_LIMIT_S * TICK_HZ):
             self._car.hold()
-            levels.append(float(self._cameras[0].image(self._link.frame)[::2, ::2].mean()))
+            levels.append(float(camera.image(self._link.frame)[::2, ::2].mean()))
             if len(levels) == _STEADY_IMAGES and max(levels) - min(levels) < _STEADY_LEVELS:
                 return

@@ -1,4 +1,4 @@
-"""What is cheaper done to the finished picture: reflections, falling rain and the lens."""
+"""What is cheaper done to the finished picture: reflections, the car, rain and the lens."""
 
 import math
 from functools import lru_cache
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from scenarios.camera import Image
 from scenarios.weather import Weather
+from simulator.embedded.bodywork import bodywork
+from simulator.embedded.lighting import Lighting
+from simulator.embedded.variation import Gains, Variation
 from simulator.embedded.view import View
 from simulator.world import TICK_HZ
 
@@ -17,17 +20,36 @@ _SOFTEN = np.array([0.14, 0.72, 0.14], np.float32)
 
 
 def develop(
-    frame: NDArray[np.uint8], view: View, weather: Weather, is_wet: bool, time_s: float, seed: int
+    frame: NDArray[np.uint8],
+    view: View,
+    mount: View | None,
+    weather: Weather,
+    light: Lighting,
+    variation: Variation,
+    time_s: float,
+    seed: int,
 ) -> Image:
     """`frame` is RGBA, and its alpha is how much of each pixel is a mirror."""
     image = cv2.cvtColor(frame, cv2.COLOR_RGBA2RGB)
-    if is_wet:
+    if light.is_wet:
         _reflect(image, frame[..., 3], view)
-    if weather.precipitation:
-        image = _rain(image, weather, time_s, seed)
+    if mount and (body := bodywork(mount)):
+        painted = _painted(mount, variation.car, light.ground, light.sky)
+        cv2.copyTo(painted, body.cover.view(np.uint8), image[body.top :])
+    if weather.precipitation and variation.streaks:
+        image = _rain(image, weather, variation.streaks, time_s, seed)
     image = cv2.sepFilter2D(image, -1, _SOFTEN, _SOFTEN)
-    lost = cv2.multiply(image, _vignette(view.width, view.height), scale=1 / 255)
-    return np.asarray(cv2.subtract(image, lost), np.uint8)
+    kept = _vignette(view.width, view.height, variation.vignette)
+    image = cv2.multiply(image, kept, scale=1 / 255)
+    return np.asarray(cv2.LUT(image, _tone_curve(variation.contrast)), np.uint8)
+
+
+@lru_cache(8)
+def _painted(mount: View, paint: Gains, light: Gains, sky: Gains) -> Image:
+    body = bodywork(mount)
+    assert body is not None
+    shade = body.diffuse[..., None] * np.multiply(paint, light) + body.sheen[..., None] * sky
+    return (255 * shade.clip(0, 1)).astype(np.uint8)
 
 
 def _reflect(image: MatLike, mirror: NDArray[np.uint8], view: View) -> None:
@@ -52,14 +74,14 @@ def _mirrored_rows(height: int, focal_px: float, pitch_rad: float) -> NDArray[np
     return (height / 2 - focal_px * np.tan(upward)).clip(0, height - 1).astype(np.intp)
 
 
-def _rain(image: MatLike, weather: Weather, time_s: float, seed: int) -> MatLike:
+def _rain(image: MatLike, weather: Weather, strength: float, time_s: float, seed: int) -> MatLike:
     """Drops fall out of sight within a tick, so each tick shows another part of one sheet."""
     height, width = image.shape[:2]
     rain, wind = round(weather.precipitation), round(weather.wind_intensity)
     sheet = _streaks(width, height, rain, wind, weather.is_dark)
     spot = hash((seed, round(time_s * TICK_HZ)))
     top, left = spot % height, spot // height % width
-    return cv2.add(image, sheet[top : top + height, left : left + width])
+    return cv2.addWeighted(image, 1, sheet[top : top + height, left : left + width], strength, 0)
 
 
 @lru_cache(8)
@@ -77,7 +99,16 @@ def _streaks(width: int, height: int, rain: int, wind: int, is_dark: bool) -> Ma
 
 
 @lru_cache(8)
-def _vignette(width: int, height: int) -> MatLike:
-    """The share of the light, out of 255, that the lens loses."""
-    x, y = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height))
-    return cv2.cvtColor((18 * (x * x + y * y)).astype(np.uint8), cv2.COLOR_GRAY2RGB)
+def _vignette(width: int, height: int, lost: float) -> MatLike:
+    """The share of the light, out of 255, that the lens lets through."""
+    x, y = np.meshgrid(np.linspace(-width, width, width), np.linspace(-height, height, height))
+    kept = 1 - lost * (x * x + y * y) / (width * width + height * height)
+    return cv2.cvtColor((255 * kept).round().astype(np.uint8), cv2.COLOR_GRAY2RGB)
+
+
+@lru_cache(32)
+def _tone_curve(contrast: float) -> NDArray[np.uint8]:
+    """An S, as Unreal's film curve is, that leaves a sunlit road's grey where it was."""
+    level = np.linspace(0, 1, 256)
+    curve = level + contrast * 2.2 * level * (1 - level) * (level - 0.62)
+    return (255 * curve.clip(0, 1)).round().astype(np.uint8)

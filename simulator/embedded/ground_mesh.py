@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from shapely import Geometry
 
 from scenarios.geometry import Floats
+from scenarios.segmentation import TAGS
 from simulator.embedded.ground import CELL_M, Ground
 from simulator.embedded.mesh import Mesh
 from simulator.embedded.noise import Field
 from simulator.embedded.stage import Stage
 
-ROAD, SIDEWALK, LAND = range(3)  # also their channels in the ground's texture
+ROAD, SIDEWALK, LAND, DRIVEWAY = range(4)
+_CHANNELS = np.eye(3)[[0, 1, 2, 0]]  # of the ground's texture
+_TAGS = np.array([TAGS[name] for name in ("road", "sidewalk", "terrain", "sidewalk")])
 TILE_CELLS = 32
 FINE_WITHIN_M = 95.0  # a tile whose middle is farther away is drawn from its coarse version
 
@@ -32,47 +36,55 @@ _DETAILS = (_Detail((0, FINE_WITHIN_M), 2, 1, 0, 0), _Detail((FINE_WITHIN_M, 1e6
 
 def build_ground_mesh(stage: Stage) -> Mesh:
     ground, tile_m = stage.ground, TILE_CELLS * stage.ground.cell_m
-    sheets, bands = [], []
+    sheets, bands, surfaces = [], [], []
     for level, detail in product(range(len(stage.pavings)), _DETAILS):
-        sheet = _sheet(stage, level, detail)
+        sheet, surface = _sheet(stage, level, detail)
         tiles = (sheet[..., :2].mean(axis=1) - ground.corner) // tile_m
         shown_m = np.multiply(detail.shown_m, ground.cell_m / CELL_M)
         sheets.append(sheet)
+        surfaces.append(surface)
         bands.append(np.column_stack([(tiles + 0.5) * tile_m + ground.corner, 0 * tiles + shown_m]))
     triangles = np.concatenate(sheets)
     sides = np.diff(triangles[..., :3], axis=1)
     facing = np.cross(sides[:, 0], sides[:, 1])
     facing *= np.sign(facing[:, 2:]) / (np.linalg.norm(facing, axis=1, keepdims=True) + 1e-12)
-    return Mesh.of(triangles, facing=facing, band=np.concatenate(bands))
+    return Mesh.of(
+        triangles, _TAGS[np.concatenate(surfaces)], facing=facing, band=np.concatenate(bands)
+    )
 
 
-def _sheet(stage: Stage, level: int, detail: _Detail) -> Floats:
+def _sheet(stage: Stage, level: int, detail: _Detail) -> tuple[Floats, NDArray[np.int_]]:
     """The tiles' borders and the surfaces' outlines cut the plane into faces that share corners."""
     ground, look, paving = stage.ground, stage.look, stage.pavings[level]
     road = paving.road.simplify(detail.outline_m)
     sidewalk = paving.sidewalk.buffer(0.2 + detail.outline_m + (0 if level else look.forecourt_m))
+    driveways = shapely.Polygon()
+    if not level:
+        sidewalk |= stage.forecourts.plazas
+        driveways = driveways if detail.outline_m else stage.forecourts.driveways
     sidewalk = sidewalk.simplify(0.08 + detail.outline_m) - road
     # Land under a bridge is paved, so that it cannot show through where the two meet.
     sheltered = shapely.union_all([above.road for above in stage.pavings[level + 1 :]])
-    shapes = (road, sidewalk, sheltered)
+    shapes = (road, driveways, sidewalk, sheltered)
     lines = [*_tile_borders(ground, level, detail), *shapely.get_rings(shapely.get_parts(shapes))]
     noded = shapely.get_parts(shapely.union_all(lines, grid_size=0.002))
     faces = shapely.get_parts(shapely.polygonize(noded))
 
     shapely.prepare(shapes)
     inside = shapely.point_on_surface(faces)
-    surface = np.select([shapely.contains(s, inside) for s in shapes], [ROAD, SIDEWALK, ROAD], LAND)
+    kinds = [ROAD, DRIVEWAY, SIDEWALK, ROAD]
+    surface = np.select([shapely.contains(shape, inside) for shape in shapes], kinds, LAND)
     if level:
         faces, surface = faces[surface != LAND], surface[surface != LAND]
     triangles, face = shapely.get_parts(
         shapely.constrained_delaunay_triangles(faces), return_index=True
     )
     corners = ground.lift(shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3], level)
-    surface = surface[face, None].repeat(3, axis=1)
-    colours = np.array([look.road, look.sidewalk, look.land]) / 255
+    each = surface[face, None].repeat(3, axis=1)
+    colours = np.array([look.road, look.sidewalk, look.land, np.multiply(look.road, 0.95)]) / 255
     normals = _normals(ground, level, corners)
     corners[..., 2] -= detail.sunk_m
-    return np.concatenate([corners, colours[surface], np.eye(3)[surface], normals], axis=2)
+    return np.concatenate([corners, colours[each], _CHANNELS[each], normals], axis=2), surface[face]
 
 
 def _normals(ground: Ground, level: int, points: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from scenarios.geometry import Floats
 from scenarios.weather import Weather
+from simulator.embedded.variation import Gains, Variation
 
 DUST = (0.66, 0.5, 0.33)
 
@@ -17,39 +18,45 @@ class Lighting(NamedTuple):
     has_shadows: bool
     is_wet: bool
     is_dark: bool
+    ground: Gains  # the light on what lies level
+    sky: Gains  # its mean colour
     block: bytes  # the `Weather` block of shaders/common.glsl
 
 
 @lru_cache(64)
-def lighting(weather: Weather) -> Lighting:
-    altitude = weather.sun_altitude_angle
+def lighting(weather: Weather, variation: Variation) -> Lighting:
+    altitude = min(weather.sun_altitude_angle * variation.sun_height, 90)
     day = float(np.interp(altitude, (-10, 0, 10, 40), (0, 0.4, 0.8, 1)))
-    low = float(np.interp(altitude, (4, 15, 40), (1, 0.8, 0)))
+    low = float(np.interp(altitude, (4, 15, 32), (1, 0.85, 0)))
     cloud, rain, dust = (
         weather.cloudiness / 100,
         weather.precipitation / 100,
         weather.dust_storm / 100,
     )
     fog_per_m = 0.0005 + 0.0003 * weather.fog_density + 0.00045 * weather.fog_density**2 / 100
-    fog_per_m += 0.003 * rain + 0.03 * dust
+    fog_per_m += 0.0015 * rain + 0.03 * dust
     veil = 1 - math.exp(-30 * fog_per_m)
     direct = min(max(altitude / 4, 0), 1) * (1 - cloud**1.6) * (1 - 0.5 * rain) * (1 - veil)
 
-    gloom = 1 - 0.12 * cloud - 0.2 * rain
-    sunlight = _mix((0.66, 0.61, 0.5), (0.8, 0.58, 0.3), low) * direct
+    gloom = 1 - 0.3 * cloud - 0.36 * rain
+    sunlight = _mix((0.6, 0.56, 0.47), (1.05, 0.55, 0.12), low) * direct * variation.sunlight
     # What the clouds take from the sun, they mostly give back from all over the sky.
-    skylight = _mix((0.52, 0.55, 0.62), (0.98, 0.99, 1.02), 1 - direct) * gloom
-    skylight *= _mix((1, 1, 1), (0.88, 0.82, 0.85), low) * _mix((1, 1, 1), (1.05, 0.88, 0.68), dust)
+    skylight = _mix((0.52, 0.54, 0.6), (0.98, 0.99, 1.02), 1 - direct) * gloom
+    skylight *= _mix((1, 1, 1), (0.56, 0.54, 0.56), low) * _mix((1, 1, 1), (1.05, 0.88, 0.68), dust)
 
-    # CARLA's camera adapts its exposure, which gives back about half of the light that is lost.
-    exposure = float(np.mean(skylight + sunlight * math.sin(math.radians(altitude)))) ** -0.5
+    level = skylight + sunlight * math.sqrt(max(math.sin(math.radians(altitude)), 0))
+    adapted = float(level.mean()) ** -variation.adaptation
+    exposure = np.multiply(variation.exposure, adapted)
     sunlight, skylight = sunlight * exposure, skylight * exposure
 
     blue = 1 - math.exp(-weather.rayleigh_scattering_scale / 0.02)
     zenith = _mix((0.66, 0.68, 0.72), _mix((0.25, 0.44, 0.76), (0.3, 0.36, 0.58), low), blue)
     horizon = _mix((0.76, 0.82, 0.88), (0.93, 0.76, 0.64), low)
-    clouds = _mix((0.93, 0.93, 0.94), (0.86, 0.72, 0.68), low) * gloom**0.9
-    fog = _mix(_mix(horizon, clouds * 0.92, max(cloud, veil)), DUST, dust)
+    sunset = _mix((0.8, 0.64, 0.58), (0.5, 0.49, 0.47), min(cloud / 0.6, 1))
+    clouds = _mix((0.8, 0.8, 0.82), sunset, low) * gloom * exposure
+    # Cloud is far brighter towards a low sun, and a wet road mirrors that.
+    glow = _mix((0.3, 0.3, 0.3), (0.8, 0.77, 0.66), low) * exposure * variation.sky * day
+    fog = _mix(_mix(horizon, clouds, max(cloud, veil)), DUST, dust)
 
     def by_night(night: tuple[float, float, float], colour: Floats) -> Floats:
         return _mix(night, colour, day)
@@ -58,7 +65,7 @@ def lighting(weather: Weather) -> Lighting:
     damp = max(weather.wetness / 100, min(1.3 * puddles, 1), rain)
     haze = 1 - math.exp(-weather.mie_scattering_scale / 0.06)
     glare = 1 - math.exp(-weather.scattering_intensity * (0.3 + veil))
-    to_sun = _direction(weather.sun_azimuth_angle, altitude)
+    to_sun = _direction(weather.sun_azimuth_angle + variation.sun_turn_deg, altitude)
     rows = [
         (*to_sun, 1 - min(day / 0.4, 1)),
         (*sunlight, haze),
@@ -68,9 +75,14 @@ def lighting(weather: Weather) -> Lighting:
         (*by_night((0.06, 0.06, 0.08), clouds), damp),
         (*by_night((0.04, 0.045, 0.065), fog), puddles),
         (fog_per_m, weather.fog_distance, 0.12 * weather.fog_falloff, rain),
+        (*glow, variation.sky),
     ]
     block = np.array(rows, np.float32).tobytes()
-    return Lighting(to_sun, direct > 0.02, damp > 0, weather.is_dark, block)
+    ground = by_night((0.075, 0.085, 0.125), level * exposure)
+    sky = by_night((0.03, 0.04, 0.06), _mix(horizon, clouds, cloud) * variation.sky)
+    return Lighting(
+        to_sun, direct > 0.02, damp > 0, weather.is_dark, tuple(ground), tuple(sky), block
+    )
 
 
 def _direction(azimuth_deg: float, altitude_deg: float) -> tuple[float, float, float]:

@@ -60,11 +60,13 @@ class Mesh:
     # The triangle shows between those distances, in the default camera.
     bounds: Field
     switch: NDArray[np.int32]  # 0, or the number of the bulb that it shows when lit
+    tags: NDArray[np.uint8]  # its class, for a segmentation camera
 
     @classmethod
     def of(
         cls,
         vertices: ArrayLike,
+        tags: ArrayLike,
         reach_m: ArrayLike = SIGHT_M,
         facing: ArrayLike = (0, 0, 0),
         switch: ArrayLike = 0,
@@ -82,7 +84,8 @@ class Mesh:
         if band is None:
             band = np.column_stack([middle[:, :2], 0 * radius, reach_m + radius])
         bounds = np.column_stack([middle, radius, np.full((count, 3), facing), band])
-        return cls(triangles, bounds.T.astype(np.float32, "C"), np.full(count, switch, np.int32))
+        switches, tagged = np.full(count, switch, np.int32), np.full(count, tags, np.uint8)
+        return cls(triangles, bounds.T.astype(np.float32, "C"), switches, tagged)
 
     def around(self, x_m: float, y_m: float, radius_m: float) -> Indices:
         """The triangles that reach into a square."""
@@ -110,6 +113,8 @@ class Quads:
     """Gathers the four-sided faces of a mesh one at a time."""
 
     def __init__(self) -> None:
+        self.tag = 0
+        """The class of the faces that are added next."""
         self._vertices: list[float] = []
         self._faces: list[tuple[float, ...]] = []
 
@@ -131,13 +136,13 @@ class Quads:
         """
         for corner, spot, extra in zip(corners, spots, extras, strict=True):
             self._vertices += (*corner, *colour, *spot, tile, *extra)
-        self._faces.append((reach_m, *facing, switch, margin_m))
+        self._faces.append((reach_m, *facing, switch, margin_m, self.tag))
 
     def mesh(self) -> Mesh:
         vertices = np.array(self._vertices, np.float32).reshape(-1, 4, 12)
         vertices[..., 3:6] /= 255
         has_top = (vertices[:, 2] != vertices[:, 3]).any(axis=1)
         kept = np.column_stack([np.ones_like(has_top), has_top]).ravel()
-        faces = np.reshape(self._faces, (-1, 6)).repeat(2, axis=0)[kept]
+        faces = np.reshape(self._faces, (-1, 7)).repeat(2, axis=0)[kept]
         triangles = vertices[:, QUAD].reshape(-1, 3, 12)[kept]
-        return Mesh.of(triangles, faces[:, 0], faces[:, 1:4], faces[:, 4], faces[:, 5])
+        return Mesh.of(triangles, faces[:, 6], faces[:, 0], faces[:, 1:4], faces[:, 4], faces[:, 5])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from steerlab_common.errors import UserError
 
 SHADERS = Path(__file__).parent / "shaders"
-BLOCKS = ("Weather", "Frame")
+BLOCKS = ("Weather", "Surfaces", "Frame")
 SAMPLERS = ("walls", "cutouts", "surfaces", "sky", "lamplight", "shadows")
 """A block's binding and a sampler's texture unit are their places in these lists."""
 

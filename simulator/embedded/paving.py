@@ -14,6 +14,7 @@ from scenarios.roads.lanes import Lane
 from simulator.embedded.ground import Levels
 
 RAISED_KINDS = ("sidewalk", "median", "curb")
+KERBSTONE_M = 0.3
 TOLERANCE_M = 0.03
 SMALLEST_ISLAND_M2 = 40.0
 BRIDGE_MARGIN_M = 1.0  # between a driving lane and the edge of its bridge
@@ -42,7 +43,7 @@ def _pave_level(lanes: tuple[Lane, ...], levels: Levels, number: int) -> Paving:
         if number and lane.is_driving:
             kinds["margin"] += _strips(lane, level == number, BRIDGE_MARGIN_M)
         for strip in _strips(lane, level == number):
-            kinds["sidewalk" if lane.kind in RAISED_KINDS else lane.kind].append(strip)
+            kinds["sidewalk" if _is_raised(lane, lanes) else lane.kind].append(strip)
             if lane.junction is not None and lane.is_driving:
                 junctions[lane.junction].append(strip)
     # A map gives only the paths through a junction. The wedges between them are paved too.
@@ -57,6 +58,13 @@ def _pave_level(lanes: tuple[Lane, ...], levels: Levels, number: int) -> Paving:
     paving = Paving(whole, road, sidewalk, driving, _joined(kinds["parking"], gap_m=0.2))
     shapely.prepare(list(vars(paving).values()))
     return paving
+
+
+def _is_raised(lane: Lane, lanes: tuple[Lane, ...]) -> bool:
+    """CARLA's maps call the kerbstone a shoulder: on its frames, the kerb is at the lane's edge."""
+    if lane.kind == "shoulder" and lane.width_m.max() <= KERBSTONE_M + 0.05:
+        return any(lanes[n].kind in RAISED_KINDS for n in (lane.left, lane.right) if n is not None)
+    return lane.kind in RAISED_KINDS
 
 
 def _strips(lane: Lane, chosen: NDArray[np.bool_], margin_m: float = 0) -> Iterator[Geometry]:

@@ -9,6 +9,7 @@ import shapely
 from scenarios.geometry import Pose
 from scenarios.looks import Building, Colour
 from scenarios.roads.lanes import Light
+from scenarios.segmentation import TAGS
 from simulator.embedded.mesh import SIGHT_M, Mesh, Point, Quads
 from simulator.embedded.paving import edges
 from simulator.embedded.props import Prop
@@ -54,6 +55,7 @@ class _Workshop:
         self._signals = {signal.id: index for index, signal in enumerate(stage.town.roads.signals)}
 
     def make(self, prop: Prop) -> None:
+        self.solids.tag = self.cutouts.tag = prop.tag
         match prop.kind:
             case "building" if prop.design:
                 self._building(prop, prop.design)
@@ -75,6 +77,7 @@ class _Workshop:
 
     def underside(self, stage: Stage, level: int) -> None:
         """A bridge's sides, and the ceiling below it, which also casts its shadow."""
+        self.solids.tag = TAGS["bridge"]
         outline, drop = stage.pavings[level].road | stage.pavings[level].sidewalk, (0, 0, DECK_M)
         for end, start in stage.ground.lift(edges(outline, 10), level) - (0, 0, 0.1):
             self._face([end - drop, start - drop, start, end], CONCRETE, "plain", SIGHT_M)
@@ -154,6 +157,7 @@ class _Workshop:
         self._panel(corners, prop.colour, prop.kind, reach_m, repeats)
 
     def _post(self, foot: Pose, height_m: float, colour: Colour) -> None:
+        self.cutouts.tag = TAGS["pole"]
         self._sprite(foot, -FOOTING_M, 0.9, height_m + FOOTING_M, colour, "post", 90)
 
     def _arm(self, foot: Pose, low_m: float, length_m: float, colour: Colour, tile: str) -> None:
@@ -168,6 +172,7 @@ class _Workshop:
         corners = _upright(left, right, middle_m - size_m / 2, middle_m + size_m / 2)
         facing = (-math.cos(foot.yaw_rad), -math.sin(foot.yaw_rad), 0)
         extras = [(0, bool(switch), 0)] * 4
+        self.cutouts.tag = TAGS["traffic_light" if switch else "traffic_sign"]
         self.cutouts.add(corners, colour, _CUTOUT[tile], extras, 90, facing=facing, switch=switch)
 
     def _panel(

@@ -8,27 +8,31 @@ import shapely
 
 from scenarios.geometry import Pose
 from scenarios.looks import Building, Colour
+from scenarios.segmentation import TAGS
 
-TYPE_IDS = {
-    "building": "static.building",
-    "pole": "static.pole",
-    "car": "vehicle.parked",
-    "traffic_light": "traffic.traffic_light",
-    "stop_sign": "traffic.stop",
-    "guard_rail": "static.guardrail",
-    "rock": "static.static",
-    **dict.fromkeys(("planks", "railing"), "static.fence"),
-    **dict.fromkeys(("brick", "stone", "parapet", "pier"), "static.wall"),
+KINDS = {
+    "building": ("static.building", "building"),
+    "pole": ("static.pole", "pole"),
+    "car": ("vehicle.parked", "car"),
+    "traffic_light": ("traffic.traffic_light", "traffic_light"),
+    "stop_sign": ("traffic.stop", "traffic_sign"),
+    "guard_rail": ("static.guardrail", "guard_rail"),
+    "rock": ("static.static", "static"),
+    **dict.fromkeys(("planks", "railing"), ("static.fence", "fence")),
+    **dict.fromkeys(("brick", "stone"), ("static.wall", "wall")),
+    **dict.fromkeys(("parapet", "pier"), ("static.wall", "bridge")),
     **dict.fromkeys(
-        ("conifer", "broadleaf", "poplar", "palm", "bush", "hedge"), "static.vegetation"
+        ("conifer", "broadleaf", "poplar", "palm", "bush", "hedge"),
+        ("static.vegetation", "vegetation"),
     ),
 }
+"""What CARLA calls each kind in a collision, and in a segmentation picture."""
 
 
 class Prop(NamedTuple):
     """An upright box that a car can hit. Of a tree or a pole, the box is the trunk."""
 
-    kind: str  # a key of TYPE_IDS
+    kind: str  # a key of KINDS
     pose: Pose  # the middle of its foot
     length_m: float
     width_m: float
@@ -42,7 +46,11 @@ class Prop(NamedTuple):
 
     @property
     def type_id(self) -> str:
-        return TYPE_IDS[self.kind]
+        return KINDS[self.kind][0]
+
+    @property
+    def tag(self) -> int:
+        return TAGS[KINDS[self.kind][1]]
 
     def corners(self, length: float = 1, width: float = 1) -> list[tuple[float, float]]:
         """Front right, back right, back left and front left, of the footprint scaled."""

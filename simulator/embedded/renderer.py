@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from scenarios.camera import Image
 from scenarios.geometry import Pose
 from scenarios.roads.lanes import Light
+from scenarios.segmentation import TAGS
 from scenarios.weather import Weather
+from simulator.embedded.bodywork import bodywork
 from simulator.embedded.cache import cached
 from simulator.embedded.film import develop
 from simulator.embedded.lighting import Lighting, lighting
@@ -27,11 +29,13 @@ from simulator.embedded.stage import TOWNS_KEPT, Stage
 from simulator.embedded.textures.canvas import paint
 from simulator.embedded.textures.cutouts import CUTOUTS
 from simulator.embedded.textures.walls import WALLS
+from simulator.embedded.variation import FIXED, Variation
 from simulator.embedded.view import FAR_M, NEAR_M, View
 
 DISTRICT_M = 96.0
 # Colours are premultiplied, and what is drawn over a mirror hides its reflection.
 _OVER = (moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA, moderngl.ZERO, moderngl.ONE_MINUS_SRC_ALPHA)
+_UNLIT = Lighting((0, 0, 1), False, False, False, (0, 0, 0), (0, 0, 0), bytes(144))
 _SKY_TRIANGLE = np.pad(np.array([(-1, -1), (3, -1), (-1, 3)], np.float32), ((0, 0), (0, 10)))[None]
 
 
@@ -70,33 +74,65 @@ class Renderer:
         lights: Mapping[str, Light] | None = None,
         headlights: Pose | None = None,
         seed: int = 0,
+        variation: Variation = FIXED,
+        mount: View | None = None,
     ) -> Image:
-        """Traffic lights missing from `lights` are green. `headlights` is the pose of a car."""
-        light = lighting(weather)
+        """Traffic lights missing from `lights` are green. `headlights` is the pose of a car.
+
+        `mount` is the same view in the frame of the car that carries it, whose body it may see.
+        """
+        light = lighting(weather, variation)
+        wanted = {"SHADOWS": light.has_shadows, "WET": light.is_wet, "DARK": light.is_dark}
+        flags = tuple(flag for flag, is_on in wanted.items() if is_on)
+        frame = self._frame(stage, view, light, variation, flags, time_s, lights or {}, headlights)
+        return develop(frame, view, mount, weather, light, variation, time_s, seed)
+
+    def segment(
+        self, stage: Stage, view: View, variation: Variation = FIXED, mount: View | None = None
+    ) -> NDArray[np.uint8]:
+        """The tag of each pixel's class, which no weather changes."""
+        tags = self._frame(stage, view, _UNLIT, variation, ("SEGMENTATION",), 0, {}, None)[..., 0]
+        if mount and (body := bodywork(mount)):
+            tags[body.top :][body.cover] = TAGS["car"]
+        return tags
+
+    def close(self) -> None:
+        self._gl.release()
+
+    def _frame(
+        self,
+        stage: Stage,
+        view: View,
+        light: Lighting,
+        variation: Variation,
+        flags: tuple[str, ...],
+        time_s: float,
+        lights: Mapping[str, Light],
+        headlights: Pose | None,
+    ) -> NDArray[np.uint8]:
         frame = np.empty((view.height, view.width, 4), np.uint8)
         with self._gl:
             model, textures = self._set(stage)
             for name, texture in (self._tiles | textures).items():
                 texture.use(SAMPLERS.index(name))
             self._blocks["Weather"].write(light.block)
+            self._blocks["Surfaces"].write(_surfaces_block(stage, variation))
             square = shadow_square(view, light.to_sun)
             self._blocks["Frame"].write(_frame_block(stage, view, square, time_s, headlights))
             if light.has_shadows:
                 self._shadows.use(model, square)
             target = self._target(view.width, view.height)
             target.use()
-            self._draw(target, self._load_triangles(stage, model, view, lights or {}), light)
+            spans = self._load_triangles(stage, model, view, lights, "SEGMENTATION" in flags)
+            self._draw(target, spans, flags)
             target.read_into(frame, components=4)
             self._gl.gc()
-        return develop(frame, view, weather, light.is_wet, time_s, seed)
+        return frame
 
-    def close(self) -> None:
-        self._gl.release()
-
-    def _draw(self, target: moderngl.Framebuffer, spans: dict[str, range], light: Lighting) -> None:
+    def _draw(
+        self, target: moderngl.Framebuffer, spans: dict[str, range], flags: tuple[str, ...]
+    ) -> None:
         gl = self._gl
-        wanted = {"SHADOWS": light.has_shadows, "WET": light.is_wet, "DARK": light.is_dark}
-        flags = tuple(flag for flag, is_on in wanted.items() if is_on)
         target.depth_mask = True
         target.clear()
         gl.blend_func = _OVER  # type: ignore[assignment]  # the stubs lack the four-part form
@@ -107,10 +143,10 @@ class Renderer:
             self._program(name, flags).render(moderngl.TRIANGLES, len(span), span.start)
 
     def _load_triangles(
-        self, stage: Stage, model: Model, view: View, lights: Mapping[str, Light]
+        self, stage: Stage, model: Model, view: View, lights: Mapping[str, Light], tagged: bool
     ) -> dict[str, range]:
         shown = tuple(lights.get(signal.id, Light.GREEN) for signal in stage.town.roads.signals)
-        vertices, spans = _in_view(model, Outlook.of(view), shown)
+        vertices, spans = _in_view(model, Outlook.of(view), shown, tagged)
         if vertices is not self._loaded:
             self._triangles.orphan(vertices.nbytes)
             self._triangles.write(vertices)
@@ -136,7 +172,7 @@ class Renderer:
 
 @lru_cache(6)
 def _in_view(
-    model: Model, outlook: Outlook, lights: tuple[Light, ...]
+    model: Model, outlook: Outlook, lights: tuple[Light, ...], tagged: bool
 ) -> tuple[Field, dict[str, range]]:
     """The vertices to draw, and each program's span of them, in the order of drawing."""
     district = _district(model, round(outlook.x_m / DISTRICT_M), round(outlook.y_m / DISTRICT_M))
@@ -147,6 +183,9 @@ def _in_view(
     seen["cutout"] = cutouts[np.isin(model.meshes["cutout"].switch[cutouts], lit)]
     seen["stroke"] = np.sort(seen["stroke"])
     layers = {name: model.meshes[name].vertices[index] for name, index in seen.items()}
+    if tagged:
+        for name, index in seen.items():
+            layers[name][..., 3] = model.meshes[name].tags[index, None] / 255
     layers["sky"] = _SKY_TRIANGLE
     spans, start = {}, 0
     for name in ("ground", "stroke", "solid", "sky", "cutout"):
@@ -160,6 +199,16 @@ def _district(model: Model, column: int, row: int) -> dict[str, NDArray[np.intp]
     """A first, coarse cut, which makes the cost of the next independent of the town's size."""
     x_m, y_m, radius_m = column * DISTRICT_M, row * DISTRICT_M, SIGHT_M + DISTRICT_M * 0.6
     return {name: mesh.around(x_m, y_m, radius_m) for name, mesh in model.meshes.items()}
+
+
+@lru_cache(8)
+def _surfaces_block(stage: Stage, variation: Variation) -> bytes:
+    """The `Surfaces` block of shaders/common.glsl."""
+    look = stage.look
+    values = np.hstack(
+        [*variation.surfaces, np.divide(look.sidewalk, 255), look.kerb_m, look.paint]
+    )
+    return values.astype(np.float32).tobytes()
 
 
 def _frame_block(

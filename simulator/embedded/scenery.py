@@ -11,6 +11,7 @@ from scenarios.geometry import Pose
 from scenarios.looks import Look
 from scenarios.roads.lanes import Lane, Signal
 from scenarios.roads.network import RoadNetwork
+from simulator.embedded.forecourts import Forecourts
 from simulator.embedded.ground import Ground
 from simulator.embedded.paving import Paving, edges
 from simulator.embedded.props import Prop, barrier
@@ -31,10 +32,15 @@ class Scenery:
 
 
 def place_scenery(
-    roads: RoadNetwork, pavings: tuple[Paving, ...], ground: Ground, look: Look
+    roads: RoadNetwork,
+    pavings: tuple[Paving, ...],
+    forecourts: Forecourts,
+    ground: Ground,
+    look: Look,
 ) -> Scenery:
     surveyor = Surveyor(pavings[0], ground, look)
-    roadside = _without_overlaps(_off_the_roads(list(surveyor.props()), pavings, ground))
+    proposed = _off_the_roads(list(surveyor.props()), pavings, ground)
+    roadside = _without_overlaps(_off_the_plazas(proposed, forecourts))
     bays = [surveyor.parked_car(bay) for bay in _parking_bays(roads.lanes, look)]
     props = [
         *roadside,
@@ -59,6 +65,12 @@ def _off_the_roads(props: list[Prop], pavings: tuple[Paving, ...], ground: Groun
         fits_under = tops < ground.sample(heights, feet) - DECK_M
         blocked |= shapely.dwithin(bridge.whole, footprints, 2.5) & ~fits_under
     return list(compress(props, ~blocked))
+
+
+def _off_the_plazas(props: list[Prop], forecourts: Forecourts) -> list[Prop]:
+    feet = np.reshape([prop.pose[:2] for prop in props], (-1, 2))
+    on_one = shapely.contains_xy(forecourts.plazas, feet)
+    return [p for p, on in zip(props, on_one, strict=True) if not on or p.kind in ("pole", "car")]
 
 
 def _without_overlaps(props: list[Prop]) -> list[Prop]:

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from scenarios.looks import Look, look_of
 from scenarios.towns import Town
 from simulator.embedded.cache import cached
+from simulator.embedded.forecourts import Forecourts, lay_forecourts
 from simulator.embedded.ground import Ground, build_ground, find_levels
 from simulator.embedded.obstacles import Obstacles
 from simulator.embedded.paving import Paving, pave
@@ -20,6 +21,7 @@ class Stage:
     look: Look
     ground: Ground
     pavings: tuple[Paving, ...]  # by level
+    forecourts: Forecourts
     scenery: Scenery
     obstacles: Obstacles
 
@@ -34,9 +36,12 @@ def _stage(town: Town, look: Look) -> Stage:
     return Stage(town, look, *parts)
 
 
-def _build(town: Town, look: Look) -> tuple[Ground, tuple[Paving, ...], Scenery, Obstacles]:
+def _build(
+    town: Town, look: Look
+) -> tuple[Ground, tuple[Paving, ...], Forecourts, Scenery, Obstacles]:
     lanes = town.roads.lanes
     levels = find_levels(lanes)
     ground, pavings = build_ground(lanes, levels, look), pave(lanes, levels)
-    scenery = place_scenery(town.roads, pavings, ground, look)
-    return ground, pavings, scenery, Obstacles(scenery.props)
+    forecourts = lay_forecourts(lanes, pavings[0], look)
+    scenery = place_scenery(town.roads, pavings, forecourts, ground, look)
+    return ground, pavings, forecourts, scenery, Obstacles(scenery.props)

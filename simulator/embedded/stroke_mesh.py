@@ -10,13 +10,17 @@ from scenarios.geometry import Floats
 from scenarios.looks import Colour, Look
 from scenarios.roads.lanes import Lane, Marking
 from scenarios.roads.network import RoadNetwork
+from scenarios.segmentation import TAGS
 from simulator.embedded.mesh import QUAD, Mesh
-from simulator.embedded.paving import TOLERANCE_M, edges
+from simulator.embedded.paving import KERBSTONE_M, TOLERANCE_M, edges
 from simulator.embedded.stage import Stage
 
 REACH_M = 70.0
-KERB_M = 0.15
 LONGEST_M = 24.0
+DASHES_IN_STEP = 12  # any twelfths of a dash's period fit this many periods a whole number of times
+
+PAINT, VERGE, KERB_TOP, KERB_FACE = range(4)  # as in shaders/stroke.glsl
+_TAGS = np.array([TAGS[name] for name in ("road_line", "terrain", "sidewalk", "sidewalk")])
 
 
 def build_stroke_mesh(stage: Stage) -> Mesh:
@@ -26,7 +30,8 @@ def build_stroke_mesh(stage: Stage) -> Mesh:
         *(_stop_lines(roads, look) if look.stop_lines else ()),
         *(stroke for level in range(len(stage.pavings)) for stroke in _road_edges(stage, level)),
     ]
-    return Mesh.of(np.concatenate(strokes), REACH_M, margin_m=1)
+    triangles = np.concatenate(strokes)
+    return Mesh.of(triangles, _TAGS[triangles[:, 0, 11].astype(int)], REACH_M, margin_m=1)
 
 
 def _markings(lane: Lane, roads: RoadNetwork, look: Look) -> Iterator[Floats]:
@@ -75,6 +80,8 @@ def _road_edges(stage: Stage, level: int) -> Iterator[Floats]:
     paving, look, ground = stage.pavings[level], stage.look, stage.ground
     is_flat = np.ptp(stage.town.roads.points[:, 2]) < 0.1
     pieces = edges(paving.road, LONGEST_M if is_flat else LONGEST_M / 2)
+    if not level:
+        pieces = _outside(pieces, stage.forecourts.driveways.buffer(0.05, join_style="mitre"))
     middles = ground.lift(pieces.mean(axis=1), level)
     is_joint = np.zeros(len(pieces), bool)
     for other in {level - 1, level + 1} & {*range(len(stage.pavings))}:
@@ -83,11 +90,20 @@ def _road_edges(stage: Stage, level: int) -> Iterator[Floats]:
         )
     has_kerb = shapely.dwithin(paving.sidewalk, shapely.points(middles), 0.3) | look.kerbs
     kerbs, verges = (ground.lift(pieces[~is_joint & k], level) for k in (has_kerb, ~has_kerb))
-    yield _stroke(verges, 0.35, np.add(look.road, look.land) * 0.42)
-    top = kerbs - 0.11 * _right_of(kerbs) + (0, 0, KERB_M)
-    yield _stroke(top, 0.22, look.kerb)
-    face = kerbs + np.array([0, 0, KERB_M / 2])
-    yield _stroke(face, KERB_M, np.multiply(look.kerb, 0.5), upright=True)
+    yield _stroke(verges, 0.35, np.add(look.road, look.land) * 0.42, kind=VERGE)
+    if look.kerb_m:
+        top = kerbs - KERBSTONE_M / 2 * _right_of(kerbs)
+        yield _stroke(top, KERBSTONE_M, look.kerb, kind=KERB_TOP)
+        yield _stroke(kerbs, look.kerb_m, np.multiply(look.kerb, 0.5), kind=KERB_FACE)
+
+
+def _outside(pieces: Floats, shape: shapely.Geometry) -> Floats:
+    """The parts of (n, 2, 2) pieces that lie outside a shape."""
+    shapely.prepare(shape)
+    lines = shapely.linestrings(pieces)
+    is_cut = shapely.intersects(shape, lines)
+    parts = shapely.get_parts(shapely.difference(lines[is_cut], shape))
+    return np.concatenate([pieces[~is_cut], shapely.get_coordinates(parts).reshape(-1, 2, 2)])
 
 
 def _pairs(values: Floats) -> Floats:
@@ -106,7 +122,7 @@ def _stroke(
     colour: Colour | Floats,
     painted: float = 1,
     periods: Floats | None = None,
-    upright: bool = False,
+    kind: int = PAINT,
 ) -> Floats:
     """Two triangles for each of (n, 2, 3) pieces, in the layout of shaders/stroke.glsl."""
     ends = [0, 1, 1, 0]
@@ -115,9 +131,9 @@ def _stroke(
     quads[..., 3:6] = np.divide(colour, 255)
     quads[..., 6] = np.array([-1, -1, 1, 1]) * width_m / 2
     if periods is not None:
-        quads[..., 7] = periods[:, ends] - np.floor(periods[:, :1])
+        quads[..., 7] = periods[:, ends] - periods[:, :1] // DASHES_IN_STEP * DASHES_IN_STEP
     quads[..., 8] = painted
     quads[..., 9:11] = _right_of(pieces)[..., :2]
-    quads[..., 11] = upright
+    quads[..., 11] = kind
     has_length = quads[:, 0, 9:11].any(axis=1)
     return quads[has_length][:, QUAD].reshape(-1, 3, 12)

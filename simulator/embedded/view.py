@@ -43,6 +43,11 @@ class View(NamedTuple):
             camera.fov_deg,
         )
 
+    @classmethod
+    def from_car(cls, camera: Camera) -> "View":
+        """The view of a camera in its own car's frame."""
+        return cls.mounted(camera, Pose(0, 0, 0, 0))
+
     @property
     def focal_px(self) -> float:
         return self.width / 2 / math.tan(math.radians(self.fov_deg) / 2)

@@ -1,12 +1,14 @@
 """The embedded simulator behind the World interface."""
 
-from scenarios.camera import Image
+from scenarios.camera import Camera, Image
 from scenarios.roads.lanes import Light
+from scenarios.segmentation import coloured
 from scenarios.weather import Weather
 from simulator.embedded.body import Body
 from simulator.embedded.car import Car
 from simulator.embedded.renderer import Renderer
 from simulator.embedded.stage import stage_for
+from simulator.embedded.variation import variation_of
 from simulator.embedded.view import View
 from simulator.world import TICK_HZ, TICK_S, Control, Scene, State
 
@@ -22,6 +24,7 @@ class EmbeddedWorld:
         self._scene, self._weather, self._ticks = scene, scene.weather, 0
         self._images = None
         self._stage = stage_for(scene.town)
+        self._variation = variation_of(self._stage.look, scene.look_seed)
         self._body = Body(self._stage, Car.rolling(scene.start, scene.speed_mps))
         cycling = scene.town.roads.signals if scene.cycle_lights else ()
         self._cycling = {signal.id: signal for signal in cycling if signal.is_light}
@@ -35,26 +38,27 @@ class EmbeddedWorld:
 
     def images(self) -> tuple[Image, ...]:
         if self._images is None:
-            self._images = self._render()
+            self._images = tuple(map(self._picture, self._scene.cameras))
         # Copies, so that a driver who draws on its picture does not change the next asker's.
         return tuple(image.copy() for image in self._images)
 
-    def _render(self) -> tuple[Image, ...]:
+    def _picture(self, camera: Camera) -> Image:
         if self._renderer is None:
             self._renderer = Renderer()
         pose, weather = self._body.car.pose, self._weather
-        lights = {signal_id: self.light(signal_id) for signal_id in self._cycling}
-        return tuple(
-            self._renderer.render(
-                self._stage,
-                View.mounted(camera, pose, self._body.pitch_rad),
-                weather,
-                time_s=self._ticks / TICK_HZ,
-                lights=lights,
-                headlights=pose if weather.is_dark else None,
-                seed=self._scene.seed,
-            )
-            for camera in self._scene.cameras
+        view, mount = View.mounted(camera, pose, self._body.pitch_rad), View.from_car(camera)
+        if camera.kind == "segmentation":
+            return coloured(self._renderer.segment(self._stage, view, self._variation, mount))
+        return self._renderer.render(
+            self._stage,
+            view,
+            weather,
+            time_s=self._ticks / TICK_HZ,
+            lights={signal_id: self.light(signal_id) for signal_id in self._cycling},
+            headlights=pose if weather.is_dark else None,
+            seed=self._scene.seed,
+            variation=self._variation,
+            mount=mount,
         )
 
     def light(self, signal_id: str) -> Light:

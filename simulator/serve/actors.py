@@ -55,9 +55,9 @@ class Actor:
         pose = Pose(view.x_m, view.y_m, view.z_m, view.yaw_rad)
         return Transform.of(pose, view.pitch_rad, view.roll_rad)
 
-    def view(self, lens: Camera) -> View:
-        """What a camera of that size would see from here."""
-        base = self.parent.place() if self.parent else Transform()
+    def view(self, lens: Camera, base: Transform | None = None) -> View:
+        """What a camera of that size would see from here, with the parent at `base` if given."""
+        base = base or (self.parent.place() if self.parent else Transform())
         (x_m, y_m, z_m), (pitch_deg, yaw_deg, roll_deg) = self._place
         mount = {"x_m": x_m, "y_m": y_m, "z_m": z_m, "pitch_deg": pitch_deg, "yaw_deg": yaw_deg}
         view = View.mounted(
@@ -84,7 +84,7 @@ class CameraSensor(Actor):
         super().__init__(*arguments)
         names = {"width": "image_size_x", "height": "image_size_y", "fov_deg": "fov"}
         asked = {ours: self.attributes[theirs] for ours, theirs in names.items()}
-        self.lens = Camera.checked(asked, self.type_id)
+        self.lens = Camera.checked(asked | {"kind": blueprints.CAMERAS[self.type_id]}, self.type_id)
         (self._period_s,) = wire.numbers([self.attributes["sensor_tick"]])
         self._next_image_s = 0.0
         self.age_s = 0.0

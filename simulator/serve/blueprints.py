@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from scenarios.camera import CAMERA_TYPE_IDS
 from simulator.serve.rpc import unsupported
 from simulator.serve.wire import Refusal
 
 CAR = "vehicle.tesla.model3"
-CAMERA = "sensor.camera.rgb"
+CAMERAS = {type_id: kind for kind, type_id in CAMERA_TYPE_IDS.items()}
 COLLISION = "sensor.other.collision"
 LANE_INVASION = "sensor.other.lane_invasion"
 
@@ -37,6 +38,13 @@ _EFFECTS: dict[str, Value] = {
     "lens_flare_intensity": 0.1,
     "chromatic_aberration_intensity": 0.0,
     "chromatic_aberration_offset": 0.0,
+}
+# Of these, the distortion changes nothing either.
+_LENS: dict[str, Value] = {
+    "image_size_x": 800,
+    "image_size_y": 600,
+    "fov": 90.0,
+    "sensor_tick": 0.0,
     "lens_circle_falloff": 5.0,
     "lens_circle_multiplier": 0.0,
     "lens_k": -1.0,
@@ -58,9 +66,8 @@ BLUEPRINTS = {
             "has_dynamic_doors": False,
         },
     ),
-    CAMERA: Blueprint(
-        {"image_size_x": 800, "image_size_y": 600, "fov": 90.0, "sensor_tick": 0.0, **_EFFECTS}
-    ),
+    CAMERA_TYPE_IDS["rgb"]: Blueprint(_LENS | _EFFECTS),
+    CAMERA_TYPE_IDS["segmentation"]: Blueprint(_LENS),
     COLLISION: Blueprint({}),
     LANE_INVASION: Blueprint({}),
 }

@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 
 import cv2
 import msgpack
+import numpy as np
 
+from scenarios.camera import Image
 from scenarios.roads.lanes import SPACING_M, Light
 from scenarios.towns import Town
 from scenarios.vehicle import WIDTH_M
@@ -74,10 +76,10 @@ class Episode:
                 raise Refusal("Spawn failed because of collision at spawn position")
             actor: Actor = Vehicle(next(self._ids), attributes, place, self.stage)
         else:
-            kind = CameraSensor if type_id == blueprints.CAMERA else Actor
+            kind = CameraSensor if type_id in blueprints.CAMERAS else Actor
             actor = kind(next(self._ids), type_id, attributes, place, parent)
         # The client works out lane invasions by itself, from the world stream and the map.
-        if type_id in (blueprints.CAMERA, blueprints.COLLISION):
+        if type_id in (*blueprints.CAMERAS, blueprints.COLLISION):
             actor.token = self._streams.open(actor.id)
         self.actors[actor.id] = actor
         return actor
@@ -115,22 +117,32 @@ class Episode:
         for camera in self.every(CameraSensor):
             if not (camera.advance(seconds) and self._streams.is_read(camera.id)):
                 continue
-            lens, car = camera.lens, camera.parent
-            rgb = renderer.render(
-                self.stage,
-                camera.view(lens),
-                self.weather,
-                # Rain runs on the camera's own clock, so a drive never depends on those before it.
-                time_s=camera.age_s,
-                lights={light.signal.id: light.shows for light in self.lights},
-                headlights=car.headlights if isinstance(car, Vehicle) else None,
-            )
+            lens = camera.lens
+            kind = Message.RGB_IMAGE if lens.kind == "rgb" else Message.SEGMENTATION_IMAGE
             self._streams.send(
                 camera.id,
-                wire.header(Message.RGB_IMAGE, frame, self.elapsed_s, camera.place()),
+                wire.header(kind, frame, self.elapsed_s, camera.place()),
                 wire.IMAGE.pack(lens.width, lens.height, lens.fov_deg),
-                cv2.cvtColor(rgb, cv2.COLOR_RGB2BGRA).reshape(-1).data,
+                cv2.cvtColor(self._picture(camera, renderer), cv2.COLOR_RGB2BGRA).reshape(-1).data,
             )
+
+    def _picture(self, camera: CameraSensor, renderer: Renderer) -> Image:
+        car = camera.parent if isinstance(camera.parent, Vehicle) else None
+        view, mount = camera.view(camera.lens), car and camera.view(camera.lens, Transform())
+        if camera.lens.kind == "segmentation":
+            # CARLA sends each class's tag as the red, and its client does the colouring.
+            tags = renderer.segment(self.stage, view, mount=mount)
+            return np.pad(tags[..., None], ((0, 0), (0, 0), (0, 2)))
+        return renderer.render(
+            self.stage,
+            view,
+            self.weather,
+            # Rain runs on the camera's own clock, so a drive never depends on those before it.
+            time_s=camera.age_s,
+            lights={light.signal.id: light.shows for light in self.lights},
+            headlights=car and car.headlights,
+            mount=mount,
+        )
 
     def _send_collisions(self, frame: int, car: Vehicle, speed_before_mps: float) -> None:
         impulse = [-MASS_KG * speed_before_mps * part for part in car.forward()]

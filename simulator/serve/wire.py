@@ -35,6 +35,7 @@ class Refusal(Exception):
 class Message(IntEnum):
     COLLISION = 0
     RGB_IMAGE = 13
+    SEGMENTATION_IMAGE = 14
     WORLD = 17
 
 

@@ -106,13 +106,13 @@ def test_an_imported_episode_gives_its_values():
     )
 
 
-def test_the_same_collect_records_nothing(copy_of):
-    """An episode's name hashes the plan, look, weather, maneuver and camera that it was made by."""
+def test_frames_of_the_old_look_are_kept_but_do_not_count_towards_a_new_goal(copy_of):
     data = copy_of("data")
     settings = {"weather": ["ClearNoon"], "camera": "16x16", "side_cameras": True}
     found = collect(["Town02"], ["junction_approach"], frames=1, **settings, out=data, workers=1)
-    assert [episode.info.name for episode in found] == [RECORDED]
-    assert {path.stem for path in (data / "episodes").iterdir()} == {RECORDED, IMPORTED}
+    (new,) = (episode.info.name for episode in found)
+    assert new != RECORDED
+    assert {episode.info.name for episode in list_episodes(data)} == {RECORDED, IMPORTED, new}
 
 
 def test_the_same_import_adds_nothing(copy_of):

@@ -11,7 +11,7 @@ from tests.support import run
 def failures(simulator):
     readings, _ = run_once(simulator, measure)
     assert isinstance(readings, list), readings
-    assert len(readings) == 16
+    assert len(readings) == 20
     return [reading for reading in readings if not reading.passed]
 
 
@@ -30,7 +30,7 @@ def test_preflight_names_what_is_wrong_with_a_server(server, tmp_path):
     done = run("collect.preflight", "--carla", server.address, cwd=tmp_path)
     failed = [line[7:].split(":")[0] for line in done.stdout.splitlines() if "FAILED" in line]
     assert done.returncode == 1
-    assert set(failed) == {"steering", "frame sync", "colour order"}
+    assert set(failed) == {"steering", "frame sync", "colour order", "segmentation"}
     assert "0.154 1/m    expected 0.0878 to 0.132" in done.stdout
 
 
@@ -40,4 +40,4 @@ def test_preflight_gives_its_other_readings_when_one_ends_in_an_error(server, tm
     lines = done.stdout.splitlines()
     (failed,) = (line for line in lines if line.startswith("FAILED"))
     assert "red lights cannot be judged" in failed and done.returncode == 1
-    assert sum(line.startswith("ok ") for line in lines) == 15
+    assert sum(line.startswith("ok ") for line in lines) == 19

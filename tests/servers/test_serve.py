@@ -11,6 +11,7 @@ import numpy as np
 import psutil
 import pytest
 
+from scenarios.segmentation import coloured
 from simulator.serve.rpc import MESSAGE_LIMIT_BYTES
 from tests.servers.support import Served, wait_until
 from tests.support import run
@@ -234,3 +235,21 @@ def test_a_mistyped_host_gets_one_message(tmp_path):
     done = run("simulator.serve", *flags, cwd=tmp_path)
     assert done.returncode == 2
     assert done.stderr.startswith("error: --host '127.0.0..1' is not an address")
+
+
+def test_a_segmentation_camera_sends_tags_that_the_client_colours_as_we_do(world, attach):
+    size = {"image_size_x": 96, "image_size_y": 72}
+    images = attach(spawn_car(world), "sensor.camera.semantic_segmentation", **size)
+    tick(world, 2)
+    image = images.get(timeout=PATIENCE_S)
+    pixels = np.frombuffer(image.raw_data, np.uint8).reshape(72, 96, 4)
+    tags = pixels[..., 2].copy()
+    assert tags[60, 48] == carla.CityObjectLabel.Roads and not pixels[..., :2].any()
+
+    # Every tag, and one past the last, goes through the client's own palette.
+    tags[0, :30] = np.arange(30)
+    for tag in range(30):
+        image[tag] = carla.Color(r=tag)
+    image.convert(carla.ColorConverter.CityScapesPalette)
+    converted = np.frombuffer(image.raw_data, np.uint8).reshape(72, 96, 4)[..., 2::-1]
+    assert np.array_equal(converted, coloured(tags))

@@ -26,6 +26,7 @@ def path():
 @pytest.mark.parametrize("camera", [Camera(), Camera(width=200, fov_deg=70, z_m=2, yaw_deg=5)])
 def test_a_moved_picture_shows_the_road_as_the_simulator_does(path, camera, right_m, turn_rad):
     world, preprocessing = EmbeddedWorld(), load_recipe("default").preprocessing("pilotnet")
+    camera = camera.model_copy(update={"kind": "segmentation"})  # a lens's dark corners do not move
 
     def picture(pose):
         world.start(Scene(load_town("Town01"), load_weather("ClearNoon"), pose, (camera,)))

@@ -1,5 +1,6 @@
 // Comes before every other shader. Each file holds a VERTEX and a FRAGMENT stage.
 // SHADOWS, WET and DARK are defined when the weather needs them, so that others cost less.
+// With SEGMENTATION defined, the red of `colour` is a class, and so is the red of each pixel.
 // Colours are mixed as displayed, which spares every pixel a gamma curve.
 
 layout(std140) uniform Weather {  // filled by lighting.py
@@ -11,6 +12,19 @@ layout(std140) uniform Weather {  // filled by lighting.py
     vec3 cloud_colour; float damp;
     vec3 fog_colour;   float puddles;
     float fog_per_m, fog_start_m, fog_falloff, rain;
+    vec3 cloud_glow;   float sky_gain;
+};
+
+layout(std140) uniform Surfaces {  // explained in variation.py
+    vec3 road_gain;     float grain;
+    vec3 sidewalk_gain; float joints;
+    vec3 land_gain;     float paved_land;
+    vec3 paint_gain;    float paint_width;
+    float paint_gaps, dash_rate, dash_length, kerb_gaps;
+    float kerb_height, kerb_face, kerb_top, gloss;
+    float wall_gain, pale_walls, plant_gain, shuffle;
+    vec3 sidewalk_colour; float kerb_m;  // from here on, the town's own look
+    float paint_strength;
 };
 
 layout(std140) uniform Frame {  // filled by renderer.py
@@ -26,6 +40,7 @@ layout(std140) uniform Frame {  // filled by renderer.py
 };
 
 const float BOUNCE = 0.25;  // the share of sunlight that the ground throws onto walls
+const float SURFACES_M = 32.0;  // as in textures/fields.py
 const float SHADOW_SIDE_M = 160.0;  // as in shadows.py
 const float SHADOW_HEIGHTS_M = 10000.0;  // centred on z = 0
 
@@ -41,10 +56,24 @@ vec4 project(vec3 ray) {
     float z = (depth * (far_m + near_m) - 2.0 * far_m * near_m) / (far_m - near_m);
     return vec4(dot(ray, right) * zoom_x, dot(ray, down) * zoom_y, z, depth);
 }
+
+// Some of a town's wall colours give way to the sidewalk's.
+vec3 wall_colour() {
+    float which = fract(dot(colour, vec3(31.0, 17.0, 47.0)) + 9.0 * shuffle);
+    return which < pale_walls ? 1.15 * sidewalk_colour * sidewalk_gain : colour * wall_gain;
+}
 #else
 #define VARYING in
 out vec4 pixel;  // alpha is how much of it is a mirror, or for blended things, its cover
 #endif
+
+// Where a point of the ground lies in its texture.
+vec2 surface_spot(vec3 ray) { return (eye.xy + ray.xy) / SURFACES_M + shuffle * vec2(1.0, 7.0); }
+
+// How much water stands where the ground's texture has this height.
+float puddle_at(float height) {
+    return clamp((0.17 * min(20.0 * puddles, 1.0) + 0.47 * puddles - height) * 16.0, 0.0, 1.0);
+}
 
 // A point's place in the shadow map and its depth there, each from 0 to 1.
 vec3 shadow_spot(vec3 point) {

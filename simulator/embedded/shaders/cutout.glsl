@@ -22,8 +22,13 @@ void main() {
     }
     vec3 light = skylight * 0.92 + sunlight * sunny + night_light(ray);
     hidden = fog(ray, length(ray)) * (extra.y == 0.0 ? 1.0 : 0.6);
-    lit = colour * (extra.y == 0.0 ? light : vec3(1.0)) * (1.0 - hidden);
+    vec3 albedo = extra.z < 0.0 ? wall_colour() : colour * plant_gain;
+    lit = (extra.y == 0.0 ? albedo * light : colour) * (1.0 - hidden);
     shown = extra.y < 0.0 ? night : 1.0;
+#ifdef SEGMENTATION
+    lit = colour;
+    shown = float(extra.y >= 0.0);
+#endif
     spot = detail;
     gl_Position = project(ray);
 }
@@ -32,6 +37,11 @@ uniform sampler2DArray cutouts;
 
 void main() {
     vec4 tile = texture(cutouts, spot, -0.4) * shown;
+#ifdef SEGMENTATION
+    if (tile.a < 0.4) discard;
+    pixel = vec4(lit, 1.0);
+#else
     pixel = vec4(tile.rgb * lit + fog_colour * (hidden * tile.a), tile.a);
+#endif
 }
 #endif

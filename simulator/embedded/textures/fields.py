@@ -20,7 +20,8 @@ def ground_texture(look: Look) -> NDArray[np.uint8]:
     rng = np.random.default_rng(look.seed)
     fine, stains = noise(rng, GROUND_PX, 400, 2), noise(rng, GROUND_PX, 10, 5)
     asphalt = 1 + 0.045 * look.grain * fine + look.wear * (0.05 * stains + _repairs(rng))
-    slabs = _slabs(rng, look.slab_m) + 0.02 * fine + 0.025 * stains
+    asphalt += 0.04 * look.grain * ramp(noise(rng, GROUND_PX, 220), 0.5, 1.5)  # pale chippings
+    slabs = _slabs(rng, look.slab_m) + 0.02 * fine + 0.04 * stains
     land = 1 + 0.07 * fine + 0.09 * noise(rng, GROUND_PX, 7, 6)
     hollows = 0.5 + 0.16 * noise(rng, GROUND_PX, 9, 4)
     return _bytes([asphalt / 2, slabs / 2, land / 2, hollows])
@@ -30,6 +31,8 @@ def _repairs(rng: Generator) -> Field:
     marks = np.zeros((GROUND_PX, GROUND_PX), np.float32)
     for x, y, wide, high in rng.integers((0, 0, 25, 25), (900, 900, 120, 120), (7, 4)):
         marks[y : y + high, x : x + wide] = rng.uniform(-0.14, 0.06)
+    for x, y in rng.integers(20, GROUND_PX - 20, (9, 2)).tolist():
+        cv2.circle(marks, (x, y), 12, -1.2, cv2.FILLED)  # manhole covers
     for start in rng.uniform(0, GROUND_PX, (36, 2)):
         crack = start + np.cumsum(rng.normal(rng.normal(0, 4, 2), 4, (18, 2)), axis=0)
         cv2.polylines(marks, [crack.astype(np.int32)], False, -0.4)
