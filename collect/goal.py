@@ -136,10 +136,11 @@ class Goal:
         return [town for town in self.towns if any(find_sites(town.roads, kind) for kind in kinds)]
 
     def _series(self, simulator: str, town: Town, weather: Weather, maneuver: str) -> Series:
+        own = f"town {town.name}", f"weather {weather.name}", f"maneuver {maneuver}"
         typed = {
             flag.partition(" ")[0]: value
             for flag, value in self.flags.items()
-            if " " not in flag or flag in (f"town {town.name}", f"weather {weather.name}")
+            if " " not in flag or flag in own
         }
         driver = self.driver if self.maneuvers[maneuver].driven_m is not None else None
         settings = (self.camera, self.side_cameras, self.seed, driver, typed)

@@ -16,8 +16,8 @@ from recordings.episode import Episode
 from recordings.mix import frames_to_record
 from recordings.store import episode_files, open_episode
 from scenarios.camera import Camera
-from scenarios.compositions import Composition, load_composition
-from scenarios.maneuvers import DAGGER, MANEUVERS, Maneuver, choose_maneuvers
+from scenarios.compositions import load_composition
+from scenarios.maneuvers import DAGGER, MANEUVERS, Maneuver, choose_maneuvers, read_maneuvers
 from scenarios.towns import load_town
 from scenarios.weather import load_weather
 from simulator.session import Session
@@ -138,8 +138,7 @@ def _frames_wanted(settings: CollectSettings) -> tuple[Registry[Maneuver], dict[
             "files that define your own."
         )
     else:
-        mix = settings.composition
-        mix = mix if isinstance(mix, Composition) else load_composition(mix)
+        mix = load_composition(settings.composition)
         wanted = frames_to_record(mix.spelt_as(maneuvers), settings.size, settings.surplus)
         if settings.maneuver and not wanted.keys() & names:
             settings.refuse(["maneuver"], "with a composition that has none of its maneuvers")
@@ -189,6 +188,8 @@ def _as_typed(settings: CollectSettings) -> dict[str, str]:
     """The files behind the names, so that a shortage can print the command that mends it."""
     flags = {f"town {load_town(t).name}": t for t in settings.town if Path(t).suffix}
     flags |= {f"weather {load_weather(w).name}": w for w in settings.weather if Path(w).suffix}
+    for file in (given for given in settings.maneuver or () if Path(given).suffix):
+        flags |= {f"maneuver {name}": file for name in read_maneuvers(Path(file))}
     given = {
         "camera": settings.camera,
         "driver": settings.driver,
@@ -201,9 +202,6 @@ def _as_typed(settings: CollectSettings) -> dict[str, str]:
 
 
 def _next_command(settings: CollectSettings) -> str:
-    mix = settings.composition
-    if not isinstance(mix, str | None):
-        mix = mix if isinstance(mix, Composition) else load_composition(mix)
-        mix = mix.path or mix.name
+    mix = settings.size and load_composition(settings.composition).as_flag
     data = None if settings.out == Path("data") else settings.out
     return command_line("fit", data=data, composition=mix, size=settings.size)

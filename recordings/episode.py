@@ -18,8 +18,8 @@ from scenarios.camera import Camera, Image
 from scenarios.vehicle import FULL_LOCK_DEG
 from steerlab_common.errors import UserError
 from steerlab_common.records import Record
+from steerlab_common.release import FORMAT_VERSION, check_format
 
-FORMAT_VERSION = 1
 UNLABELLED = "unlabelled"
 """The maneuver of imported frames that name none. Their `maneuver` column is null."""
 
@@ -62,6 +62,8 @@ class EpisodeInfo(Record):
     """What is true of a whole episode. What an import could not tell is None."""
 
     format_version: int = FORMAT_VERSION
+    release: str | None = None  # of steerlab; format 1 has neither this nor the commit
+    commit: str | None = None
     name: str = Field(pattern=r"^[^._/\\][^/\\]*$")  # Parquet readers skip a leading . or _
     maneuver: str
     town: str | None = None
@@ -110,6 +112,13 @@ class Episode:
         if _checksum(content, self.checksum.encode()) != self.checksum:
             raise DamagedEpisode.at(self.path, "it does not match its checksum")
         return content
+
+    def decode(self, encoded: bytes) -> Image:
+        """One of its pictures."""
+        try:
+            return decode_image(encoded)
+        except ValueError:
+            raise DamagedEpisode.at(self.path, "one of its pictures cannot be decoded") from None
 
 
 def encode_image(rgb: Image, kind: str = "rgb") -> bytes:
@@ -160,7 +169,7 @@ def open_episode(path: Path) -> Episode:
         metadata = pq.read_metadata(path).metadata or {}
         description = metadata[b"steerlab"]
         fields = json.loads(description)
-        refuse_newer(fields["format_version"], path)
+        check_format(path, fields["format_version"])
         if zlib.crc32(description) != int(metadata[b"steerlab_crc32"]):
             raise DamagedEpisode.at(path, "its description does not match its checksum")
         checksum = metadata[b"steerlab_sha256"].decode()
@@ -171,14 +180,6 @@ def open_episode(path: Path) -> Episode:
     except (pa.ArrowException, OSError, ValueError):
         raise DamagedEpisode.at(path, "it is cut short, or is not Parquet") from None
     return Episode(path, EpisodeInfo.checked(fields, path), checksum)
-
-
-def refuse_newer(format_version: int, path: Path) -> None:
-    if format_version > FORMAT_VERSION:
-        raise UserError(
-            f"{path} has format version {format_version}, and this steerlab reads up to "
-            f"version {FORMAT_VERSION}. Upgrade steerlab."
-        )
 
 
 def _checksum(content: bytes, stored: bytes) -> str:

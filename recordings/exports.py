@@ -9,23 +9,18 @@ from typing import Any
 
 from tqdm import tqdm
 
-from recordings.episode import (
-    FORMAT_VERSION,
-    IMAGES,
-    NUMBERS,
-    SCHEMA,
-    Episode,
-    EpisodeInfo,
-    refuse_newer,
-)
-from recordings.logs.columns import BadRow
+from recordings.episode import IMAGES, NUMBERS, SCHEMA, Episode, EpisodeInfo
 from recordings.logs.pictures import PictureFolder, read_picture
+from recordings.logs.remarks import BadRow
 from recordings.logs.table import LOG_LIMIT_MB, Row
+from recordings.settings import ExportSettings
 from recordings.store import list_episodes, no_episodes
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic, claim, read_text, write_text
 from steerlab_common.records import Record
+from steerlab_common.release import FORMAT_VERSION, check_format, stamp
+from steerlab_common.settings import command_line, takes
 from steerlab_common.tables import as_text
 
 LOG = "frames.csv"
@@ -42,35 +37,37 @@ class Manifest(Record):
     """What a CSV file cannot hold: each episode's camera, map, seed and settings."""
 
     format_version: int = FORMAT_VERSION
+    release: str | None = None
+    commit: str | None = None
     episodes: tuple[Exported, ...]
 
 
-def export_dataset(data: Path, out: Path) -> Path:
+@takes(ExportSettings, "data", "out")
+def export_dataset(settings: ExportSettings) -> Path:
     """Write `out/frames.csv` and the pictures that it names, byte for byte as stored."""
-    if not (episodes := list_episodes(data)):
-        raise no_episodes(data)
-    if (out := Path(out)).is_file():
-        raise UserError(f"--out {out} is a file, and an export is a folder. Name a new folder.")
-    with claim(out):
-        if _finished(episodes, out):
-            log.info(f"{out} already holds this export.")
-            return out / LOG
-        # The manifest comes first too, so that a stopped export knows the folder as its own.
-        _write_manifest(out, [Exported(info=e.info, checksum=e.checksum) for e in episodes])
-        with atomic(out / LOG) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(SCHEMA.names)
-            exported = []
-            for episode in tqdm(episodes, "Exporting", unit="episode", disable=None):
-                rows, digest = _export_episode(episode, out)
-                writer.writerows(rows)
-                exported.append(
-                    Exported(info=episode.info, checksum=episode.checksum, digest=digest)
-                )
-            _write_manifest(out, exported)
+    if not (episodes := list_episodes(settings.data)):
+        raise no_episodes(settings.data)
+    with claim(out := settings.out):
+        if not _finished(episodes, out):
+            _export(episodes, out)
     frames = sum(episode.info.frames for episode in episodes)
-    log.info(f"Exported {frames:,} frames of {len(episodes):,} episodes to {out / LOG}.")
+    log.info(f"{out / LOG} holds the export: {frames:,} frames of {len(episodes):,} episodes.")
+    again = command_line("recordings import", out, out=f"{out}-edited")
+    log.info(f"If you edit it, make a dataset of it again: {again}")
     return out / LOG
+
+
+def _export(episodes: Sequence[Episode], out: Path) -> None:
+    # The manifest comes first too, so that a stopped export knows the folder as its own.
+    _write_manifest(out, episodes, {})
+    digests = {}
+    with atomic(out / LOG) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(SCHEMA.names)
+        for episode in tqdm(episodes, "Exporting", unit="episode", disable=None):
+            rows, digests[episode.path] = _export_episode(episode, out)
+            writer.writerows(rows)
+        _write_manifest(out, episodes, digests)
 
 
 def _finished(episodes: Sequence[Episode], out: Path) -> bool:
@@ -82,8 +79,11 @@ def _finished(episodes: Sequence[Episode], out: Path) -> bool:
     return (out / LOG).exists()
 
 
-def _write_manifest(out: Path, episodes: Sequence[Exported]) -> None:
-    write_text(out / MANIFEST, Manifest(episodes=tuple(episodes)).model_dump_json(indent=1))
+def _write_manifest(out: Path, episodes: Sequence[Episode], digests: dict[Path, str]) -> None:
+    entries = [
+        Exported(info=e.info, checksum=e.checksum, digest=digests.get(e.path)) for e in episodes
+    ]
+    write_text(out / MANIFEST, Manifest(episodes=entries, **stamp()).model_dump_json(indent=1))
 
 
 def read_manifest(folder: Path) -> dict[str, Exported]:
@@ -94,7 +94,7 @@ def read_manifest(folder: Path) -> dict[str, Exported]:
         return {}
     try:
         fields = json.loads(text)
-        refuse_newer(fields["format_version"], path)
+        check_format(path, fields["format_version"])
     except (ValueError, KeyError, TypeError, RecursionError):
         raise UserError(f"{path} is damaged. Export the dataset again.") from None
     return {entry.info.name: entry for entry in Manifest.checked(fields, path).episodes}

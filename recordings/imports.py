@@ -12,17 +12,21 @@ from typing import Any
 from recordings.episode import IMAGES, NUMBERS, SCHEMA, UNLABELLED, Episode, EpisodeInfo
 from recordings.exports import Exported, read_manifest, restored_columns
 from recordings.logs.blocks import Timeline
-from recordings.logs.columns import BadRow
 from recordings.logs.frames import Frame, fill_in_speeds, read_frames
-from recordings.logs.labels import Labeller, Source
+from recordings.logs.labels import Labeller
 from recordings.logs.pictures import read_picture
-from recordings.logs.table import NotALog, Remarks, Row, Table
+from recordings.logs.remarks import BadRow, Remarks
+from recordings.logs.table import NotALog, Row, Table
+from recordings.settings import ImportSettings, Source
 from recordings.store import episode_path, frames_by_maneuver, list_episodes, write_episode
-from recordings.summary import describe_sources
+from recordings.summary import sources_table
 from scenarios.maneuvers import MANEUVERS
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
-from steerlab_common.files import claim, digest, slug
+from steerlab_common.files import claim, slug
+from steerlab_common.identity import identity
+from steerlab_common.settings import command_line, takes
+from steerlab_common.tables import show_table
 
 _LOG_SUFFIXES = (".csv", ".tsv")
 _PICTURE_MARK = 14  # characters of a frame's fingerprint that stand for its picture
@@ -35,14 +39,13 @@ class Imported:
     remarks: list[Remarks] = field(default_factory=list)  # one for each log
 
 
-def import_logs(path: Path, source: Source | None = None, out: Path = Path("data")) -> Imported:
+@takes(ImportSettings, "path", "source", "out")
+def import_logs(settings: ImportSettings) -> Imported:
     """Import a log, or every log in and below a folder. Frames already in `out` are skipped."""
-    path, out = Path(path), Path(out)
+    path, out = settings.path, settings.out
     logs = _find_logs(path)
-    if out.is_file():
-        raise UserError(f"--out {out} is a file, and a dataset is a folder. Name a folder.")
     with claim(out):
-        importer = _Importer(source or Source(), path if path.is_dir() else path.parent, out)
+        importer = _Importer(settings, path if path.is_dir() else path.parent, out)
         for file in logs:
             try:
                 table = Table(file)
@@ -77,7 +80,7 @@ class _Importer:
         existing = [episode.info for episode in list_episodes(out)]
         self.labeller = Labeller(source, root, existing)
         self.result = Imported()
-        self._as_exported = source == Source()
+        self._as_exported = not source.given & Source.model_fields.keys()
         self._out = out
         self._marks: set[str] = set()
         self._earlier: dict[str, str] = {}  # the episode that holds each picture
@@ -155,7 +158,7 @@ class _Importer:
         columns["time_s"] = timeline.times_s[block.start : block.stop]
         origin = table.path.resolve()
         info = EpisodeInfo(
-            name=f"import-{slug(origin.parent.name)}-{block.start:07d}-{digest(marks)}",
+            name=f"import-{slug(origin.parent.name)}-{block.start:07d}-{identity(marks)}",
             margins=timeline.margins(block),
             settings={
                 "imported_from": f"{origin.parent.name}/{origin.name}",
@@ -201,7 +204,7 @@ def _report(importer: _Importer, path: Path, out: Path) -> None:
         f"Already there: {result.already_there:,} frames. Lines left out: {left_out:,}."
     )
     if result.episodes:
-        log.info(describe_sources(result.episodes))
+        log.info(show_table(sources_table(result.episodes)))
     if foreign := [name for name in frames if name not in (*MANEUVERS, UNLABELLED)]:
         log.warning(
             "Maneuvers kept under their own names: "
@@ -212,3 +215,4 @@ def _report(importer: _Importer, path: Path, out: Path) -> None:
         log.warning(f"--map names maneuvers that the logs do not have: {', '.join(unused)}.")
     if any(episode.info.camera is None for episode in result.episodes):
         log.warning("With no --camera, a model can be trained on these frames but not driven.")
+    log.info(f"Next, look at the frames: {command_line('recordings show', out)}")

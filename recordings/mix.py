@@ -12,16 +12,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from recordings.episode import Episode, EpisodeInfo
-from recordings.shortage import check_fills, spelt_as_recorded
+from recordings.shortage import find_shortage, spelt_as_recorded
 from recordings.store import frames_by_maneuver
 from scenarios.compositions import Composition
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
-
-SURPLUS = 4
-"""Frames recorded for each one sampled. Neighbours are 9 cm apart, and nearly equal."""
-
-SURPLUS_LIMIT = 100
 
 VALIDATION = Fraction(1, 10)
 """Validation frames for each training frame."""
@@ -29,7 +24,7 @@ VALIDATION = Fraction(1, 10)
 _Infos = Sequence[EpisodeInfo]
 
 
-def frames_to_record(composition: Composition, size: int, surplus: int = SURPLUS) -> dict[str, int]:
+def frames_to_record(composition: Composition, size: int, surplus: int) -> dict[str, int]:
     """Frames of each maneuver that fill this mix, with the surplus and validation frames."""
     return {
         maneuver: math.ceil(count * surplus * (1 + VALIDATION))
@@ -47,12 +42,13 @@ def draw_sample(
     as the data allows. The columns are episode, frame, maneuver and split.
     """
     if not episodes:
-        raise UserError("There are no episodes to draw on. Record some with 'python -m collect'.")
+        raise UserError("There are no episodes to draw on. Record some with 'steerlab collect'.")
     if size is not None and size < 1:
         raise UserError(f"A size is at least 1 frame, got {size}.")
     available = frames_by_maneuver(episodes)
     mix = spelt_as_recorded(composition, episodes)
-    check_fills(episodes, mix, size)
+    if shortage := find_shortage(episodes, mix, size):
+        raise UserError(str(shortage))
     pools = {name: _shuffled(episodes, name, seed) for name in mix.weights}
     if size is None:
         size, held = _largest_with_validation(pools, mix, available)

@@ -15,7 +15,8 @@ from matplotlib.lines import Line2D
 from tqdm import tqdm
 
 from agents.overlay import draw_steering
-from recordings.episode import DamagedEpisode, Episode, EpisodeInfo, decode_image, encode_image
+from recordings.episode import Episode, EpisodeInfo, encode_image
+from recordings.settings import ShowSettings
 from recordings.store import frames_by_maneuver, list_episodes, no_episodes
 from recordings.summary import UNKNOWN, summary_tables
 from scenarios.drawing import draw_roads
@@ -23,6 +24,7 @@ from scenarios.towns import Town, load_town
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.pages import data_uri, figure_uri, plot_text, write_page
+from steerlab_common.settings import command_line, takes
 from steerlab_common.tables import show_table
 
 PAGE_LIMIT_MANEUVERS = 20
@@ -41,11 +43,12 @@ class _Coverage:
     paths: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
 
 
-def show(data: Path = Path("data"), out: Path | None = None, maps: Path | None = None) -> Path:
+@takes(ShowSettings, "data", "out", "maps")
+def show(settings: ShowSettings) -> Path:
     """Log a dataset's tables and write its page, by default to `data/overview.html`."""
-    if not (episodes := list_episodes(data)):
+    if not (episodes := list_episodes(data := settings.data)):
         raise no_episodes(data)
-    out = Path(out or episodes[0].path.parents[1] / "overview.html")
+    out = settings.out or episodes[0].path.parents[1] / "overview.html"
     if out.suffix.lower() != ".html":
         raise UserError(f"--out names the page to write, such as overview.html, but is {out}.")
     tables = summary_tables(episodes)
@@ -66,10 +69,11 @@ def show(data: Path = Path("data"), out: Path | None = None, maps: Path | None =
         not_shown=len(frames) - len(shown),
         lock_deg=lock_deg,
         histograms=figure_uri(_histograms({name: counts[name] for name in shown})),
-        maps=[_coverage_map(each, shown, maps) for each in coverage[:PAGE_LIMIT_MAPS]],
+        maps=[_coverage_map(each, shown, settings.maps) for each in coverage[:PAGE_LIMIT_MAPS]],
         samples={name: _samples(episodes, name) for name in shown},
     )
-    log.info(f"Steering, coverage and sample frames: {out}")
+    log.info(f"Open {out} to see the steering, the roads covered and sample frames.")
+    log.info(f"Next, train a network on them: {command_line('fit', data=data)}")
     return out
 
 
@@ -165,10 +169,7 @@ def _samples(episodes: Sequence[Episode], maneuver: str) -> list[tuple[str, str]
         episode = pool[int(share * len(pool))]
         info, frame = episode.info, int(share * 0.8 * episode.info.frames)
         (row,) = episode.read(["image", "steer"], [frame]).to_pylist()
-        try:
-            picture = decode_image(row["image"])
-        except ValueError:  # Import checks that a picture is whole, without decoding it.
-            raise DamagedEpisode.at(episode.path, f"picture {frame} cannot be decoded") from None
+        picture = episode.decode(row["image"])
         height = max(1, round(picture.shape[0] * _SAMPLE_WIDTH / picture.shape[1]))
         resized = cv2.resize(picture, (_SAMPLE_WIDTH, height), interpolation=cv2.INTER_AREA)
         drawn = encode_image(draw_steering(np.asarray(resized, np.uint8), row["steer"]))

@@ -10,6 +10,7 @@ import pyarrow as pa
 from recordings.episode import SCHEMA, UNLABELLED, Episode, EpisodeInfo, open_episode, to_parquet
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic
+from steerlab_common.release import FORMAT_VERSION, stamp
 
 
 def episode_path(data: Path, name: str) -> Path:
@@ -24,6 +25,8 @@ def write_episode(data: Path, info: EpisodeInfo, columns: Mapping[str, Any]) -> 
     """
     size = info.image_size or (info.camera and (info.camera.width, info.camera.height))
     info = info.model_copy(update={"frames": len(columns["steer"]), "image_size": size})
+    if info.format_version == FORMAT_VERSION and info.release is None:
+        info = info.model_copy(update=stamp())
     path = episode_path(data, info.name)
     if not path.exists():
         with atomic(path) as draft:
@@ -36,7 +39,7 @@ def write_episode(data: Path, info: EpisodeInfo, columns: Mapping[str, Any]) -> 
 
 def _made_with(info: EpisodeInfo) -> dict[str, Any]:
     """The same map or model may be reached by another path, so flags as typed do not count."""
-    return info.model_dump(mode="json", exclude={"settings": {"flags"}})
+    return info.model_dump(mode="json", exclude={"commit": True, "settings": {"flags"}})
 
 
 def _table(info: EpisodeInfo, columns: Mapping[str, Any]) -> pa.Table:
@@ -76,7 +79,7 @@ def list_episodes(*data: Path) -> list[Episode]:
     for folder in data:
         for episode in map(open_episode, episode_files(Path(folder))):
             first = episodes.setdefault(episode.info.name, episode)
-            if first.checksum != episode.checksum:
+            if first.checksum != episode.checksum and not _equal(first, episode):
                 raise UserError(
                     f"{first.path} and {episode.path} are different episodes with one name. "
                     "Leave one out, or record one of the datasets with another --seed."
@@ -84,10 +87,15 @@ def list_episodes(*data: Path) -> list[Episode]:
     return [episodes[name] for name in sorted(episodes)]
 
 
+def _equal(one: Episode, other: Episode) -> bool:
+    """Files that two commits wrote differ in their bytes, and may yet hold one episode."""
+    return _made_with(one.info) == _made_with(other.info) and one.read() == other.read()
+
+
 def no_episodes(data: Path) -> UserError:
     return UserError(
-        f"There are no episodes in {data}. Record some with 'python -m collect', "
-        "or bring your own with 'python -m recordings import'."
+        f"There are no episodes in {data}. Record some with 'steerlab collect', "
+        "or bring your own with 'steerlab recordings import'."
     )
 
 

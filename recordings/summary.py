@@ -7,7 +7,6 @@ import pandas as pd
 from recordings.episode import Episode, EpisodeInfo
 from recordings.store import frames_by_maneuver
 from scenarios.compositions import shipped_compositions
-from steerlab_common.tables import show_table
 
 UNKNOWN = "unknown"
 
@@ -44,10 +43,6 @@ def sources_table(episodes: Sequence[Episode]) -> pd.DataFrame:
     return table.groupby(list(table.columns[:-2])).sum().map("{:,}".format).reset_index()
 
 
-def describe_sources(episodes: Sequence[Episode]) -> str:
-    return show_table(sources_table(episodes))
-
-
 def _camera(info: EpisodeInfo) -> str:
     size = "{}x{}, ".format(*info.image_size) if info.image_size else ""
     return f"{info.camera or f'{size}lens {UNKNOWN}'}{' + sides' if info.side_cameras else ''}"
@@ -70,5 +65,5 @@ def summary_tables(episodes: Sequence[Episode]) -> dict[str, pd.DataFrame]:
         "Sources": sources_table(episodes),
         "Frames by town": frames_table(episodes, "town"),
         "Frames by weather": frames_table(episodes, "weather"),
-        "Compositions": sizes_table(episodes),
+        "The largest --size of each shipped composition": sizes_table(episodes),
     }

@@ -6,14 +6,17 @@ from tqdm import tqdm
 
 from recordings.episode import open_episode
 from recordings.frozen import frozen_camera
+from recordings.settings import VerifySettings
 from recordings.store import episode_files, no_episodes
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
+from steerlab_common.settings import command_line, takes
 
 
-def verify(data: Path = Path("data")) -> int:
+@takes(VerifySettings, "data")
+def verify(settings: VerifySettings) -> int:
     """The number of episodes, if all are intact. Otherwise the error names every faulty file."""
-    if not (files := episode_files(Path(data))):
+    if not (files := episode_files(data := settings.data)):
         raise no_episodes(data)
     faults, frames = [], 0
     for path in tqdm(files, "Verifying", unit="episode", disable=None):
@@ -24,6 +27,7 @@ def verify(data: Path = Path("data")) -> int:
     if faults:
         raise UserError("\n".join([f"{len(faults):,} of {len(files):,} files failed.", *faults]))
     log.info(f"All {len(files):,} episodes in {data} are intact: {frames:,} frames.")
+    log.info(f"Next, train a network on them: {command_line('fit', data=data)}")
     return len(files)
 
 

@@ -7,6 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from steerlab_common.errors import UserError, match_name
+from steerlab_common.identity import identity
 from steerlab_common.records import find_yaml, load_yaml, yaml_names
 
 COMPOSITIONS = Path(__file__).parent / "data" / "compositions"
@@ -25,6 +26,22 @@ class Composition:
         weights = {name: Fraction(str(weight)) for name, weight in self.weights.items()}
         total = sum(weights.values())
         return {name: weight / total for name, weight in weights.items()}
+
+    @property
+    def identity(self) -> str:
+        """The same shares are the same mix, under any name."""
+        return identity(self.shares)
+
+    @property
+    def as_flag(self) -> str:
+        """What a user gives --composition for this mix."""
+        is_shipped = self.name in yaml_names(COMPOSITIONS) and load_composition(self.name) == self
+        return str(self.path or (self.name if is_shipped else _spelt_out(self.weights)))
+
+    def with_share(self, maneuver: str, percent: float, name: str) -> "Composition":
+        """This mix with room made for one more maneuver."""
+        weights = {other: float(share) * (100 - percent) for other, share in self.shares.items()}
+        return Composition(name, weights | {maneuver: percent})
 
     def counts(self, size: int) -> dict[str, int]:
         """Frames of each maneuver: they add up to `size`, each within a frame of its share."""
@@ -47,8 +64,10 @@ class Composition:
         return replace(self, weights=weights)
 
 
-def load_composition(given: str | int | Path | Mapping[str, float]) -> Composition:
+def load_composition(given: Composition | str | int | Path | Mapping[str, float]) -> Composition:
     """A shipped composition's number, a YAML file, or weights such as forward=60,turn_left=40."""
+    if isinstance(given, Composition):
+        return given
     if isinstance(given, Mapping):
         return _inline(given.items())
     text = str(given).strip()
@@ -68,7 +87,11 @@ def shipped_compositions() -> list[Composition]:
 
 def _inline(pairs: Iterable[tuple[object, object]]) -> Composition:
     weights = _checked(pairs, "The composition")
-    return Composition(",".join(f"{name}={w:.12g}" for name, w in weights.items()), weights)
+    return Composition(_spelt_out(weights), weights)
+
+
+def _spelt_out(weights: Mapping[str, float]) -> str:
+    return ",".join(f"{name}={weight:.12g}" for name, weight in weights.items())
 
 
 def _checked(pairs: Iterable[tuple[object, object]], source: str) -> dict[str, float]:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from agents.model_card import Provenance
+from collect.shortage import check_fills
 from recordings.episode import Episode
 from recordings.mix import draw_sample
 from recordings.shortage import spelt_as_recorded
@@ -111,6 +112,7 @@ def make_plan(
         check_unmixed(usable)
     if NETWORKS[network].uses_command:
         check_commands(usable, network)
+    check_fills(episodes, mix, size)
     sample = draw_sample(episodes, composition, size, seed)
     by_name = {episode.info.name: episode for episode in usable}
     drawn = {name: by_name[name] for name in sample["episode"].unique()}

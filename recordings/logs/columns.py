@@ -5,6 +5,7 @@ import unicodedata
 from datetime import UTC, datetime
 
 from recordings.episode import IMAGES
+from recordings.logs.remarks import BadRow
 from scenarios.commands import Command
 from steerlab_common.tables import from_text
 
@@ -50,14 +51,6 @@ _GROUPED = re.compile(r"[-+]?\d{1,3}(?P<mark>[., '])\d{3}((?P=mark)\d{3})*(?!(?P
 _BLANKS = frozenset(("", "nan", "na", "n/a", "null", "none"))
 
 
-class BadRow(ValueError):
-    """Why a row cannot be used: a reason that many rows may share, and this row's detail."""
-
-    def __init__(self, reason: str, detail: str = "") -> None:
-        super().__init__(f"{reason}: {detail!r:.200}" if detail else reason)
-        self.reason, self.detail = reason, detail
-
-
 def plain_name(text: str) -> str:
     """'Turn Left' and 'turn-left' as turn_left."""
     return re.sub(r"\W+", "_", text.casefold()).strip("_")
@@ -65,10 +58,6 @@ def plain_name(text: str) -> str:
 
 def column_for(heading: str) -> str | None:
     return _COLUMNS.get(plain_name(heading))
-
-
-def is_numeric(column: str | None) -> bool:
-    return column in _RANGES
 
 
 def read_cell(column: str, cell: str) -> float | str | None:
@@ -86,6 +75,14 @@ def read_cell(column: str, cell: str) -> float | str | None:
     if column == "time_s" and ":" in cell:
         return _clock_s(cell)
     return _number(column, cell)
+
+
+def fault_in(column: str, cell: str) -> BadRow | None:
+    try:
+        read_cell(column, cell.strip())
+    except BadRow as fault:
+        return fault
+    return None
 
 
 def out_of_range(column: str) -> str:

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from tqdm import tqdm
 
 from recordings.episode import IMAGES
-from recordings.logs.columns import REQUIRED, BadRow, out_of_range, read_cell
+from recordings.logs.columns import REQUIRED, fault_in, out_of_range, read_cell
 from recordings.logs.pictures import Picture, PictureFolder, check_picture
+from recordings.logs.remarks import BadRow
 from recordings.logs.table import Row, Table
 from steerlab_common.errors import UserError
 
@@ -63,16 +64,9 @@ def _readable_columns(table: Table, rows: Sequence[Row]) -> dict[str, int]:
 
 def _misfit(column: str, cells: Iterable[str]) -> BadRow | None:
     """The first fault in a column of which most cells are wrong."""
-    faults, read = [], 0
-    for cell in filter(None, cells):
-        read += 1
-        try:
-            read_cell(column, cell)
-        except BadRow as fault:
-            faults.append(fault)
-        if read == 1000:
-            break
-    return faults[0] if 2 * len(faults) > read else None
+    sample = list(islice(filter(None, cells), 1000))
+    faults = [fault for cell in sample if (fault := fault_in(column, cell))]
+    return faults[0] if 2 * len(faults) > len(sample) else None
 
 
 def _refuse_other_steering_units(table: Table, rows: int) -> None:

@@ -1,15 +1,16 @@
 """What is known of an imported frame: from the user, the log's columns and its folders."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from agents.model_card import spelt_out
 from recordings.episode import UNLABELLED, EpisodeInfo
 from recordings.logs.columns import plain_name
 from recordings.logs.frames import Frame
 from recordings.logs.table import Table
-from scenarios.camera import Camera
+from recordings.settings import Source
+from scenarios.camera import Camera, load_camera
 from scenarios.maneuvers import MANEUVERS
 from scenarios.vehicle import FULL_LOCK_DEG
 from steerlab_common.errors import UserError, match_name
@@ -22,17 +23,17 @@ def usual_full_lock_deg(simulator: str | None) -> float:
     return UDACITY_FULL_LOCK_DEG if simulator == UDACITY else FULL_LOCK_DEG
 
 
-@dataclass(frozen=True)
-class Source:
-    """What the user says of the data. It comes before anything that the logs say."""
-
-    camera: Camera | None = None
-    town: str | None = None
-    weather: str | None = None
-    simulator: str | None = None
-    full_lock_deg: float | None = None
-    maneuver: str | None = None
-    rename: Mapping[str, str] = field(default_factory=dict)  # their maneuver names to ours
+def _described_camera(given: Any) -> Camera | None:
+    if given is None or isinstance(given, Camera):
+        return given
+    camera = load_camera(given) if isinstance(given, str) else Camera.checked(given, "camera")
+    try:
+        return spelt_out(camera)
+    except ValueError as error:
+        raise UserError(
+            f"--camera {given}: {error}. Write them in a YAML file, or leave --camera out to "
+            "train without driving."
+        ) from None
 
 
 class Labeller:
@@ -40,16 +41,17 @@ class Labeller:
 
     def __init__(self, source: Source, root: Path, existing: Iterable[EpisodeInfo]) -> None:
         self._source, self._root = source, root
+        self._camera, renames = _described_camera(source.camera), source.map or {}
         self._root_name = root.resolve().name
         self._renames = {
             plain_name(theirs): match_name(ours, MANEUVERS, "maneuver")
-            for theirs, ours in source.rename.items()
+            for theirs, ours in renames.items()
         }
         self._spellings = {("maneuver", name): name for name in MANEUVERS}
         for info in existing:
             for label in ("maneuver", "town", "weather"):
                 self._spelt(label, getattr(info, label))
-        self.unused_renames = {plain_name(theirs): theirs for theirs in source.rename}
+        self.unused_renames = {plain_name(theirs): theirs for theirs in renames}
 
     def describe(self, table: Table, frame: Frame, original: EpisodeInfo | None) -> dict[str, Any]:
         """Fields of `EpisodeInfo`. `original` describes an exported episode that was edited."""
@@ -57,7 +59,7 @@ class Labeller:
         simulator = source.simulator or values.get("simulator") or (table.is_udacity and UDACITY)
         simulator = simulator.casefold() if simulator else None
         usual_lock_deg = usual_full_lock_deg(simulator)
-        camera = source.camera or (original.camera if original else None)
+        camera = self._camera or (original.camera if original else None)
         size = frame.pictures[0].size
         if camera is not None and (camera.width, camera.height) != size:
             raise UserError(
@@ -75,7 +77,7 @@ class Labeller:
             "image_size": size,
             "side_cameras": len(frame.pictures) > 1,
             "full_lock_deg": float(
-                source.full_lock_deg or (original.full_lock_deg if original else usual_lock_deg)
+                source.full_lock or (original.full_lock_deg if original else usual_lock_deg)
             ),
             "has_commands": "command" in values,
         }

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import PIL.Image
 
-from recordings.logs.columns import BadRow
+from recordings.logs.remarks import BadRow
 
 PICTURE_LIMIT_MB = 64
 PICTURE_LIMIT_PIXELS = 4096

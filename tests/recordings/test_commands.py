@@ -84,5 +84,5 @@ def test_show_names_an_episode_whose_picture_cannot_be_decoded(tmp_path, make_lo
     picture[picture.index(b"\xff\xc4") + 5] = 255  # more Huffman codes than the table holds
     log.with_name("1.jpg").write_bytes(picture)
     (episode,) = import_logs(log, out=tmp_path / "data").episodes
-    with pytest.raises(UserError, match=f"{episode.path.name} is damaged: picture 0"):
+    with pytest.raises(UserError, match=f"{episode.path.name} is damaged: one of its pictures"):
         show(tmp_path / "data")

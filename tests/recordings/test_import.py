@@ -139,7 +139,7 @@ def test_carla_layouts_part_at_pauses_and_guess_no_speed(tmp_path, make_log, hea
     times = [100, 100.033, 100.066, 105, 105.033, 0, 0.033]
     text = "\n".join([header, *(row.format(n=n, t=t) for n, t in enumerate(times))])
     log = make_log(tmp_path / "run/dataset.csv", text, [f"rgb/{n}.png" for n in range(7)])
-    source = Source(Camera(width=24, height=16), "Town01", simulator="CARLA")
+    source = Source(camera=Camera(width=24, height=16), town="Town01", simulator="CARLA")
     result = import_logs(log.parent, source, tmp_path / "data")
     assert [episode.info.frames for episode in result.episodes] == [3, 2, 2]
     got = rows(tmp_path / "data")
@@ -148,7 +148,7 @@ def test_carla_layouts_part_at_pauses_and_guess_no_speed(tmp_path, make_log, hea
     assert got.speed_kmh.isna().all()
     assert "speed_kmh" in result.remarks[0].notes[0]
     with pytest.raises(UserError, match="24x16, but the camera is 160x120"):
-        import_logs(log, Source(Camera()), tmp_path / "other")
+        import_logs(log, Source(camera=Camera()), tmp_path / "other")
 
 
 def test_maneuvers_from_a_column_are_kept_listed_and_mapped(tmp_path, plain_log, caplog):
@@ -289,6 +289,7 @@ def folder(tmp_path_factory, make_log):
     st.sampled_from(["", '"']),
 )
 def test_any_way_of_saving_a_table_gives_its_values(folder, steers, between, end, point, quote):
+    quote = '"' if point in between else quote  # only Udacity's simulator leaves these out
     table = [["Steer", "Image"], *([f"{s:.7f}".replace(".", point), "é 1.png"] for s in steers)]
     text = end.join(between.join(f"{quote}{cell}{quote}" for cell in row) for row in table)
     (folder / "data.csv").write_bytes(text.encode())

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from collect.shortage import check_fills
 from recordings.mix import draw_sample, frames_to_record
 from recordings.store import frames_by_maneuver
 from scenarios.camera import Camera
-from scenarios.compositions import load_composition
+from scenarios.compositions import Composition, load_composition
 from steerlab_common.errors import UserError
 
 
@@ -38,12 +39,12 @@ def test_no_size_takes_the_largest(scarce):
 
 def test_a_shortage_names_the_maneuver_the_largest_size_and_the_cure(scarce):
     with pytest.raises(UserError) as error:
-        draw_sample(scarce, load_composition(10), 15_471, 0)
+        check_fills(scarce, load_composition(10), 15_471)
     assert str(error.value).splitlines() == [
         "The data has too few frames for composition 10 at size 15,471: "
         "recuperations_turn_right_departure has 1,547 of 1,548. "
         "The largest possible size is 15470. To record what is missing:",
-        "  python -m collect --town Town01 --composition 10 --size 15471 --weather ClearNoon",
+        "  steerlab collect --town Town01 --composition 10 --size 15471 --weather ClearNoon",
     ]
 
 
@@ -52,11 +53,11 @@ def test_the_cure_repeats_the_conditions_of_the_data(describe):
     same = {"camera": Camera(width=80, height=60), "side_cameras": True, "seed": 3}
     episodes = describe("dagger", [100], settings={"flags": flags}, **same)
     with pytest.raises(UserError) as error:
-        draw_sample(episodes, load_composition("dagger=1,forward=3"), 800, 0)
+        check_fills(episodes, load_composition("dagger=1,forward=3"), 800)
     rest = "--weather ClearNoon --camera 80x60 --side-cameras --maps 'my maps' --seed 3"
     assert str(error.value).splitlines()[1:] == [
-        f"  python -m collect --town Town01 --driver models/first --frames 250 {rest}",
-        f"  python -m collect --town Town01 --maneuver forward --frames 750 {rest}",
+        f"  steerlab collect --town Town01 --driver models/first --frames 250 {rest}",
+        f"  steerlab collect --town Town01 --maneuver forward --frames 750 {rest}",
     ]
 
 
@@ -66,7 +67,17 @@ def test_a_composition_may_name_an_imported_maneuver(describe):
     with pytest.raises(UserError, match="Did you mean 'Curva'"):
         draw_sample(episodes, load_composition("curvas=1"), 100, 0)
     with pytest.raises(UserError, match="Import more Curva frames"):
+        check_fills(episodes, load_composition("Curva=1").spelt_as(["Curva"]), 201)
+    with pytest.raises(UserError, match="Curva has 200 of 201"):
         draw_sample(episodes, load_composition("curva=1"), 201, 0)
+
+
+def test_the_cure_names_the_file_of_a_users_maneuver_and_the_weights_of_a_named_mix(describe):
+    episodes = describe("zigzag", [100], settings={"flags": {"maneuver": "my own.yaml"}})
+    with pytest.raises(UserError, match=r"--maneuver 'my own\.yaml' --frames 250"):
+        check_fills(episodes, load_composition("zigzag=1"), 200)
+    with pytest.raises(UserError, match="--composition forward=3,turn_left=1 --size 200"):
+        check_fills(episodes, Composition("10", {"forward": 3, "turn_left": 1}), 200)
 
 
 def test_the_defaults_keep_the_recorded_shares_and_still_validate(describe):
@@ -108,7 +119,7 @@ def test_the_seed_alone_redraws_the_sample(scarce):
 
 def test_what_collect_records_fills_the_mix_with_validation(describe):
     mix = load_composition(10)
-    frames = frames_to_record(mix, 2000)
+    frames = frames_to_record(mix, 2000, surplus=4)
     assert frames["forward"] == 600 * 4 * 11 // 10
     episodes = [e for name, n in frames.items() for e in describe(name, [110] * (n // 110))]
     assert [len(part) for part in split(draw_sample(episodes, mix, 2000, 0))] == [2000, 200]

@@ -12,6 +12,7 @@ from recordings.episode import SCHEMA, EpisodeInfo, decode_image, encode_image, 
 from recordings.store import list_episodes, write_episode
 from recordings.verify import verify
 from steerlab_common.errors import UserError
+from steerlab_common.release import stamp
 
 
 def test_pandas_reads_a_dataset_of_full_and_bare_episodes(tmp_path, store):
@@ -48,8 +49,8 @@ def test_a_copy_counts_once_and_a_clash_is_refused(tmp_path, store):
 
 
 def test_a_newer_format_is_refused_by_name(tmp_path, store):
-    with pytest.raises(UserError, match=r"later\.parquet has format version 2.*Upgrade"):
-        store(tmp_path, "later", format_version=2)
+    with pytest.raises(UserError, match=r"later\.parquet has format version 3.*Upgrade"):
+        store(tmp_path, "later", format_version=3)
 
 
 @pytest.fixture(scope="module")
@@ -92,3 +93,10 @@ def test_verify_names_every_faulty_file_and_no_other(tmp_path, store):
         verify(tmp_path)
     named = [name for name in (*paths, "twin") if f"{name}.parquet" in str(error.value)]
     assert named == ["cut", "edited", "twin"]
+
+
+def test_an_episode_names_its_release_and_its_commit_makes_it_no_other(tmp_path, store):
+    first = store(tmp_path / "one", "a").info
+    assert {"release": first.release, "commit": first.commit} == stamp()
+    store(tmp_path / "two", "a", release=first.release, commit="another")
+    assert len(list_episodes(tmp_path / "one", tmp_path / "two")) == 1
