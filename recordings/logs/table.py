@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,7 +44,6 @@ class Table:
         self.path = path
         self.remarks = Remarks(path)
         self._lines = io.StringIO(read_text(path, LOG_LIMIT_MB), newline=None).readlines()
-        self._separator = _separator(self._lines)
         self._start, self.headings = self._find_start()
         names = [plain_name(heading) for heading in self.headings]
         self.is_udacity = {*UDACITY_HEADER[:3]} <= {*names}
@@ -73,6 +72,7 @@ class Table:
     def _find_start(self) -> tuple[int, list[str]]:
         """The number of lines before the first row, and the headings."""
         for line, text in enumerate(self._lines[:TITLE_LIMIT_LINES], 1):
+            self._separator = _separator(text[:10_000])
             cells = [cell.strip() for cell in next(self._reader([text[:10_000]]))]
             if {*REQUIRED} <= {*map(column_for, cells)}:
                 return line, _trimmed(cells)
@@ -112,9 +112,9 @@ class Table:
         return cells[:width]
 
 
-def _separator(lines: Sequence[str]) -> str:
-    sample = "".join(islice(filter(str.strip, lines), 2 * TITLE_LIMIT_LINES))[:20_000]
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(_SEPARATORS))
+def _separator(line: str) -> str:
+    """Judged by one line, since title lines and decimal commas would outvote a short log."""
+    dialect = clevercsv.Detector().detect(line.replace("\0", ""), delimiters=list(_SEPARATORS))
     return dialect.delimiter if dialect and dialect.delimiter else ","
 
 
