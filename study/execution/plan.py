@@ -8,11 +8,12 @@ from typing import Any
 
 from agents.choice import AgentSpec
 from collect.goal import Goal
+from collect.shortage import check_fills
 from evaluate.rules import load_rules
 from evaluate.run import DRIVES_LIMIT
 from evaluate.schedule import check_deal
 from recordings.mix import frames_to_record
-from recordings.shortage import check_fills, spelt_as_recorded
+from recordings.shortage import spelt_as_recorded
 from recordings.store import frames_by_maneuver
 from scenarios.compositions import Composition, load_composition
 from scenarios.looks import look_of
