@@ -5,21 +5,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 from pydantic import Field
 
-from evaluate.rules import load_rules
-from evaluate.table import read_route_table
-from evaluate.trace import FORMAT_VERSION, Trace, check_version, read_trace
-from evaluate.verdict import Verdict, judge
+from evaluate.driving.trace import Trace, read_trace
+from evaluate.leaderboard.reading import OpenRecord
+from evaluate.scoring.rules import RULES, Rules
+from evaluate.scoring.score import ScoredDrive, score_drive
+from evaluate.scoring.totals import read_route_table
+from evaluate.settings import DriveSettings, EvaluateSettings, RulesName
 from scenarios.route_files import write_routes
 from scenarios.routes import Route
 from scenarios.towns import MAP_LIMIT_MB, Town
 from steerlab_common.errors import UserError
 from steerlab_common.files import read_text, write_text
+from steerlab_common.identity import changed_settings
 from steerlab_common.records import Record
+from steerlab_common.release import check_format
+from steerlab_common.settings import usage
 
 INFO_FILE = "evaluation.json"
 ROUTES_FILE = "routes.csv"
@@ -36,7 +41,7 @@ class TownInfo(Record):
     map_hash: str = Field(pattern=r"^[0-9a-f]+$")
 
 
-class Drive(Record):
+class DriveInfo(Record):
     name: str = Field(pattern=r"^[^/\\.]+$")  # of its trace and its video
     town: str
     route: str
@@ -44,38 +49,52 @@ class Drive(Record):
     repeat: int
 
 
-class Settings(Record):
-    rules: str
-    junctions: Literal["any", "planned"]
-    lights: Literal["green", "cycle"]
-    repeats: int = Field(ge=1)
-    seed: int = Field(ge=0)
-    video: bool
-    relied_on: bool  # whether the videos show the pixels that the network relied on
-    baseline: bool  # whether the expert drives the same routes
+class EvaluationInfo(OpenRecord):
+    """evaluation.json. Its other keys are the settings."""
 
-
-class EvaluationInfo(Settings):
-    """Everything that decides the scores, so that equal records mean equal evaluations."""
-
-    format_version: int = FORMAT_VERSION
+    format_version: int
+    release: str | None = None
+    commit: str | None = None
+    identity: str = ""  # equal identities mean equal drives
+    inputs: dict[str, str] = Field(default_factory=dict)  # of the maps, looks, routes and weathers
+    rules: RulesName
     driver: str
-    driver_hash: str  # of a model's files, or of an agent's source
+    driver_hash: str  # the identity of a model's files, or of an agent's
     has_camera: bool
     simulator: str
     towns: tuple[TownInfo, ...]
-    looks_hash: str  # of the embedded simulator's scenery
-    routes_hash: str
-    weather_hash: str
     notes: tuple[str, ...]  # what a reader of the scores must know
-    drives: tuple[Drive, ...]
-    expert_drives: tuple[Drive, ...]  # one for each route, to compare with
+    drives: tuple[DriveInfo, ...]
+    expert_drives: tuple[DriveInfo, ...]  # one for each route, to compare with
+
+    @cached_property
+    def settings(self) -> EvaluateSettings:
+        return EvaluateSettings.model_construct(rules=self.rules, **self.model_extra or {})
+
+    @property
+    def reference_drives(self) -> dict[str, tuple[DriveInfo, ...]]:
+        return {"expert": self.expert_drives} if self.expert_drives else {}
+
+    @cached_property
+    def all_drives(self) -> dict[str, DriveInfo]:
+        return {d.name: d for each in (self.drives, *self.reference_drives.values()) for d in each}
 
     def differences(self, other: "EvaluationInfo") -> list[str]:
-        """The names of the settings that differ."""
-        mine, theirs = (info.model_dump(exclude={"notes"}) for info in (self, other))
-        changed = [name.removesuffix("_hash") for name in mine if mine[name] != theirs[name]]
-        return list(dict.fromkeys(changed))
+        """The names of what makes two identities differ."""
+        mine, theirs = (
+            changed_settings(info.settings)
+            | {"driver": (info.driver, info.driver_hash), **info.inputs}
+            for info in (self, other)
+        )
+        changed = [name for name in mine | theirs if mine.get(name) != theirs.get(name)]
+        return changed if self.release == other.release else ["release"]
+
+
+def stored_settings(settings: DriveSettings) -> dict[str, Any]:
+    """Those that say what was driven, and not where, by whom or into which folder."""
+    fields = type(settings).model_fields
+    kept = {name for name in fields if usage(fields[name]).identity} | {*DriveSettings.model_fields}
+    return settings.model_dump(mode="json", include=kept)
 
 
 @dataclass(frozen=True)
@@ -100,31 +119,28 @@ class Evaluation:
         tables = [table for table in (self.routes, self.expert) if table is not None]
         return all(table["driven"].all() for table in tables)
 
+    @property
+    def rules(self) -> Rules:
+        return RULES[self.info.rules]
+
     def town(self, name: str) -> Town:
         return self._towns[name]
 
     def trace(self, drive: str) -> Trace:
         return read_trace(self.trace_path(drive))
 
-    def verdict(self, drive: str) -> Verdict:
-        roads = self.town(self._town_names[drive]).roads
-        return judge(self.trace(drive), roads, load_rules(self.info.rules))
+    def scored(self, drive: str, rules: Rules | None = None) -> ScoredDrive:
+        roads = self.town(self.info.all_drives[drive].town).roads
+        return score_drive(self.trace(drive), roads, rules or self.rules)
 
-    def video(self, drive: str) -> Path | None:
-        return next(self.video_stem(drive).parent.glob(f"{drive}.*"), None)
-
-    def video_stem(self, drive: str) -> Path:
-        return self.folder / "videos" / drive
+    def video_path(self, drive: str) -> Path:
+        return self.folder / "videos" / f"{drive}.webm"
 
     def trace_path(self, drive: str) -> Path:
         return self.folder / "traces" / f"{drive}.parquet"
 
     def map_path(self, map_hash: str) -> Path:
         return self.folder / "maps" / f"{map_hash}.xodr"
-
-    @cached_property
-    def _town_names(self) -> dict[str, str]:
-        return {drive.name: drive.town for drive in (*self.info.drives, *self.info.expert_drives)}
 
     @cached_property
     def _towns(self) -> dict[str, Town]:
@@ -147,7 +163,7 @@ def load_evaluation(folder: Path) -> Evaluation:
         raise UserError(f"{folder} is not an evaluation: it has no {INFO_FILE}.")
     try:
         data: Any = json.loads(read_text(path, INFO_LIMIT_MB))
-        check_version(path, data["format_version"])
+        check_format(path, data["format_version"])
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise UserError(f"{path} is damaged: {error}.") from None
     return Evaluation(Path(folder), EvaluationInfo.checked(data, path))
@@ -161,7 +177,8 @@ def open_evaluation(
     ours = [RESULTS_FILE, ROUTES_FILE, EXPERT_FILE, REPORT_FILE, "traces"]
     ours += [GENERATED_FILE] if generated else []
     if (folder / INFO_FILE).exists():
-        if changed := load_evaluation(folder).info.differences(info):
+        if (stored := load_evaluation(folder).info).identity != info.identity:
+            changed = stored.differences(info)
             raise UserError(
                 f"{folder} holds an evaluation with other settings ({', '.join(changed[:3])}). "
                 "Choose another --out, or delete that folder."

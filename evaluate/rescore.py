@@ -1,30 +1,15 @@
-"""Score an evaluation or a Leaderboard result file again, by any rules, without driving."""
+"""python -m evaluate.rescore"""
 
-from pathlib import Path
-
-from evaluate.rules import RULES
-from steerlab_common import cli
+from evaluate.settings import RescoreSettings
+from steerlab_common import cli, flags
 
 
 def main() -> None:
-    parser = cli.Parser("python -m evaluate.rescore", __doc__)
-    parser.add_argument(
-        "results", type=Path, help="an evaluation's folder, or a Leaderboard result file"
-    )
-    parser.add_argument(
-        "--rules",
-        type=str.lower,
-        choices=RULES,
-        help="(default: an evaluation's own, and 1.0 for a file)",
-    )
-    parser.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="for results.json and routes.csv"
-    )
-    flags = parser.parse_args()
+    settings = flags.parse(RescoreSettings)
 
     from evaluate.rescoring import rescore
 
-    rescore(flags.results, flags.out, flags.rules)
+    rescore(settings)
 
 
 if __name__ == "__main__":

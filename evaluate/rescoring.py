@@ -6,108 +6,111 @@ import re
 from pathlib import Path
 
 import pandas as pd
-from tqdm import tqdm
 
 from evaluate.folder import EXPERT_FILE, INFO_FILE, RESULTS_FILE, ROUTES_FILE, load_evaluation
-from evaluate.leaderboard import ResultFile, RouteRecord, read_results
-from evaluate.results_json import write_results
-from evaluate.rules import RULES, Kind, Rules, Status, load_rules
-from evaluate.scoreboard import Scoreboard
-from evaluate.table import route_table
-from evaluate.totals import show_totals
-from evaluate.trace import FORMAT_VERSION
+from evaluate.leaderboard.reading import ResultFile, RouteRecord, read_results
+from evaluate.leaderboard.writing import Entry, write_results
+from evaluate.report.terminal import show_totals
+from evaluate.results import Results
+from evaluate.scoring.metrics import measure
+from evaluate.scoring.rules import RULES, Kind, Rules, Status
+from evaluate.scoring.totals import route_table
+from evaluate.settings import RescoreSettings
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
-from steerlab_common.files import claim, digest, write_text
+from steerlab_common.files import claim, write_text
+from steerlab_common.identity import identity
+from steerlab_common.release import FORMAT_VERSION, stamp
+from steerlab_common.settings import takes
 from steerlab_common.tables import write_csv
 
 _SETTINGS_FILE = "rescore.json"
 
 
-def rescore(results: Path, out: Path, rules: str | None = None) -> pd.DataFrame:
+@takes(RescoreSettings, "results", "out", "rules")
+def rescore(settings: RescoreSettings) -> pd.DataFrame:
     """Write results.json and routes.csv in `out`, and return the latter.
 
-    `results` is an evaluation's folder, which is judged from its traces and by default by its
-    own rules, or a Leaderboard result file, which is scored from its infractions, by default 1.0.
+    An evaluation is scored from its traces, and a Leaderboard result file from its infractions.
     """
-    results, out = Path(results), Path(out)
-    if (results / RESULTS_FILE).exists() and not (results / INFO_FILE).exists():
-        results /= RESULTS_FILE
-    routes = (_from_traces if results.is_dir() else _from_infractions)(results, out, rules)
+    source, out = settings.results, settings.out
+    if (source / RESULTS_FILE).exists() and not (source / INFO_FILE).exists():
+        source /= RESULTS_FILE
+    routes = (_from_traces if source.is_dir() else _from_infractions)(source, settings)
     if routes["driven"].any():
         log.info("%s", show_totals(routes))
     log.info("Wrote %s and %s.", out / RESULTS_FILE, out / ROUTES_FILE)
     return routes
 
 
-def _from_traces(folder: Path, out: Path, name: str | None) -> pd.DataFrame:
+def _from_traces(folder: Path, settings: RescoreSettings) -> pd.DataFrame:
     evaluation = load_evaluation(folder)
     info = evaluation.info
-    rules = load_rules(name or info.rules)
-    log.info("Judging %s (simulator: %s) by rules %s.", folder, info.simulator, rules.name)
-    board = Scoreboard(evaluation, rules)
-    board.judge_saved(tqdm([*info.drives, *info.expert_drives], unit="drive", disable=None))
-    with claim(out):
-        _reserve(out, rules, info.model_dump())
-        routes = board.write(out)
+    rules = RULES[settings.rules or info.rules]
+    results = Results(evaluation, rules)
+    results.score_saved()
+    with claim(settings.out):
+        _reserve(settings.out, rules, info.identity or folder / INFO_FILE)
+        routes = results.write(settings.out)
     _warn_if_unfinished(routes["driven"].sum(), len(routes))
     return routes
 
 
-def _from_infractions(path: Path, out: Path, name: str | None) -> pd.DataFrame:
-    rules, stored = load_rules(name or "1.0"), read_results(path)
-    records = [record.scored(rules) for record in stored.checkpoint.records]
-    routes = route_table(_row(record, rules) for record in records)
+def _from_infractions(path: Path, settings: RescoreSettings) -> pd.DataFrame:
+    rules, stored, out = RULES[settings.rules or "1.0"], read_results(path), settings.out
+    records = stored.checkpoint.records
+    entries = [
+        Entry(record.scored(rules), record.model_dump(exclude_none=True)) for record in records
+    ]
+    routes = route_table(map(_row, entries))
     # A result file of ours says which simulator it came from, and must go on saying so.
     ours = getattr(stored, "steerlab", None)
     provenance = {k: v for k, v in ours.items() if k != "rules"} if isinstance(ours, dict) else {}
     if "simulator" in provenance:
         routes["simulator"] = str(provenance["simulator"])
     with claim(out):
-        _reserve(out, rules, stored.model_dump())
+        _reserve(out, rules, path)
         write_results(
             out / RESULTS_FILE,
-            records,
+            entries,
             rules,
             planned=stored.planned,
             finished=stored.finished,
             sensors=stored.sensors,
-            provenance=provenance,
+            provenance=provenance | stamp(),
         )
         write_csv(routes, out / ROUTES_FILE)
-    _compare(stored.checkpoint.records, rules)
+    _compare(records, rules)
     _qualify(stored, routes["driven"].sum())
     return routes
 
 
-def _row(record: RouteRecord, rules: Rules) -> dict[str, object]:
-    driven = record.status not in (Status.STARTED, Status.SIMULATOR_CRASHED)
-    route, repeat = str(record.route_id), None
+def _row(entry: Entry) -> dict[str, object]:
+    score, keys = entry
+    driven = score.status not in (Status.STARTED, Status.SIMULATOR_CRASHED)
+    route, repeat = str(keys["route_id"]), None
     if repeated := re.fullmatch(r"(.+)_rep([0-9]{1,6})", route):
         route, repeat = repeated[1], int(repeated[2])
     return {
-        "town": getattr(record, "town_name", None),
+        "town": keys.get("town_name"),
         "route": route,
         "repeat": repeat,
-        "weather": getattr(record, "weather_id", None),
-        "status": record.status,
-        "rules": rules.name,
+        "weather": keys.get("weather_id"),
+        "status": score.status,
+        "rules": score.rules.name,
         "driven": driven,
-        **(record.columns() if driven else {}),
+        **(measure(score) if driven else {}),
     }
 
 
-def _reserve(out: Path, rules: Rules, source: object) -> None:
+def _reserve(out: Path, rules: Rules, source: str | Path) -> None:
     """Only the same rescoring may write over scores that are already there."""
-    settings = json.dumps(
-        {"format_version": FORMAT_VERSION, "rules": rules.name, "source_hash": digest(source)}
-    )
-    path = out / _SETTINGS_FILE
-    if path.is_file() and path.read_text("utf-8") == settings:
-        return
-    if any((out / name).exists() for name in (INFO_FILE, RESULTS_FILE, ROUTES_FILE, EXPERT_FILE)):
+    path, same = out / _SETTINGS_FILE, identity(source, rules.name)
+    taken = any((out / n).exists() for n in (INFO_FILE, RESULTS_FILE, ROUTES_FILE, EXPERT_FILE))
+    if taken and not (path.is_file() and same.encode() in path.read_bytes()):
         raise UserError(f"{out} already holds other scores. Choose another --out.")
-    write_text(path, settings)
+    about = {"format_version": FORMAT_VERSION, **stamp(), "rules": rules.name, "identity": same}
+    write_text(path, json.dumps(about))
 
 
 def _compare(records: list[RouteRecord], rules: Rules) -> None:
@@ -119,15 +122,15 @@ def _compare(records: list[RouteRecord], rules: Rules) -> None:
     )
     if matches[best] > agreeing:
         log.info("--rules %s gives it on %d.", best, matches[best])
-    listed = {kind for record in records for kind in record.infractions if record.count(kind)}
+    listed = {kind for record in records for kind, some in record.infractions.items() if some}
     if unknown := sorted(listed - set(Kind)):
         log.warning("Not Leaderboard infractions, so not scored: %s.", ", ".join(unknown))
 
 
 def _agrees(record: RouteRecord, rules: Rules) -> bool:
-    stored, score = record.scores.score_composed, record.scored(rules).scores.score_composed
+    stored, score = record.scores.score_composed, record.scored(rules).driving_score
     # Messages round the off-lane share to two decimals.
-    return stored is not None and score is not None and math.isclose(stored, score, abs_tol=0.01)
+    return stored is not None and math.isclose(stored, score, abs_tol=0.01)
 
 
 def _qualify(stored: ResultFile, driven: int) -> None:

@@ -1,5 +1,7 @@
 """Route files: the CARLA Leaderboard's XML, 1.0 and 2.x, and NoCrash's start and goal pairs."""
 
+import hashlib
+import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,11 +15,11 @@ from defusedxml import DefusedXmlException, ElementTree
 from scenarios.geometry import wrap
 from scenarios.roads.path import LANE_CHANGE_M, LanePath
 from scenarios.roads.planner import Keypoint, NoRoute, path_through
-from scenarios.routes import Route
+from scenarios.routes import Route, Weathers
 from scenarios.towns import Town, town_key
 from scenarios.weather import PARAMETERS, Weather
 from steerlab_common.errors import UserError
-from steerlab_common.files import digest, read_bytes, write_text
+from steerlab_common.files import read_bytes, write_text
 
 LIMIT_MB = 20
 LIMIT_ROUTES = 10_000
@@ -144,7 +146,7 @@ def _number(element: Element, key: str, source: str, low: float, high: float) ->
     return value
 
 
-def _weathers(route: Element, source: str) -> tuple[tuple[float, Weather], ...]:
+def _weathers(route: Element, source: str) -> Weathers:
     source += ", weather"
     given = [(0.0, _WEATHER_1, element) for element in route.findall("{*}weather")[:1]] or [
         (_number(element, "route_percentage", source, 0, 100), _WEATHER_2, element)
@@ -157,7 +159,9 @@ def _weathers(route: Element, source: str) -> tuple[tuple[float, Weather], ...]:
     if not steps:
         return ()
     # Routes in the same weather share its name, so that their scores are grouped.
-    first, code = steps[0][1], digest([(at, weather.model_dump()) for at, weather in steps])[:6]
+    # The name is a label in tables, so unlike an identity it must outlast a release.
+    values_text = json.dumps([[(at, each.model_dump()) for at, each in steps]], sort_keys=True)
+    first, code = steps[0][1], hashlib.sha256(values_text.encode()).hexdigest()[:6]
     name = f"sun{first.sun_altitude_angle:.0f}_cloud{first.cloudiness:.0f}_{code}"
     return tuple((at, weather.model_copy(update={"name": name})) for at, weather in steps)
 

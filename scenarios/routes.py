@@ -28,13 +28,16 @@ _ASIDE_M = 4.5
 _RUN_UP_M = 20.0
 _EARLY_M = (30.0, 60.0)
 
+Weathers = tuple[tuple[float, Weather], ...]
+"""Each weather with the percentage of a route at which it holds."""
+
 
 @dataclass(frozen=True)
 class Route:
     name: str
     town: str
     path: LanePath
-    weathers: tuple[tuple[float, Weather], ...] = ()  # a route file's own, by route percentage
+    weathers: Weathers = ()  # a route file's own
     hazards: int = 0  # scripted in a route file, and not played
 
 
@@ -54,7 +57,7 @@ def generate_routes(
     in turn. Asking for more leaves the first ones as they were.
     """
     bends = _bends(town.roads, length_m)
-    np.random.default_rng(seed).shuffle(bends)  # type: ignore[arg-type]
+    np.random.default_rng(seed).shuffle(bends)
     routes = []
     for number in range(count):
         rng, side = np.random.default_rng([seed, number]), (-1, 1)[(seed + number) % 2]

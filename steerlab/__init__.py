@@ -19,7 +19,7 @@ _MODULES = {
     "samples": "training.fit",
     "export": "training.export",
     "evaluate": "evaluate.run",
-    "rescore": "evaluate.rescore",
+    "rescore": "evaluate.rescoring",
     "study": "study.run:run_study",
     "preflight": "collect.preflight",
     "serve": "simulator.serve.server",
@@ -28,7 +28,7 @@ _MODULES = {
 }
 __all__ = ["UserError", "__version__", *_MODULES]
 
-gymnasium.register("steerlab/Drive-v0", "evaluate.environment:DriveEnv")
+gymnasium.register("steerlab/Drive-v0", "evaluate.driving.environment:DriveEnv")
 
 
 def __getattr__(name: str) -> Any:

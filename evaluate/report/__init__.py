@@ -1,1 +1,1 @@
-"""What shows a person how a drive went: the page, and the clips that it links to."""
+"""What shows a person how the drives went: the terminal, the page, and its clips."""

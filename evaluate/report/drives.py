@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from evaluate.folder import Evaluation
+from evaluate.leaderboard.writing import message
 from evaluate.report.plots import Chart, View, chart, map_path
-from evaluate.rules import Kind
-from evaluate.trace import Trace
-from evaluate.verdict import Verdict
+from evaluate.scoring.rules import Kind
+from evaluate.scoring.score import ScoredDrive
 from scenarios.roads.path import LanePath
 from scenarios.vehicle import WIDTH_M
 from steerlab_common.pages import data_uri
@@ -20,7 +20,7 @@ from steerlab_common.pages import data_uri
 DRIVES_SHOWN = 1000
 EVENTS_PICTURED = 150
 
-_TITLES = {
+_TITLES: dict[str, str] = {
     Kind.PEDESTRIAN: "Hit a pedestrian",
     Kind.VEHICLE: "Hit a vehicle",
     Kind.LAYOUT: "Hit the scenery",
@@ -84,34 +84,32 @@ def plain_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _detail(evaluation: Evaluation, row: dict[str, Any], pictures: int) -> Detail | None:
-    trace = evaluation.trace(row["drive"])
+    drive = evaluation.scored(row["drive"])
+    trace, plan = drive.trace, drive.progress.path
     if not len(trace):
         return None
-    verdict = evaluation.verdict(row["drive"])
-    trace = trace.first(len(verdict.travelled_m))
-    roads, xyz = evaluation.town(row["town"]).roads, trace.xyz
-    plan = LanePath(roads, trace.plans[-1])
-    video = evaluation.video(row["drive"])
+    roads, xyz, video = plan.roads, trace.xyz, evaluation.video_path(row["drive"])
     return Detail(
         view=View.around(xyz, square=True),
         start=(xyz[0, 0], xyz[0, 1]),
         planned=map_path(plan.points),
         given_up=map_path(LanePath(roads, trace.plans[0]).points) if trace.replanned_at else None,
         driven=map_path(xyz),
-        offset=chart(verdict.travelled_m, [verdict.offset_m], least_limit=1.0),
+        offset=chart(trace.travelled_m, [drive.lanes.offset_m], least_limit=1.0),
         lane_margin_m=(float(np.median(plan.width_m)) - WIDTH_M) / 2,
-        steering=chart(verdict.travelled_m, [trace["expert_steer"], trace["steer"]], 0.5),
-        events=list(_events(trace, verdict, row["error"], pictures)),
-        video=video.relative_to(evaluation.folder).as_posix() if video else None,
+        steering=chart(trace.travelled_m, [trace["expert_steer"], trace["steer"]], 0.5),
+        events=list(_events(drive, pictures)),
+        video=video.relative_to(evaluation.folder).as_posix() if video.exists() else None,
     )
 
 
-def _events(trace: Trace, verdict: Verdict, error: str | None, pictures: int) -> Iterator[Event]:
-    found = [(_TITLES[kind], message, tick) for kind, tick, message in verdict.infractions]
-    if error:
-        found.append(("The agent failed", error, len(trace) - 1))
-    for number, (title, message, tick) in enumerate(found):
+def _events(drive: ScoredDrive, pictures: int) -> Iterator[Event]:
+    trace = drive.trace
+    found = [(_TITLES[each.kind], message(each), each.tick) for each in drive.score.infractions]
+    if drive.error:
+        found.append(("The agent failed", drive.error, len(trace) - 1))
+    for number, (title, text, tick) in enumerate(found):
         frames = trace.frames_before(tick) if number < pictures else []
         pictured = [(to_go_s, data_uri(jpeg)) for to_go_s, jpeg in frames]
         x_m, y_m = trace["x_m"][tick], trace["y_m"][tick]
-        yield Event(title, message, x_m, y_m, verdict.travelled_m[tick], pictured)
+        yield Event(title, text, x_m, y_m, trace.travelled_m[tick], pictured)

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
-from evaluate.notes import notes_on
 from evaluate.report.drives import EVENTS_PICTURED, plain_rows, worst_drives
 from evaluate.report.plots import CHART_HEIGHT, CHART_WIDTH, View, road_paths
-from evaluate.rules import Status
-from evaluate.totals import totals
+from evaluate.scoring.metrics import METRICS
+from evaluate.scoring.rules import Status
+from evaluate.scoring.totals import totals
 from steerlab_common.pages import write_page
 
-_COUNTED = ["collisions", "red_lights", "stop_signs", "left_turns", "right_turns", "wrong_turns"]
 _MAP_KINDS = {
     "plan": "a street plan",
     "sketch": "a sketch, not CARLA's map",
@@ -27,16 +25,17 @@ def write_report(folder: Path) -> Path:
     """Write the page of an evaluation, finished or not, from its saved files alone."""
     evaluation = load_evaluation(folder)
     info, routes = evaluation.info, evaluation.routes
-    columns = [(info.driver, _summary(routes))]
+    columns = [(info.driver, plain_rows(totals(routes))[0])]
     if evaluation.expert is not None:
-        columns.append(("expert", _summary(evaluation.expert)))
+        columns.append(("expert", plain_rows(totals(evaluation.expert))[0]))
     roads = {town.name: evaluation.town(town.name).roads for town in info.towns}
     path = evaluation.folder / REPORT_FILE
     write_page(
         path,
         "evaluate.report",
         "report.html",
-        info=info.model_copy(update={"notes": notes_on(evaluation)}),
+        info=info,
+        metrics=METRICS,
         map_kinds=_MAP_KINDS,
         unfinished=list(_unfinished(evaluation)),
         columns=columns,
@@ -49,17 +48,6 @@ def write_report(folder: Path) -> Path:
         chart_height=CHART_HEIGHT,
     )
     return path
-
-
-def _summary(routes: pd.DataFrame) -> dict[str, Any]:
-    done = routes[routes["driven"]]
-    figures = {
-        **{name: done[name].astype(float).sum(min_count=1) for name in _COUNTED},
-        "max_offset_m": done["max_offset_m"].max(),
-        "steer_change": done["steer_change"].mean(),
-        "distinct_road_pct": done["distinct_road_pct"].mean(),
-    }
-    return plain_rows(totals(routes).assign(**figures))[0]
 
 
 def _groupings(routes: pd.DataFrame) -> list[list[str]]:

@@ -19,7 +19,6 @@ from simulator.world import TICK_HZ
 from steerlab_common.cli import quiet_stderr
 from steerlab_common.files import atomic
 
-SUFFIX = ".webm"
 FRAMES_PER_S = 10
 """Clips play in real time. Encoding costs more than driving, so most ticks are skipped."""
 

@@ -16,5 +16,10 @@ def block(tmp_path_factory):
 def quick(block, tmp_path, monkeypatch):
     """Evaluates on two short routes, in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    usual = {"agent": "expert", "route_count": 2, "route_length_m": 30, "report": False}
-    return lambda towns=(block,), **options: evaluate(towns, **usual | options, workers=1)
+
+    def run(towns=(block,), **options):
+        generated = {} if "routes" in options else {"route_count": 2, "route_length": 30}
+        usual = {"agent": "expert", "report": False, "workers": 1}
+        return evaluate(towns, **usual | generated | options)
+
+    return run

@@ -7,9 +7,10 @@ import pytest
 from agents.drivers import expert, straight
 from agents.expert import expert_steer
 from agents.navigator import Navigator
-from evaluate.drive import record_drive
-from evaluate.rules import RULES, Kind, Status
-from evaluate.verdict import judge
+from evaluate.driving.drive import record_drive
+from evaluate.scoring.metrics import measure
+from evaluate.scoring.rules import RULES, Kind, Status
+from evaluate.scoring.score import score_drive
 from scenarios.roads.lanes import Light
 from scenarios.routes import generate_routes
 from scenarios.vehicle import steer_for
@@ -44,10 +45,10 @@ def drive(driver, start, goal, plan=CROSSING, *, look="bare", world=EmbeddedWorl
     path = route(start, goal, plan=plan)
     scene = Scene(town(plan, look), load_weather("ClearNoon"), path.pose(0), **options)
     trace = record_drive(world(), scene, Navigator(path, any_exit), lambda: driver, rules)
-    verdict = judge(trace, path.roads, rules)
+    scored = score_drive(trace, path.roads, rules)
     # The live drive stopped in the very tick in which the judge ends it.
-    assert len(verdict.offset_m) == len(trace)
-    return verdict
+    assert len(scored.lanes.offset_m) == len(trace)
+    return scored
 
 
 def aiming(*targets):
@@ -80,37 +81,37 @@ def bound_for(goal, plan=CROSSING):
 @pytest.mark.parametrize("plan", [CROSSING, STOP_SIGN], ids=["lights", "stop sign"])
 @pytest.mark.parametrize("rules", ["1.0", "2.1"])
 def test_the_expert_earns_nothing(plan, rules):
-    verdict = drive(expert, (120, 2), LEFT, plan, cycle_lights=True, rules=rules)
-    assert earned(verdict) == {}
+    scored = drive(expert, (120, 2), LEFT, plan, cycle_lights=True, rules=rules)
+    assert earned(scored) == {}
     names = ("lane_score", "left_turns", "right_turns", "junctions_met", "exits_taken")
-    assert [verdict.columns[name] for name in names] == [100, 1, 0, 1, 1]
+    assert [measure(scored)[name] for name in names] == [100, 1, 0, 1, 1]
 
 
 def test_cutting_a_corner_over_the_sidewalk():
-    verdict = drive(aiming((184, 2), (198, 17)), (150, 2), RIGHT, UNMARKED)
-    assert earned(verdict) == {Kind.OUTSIDE_LANES: 1}
-    assert verdict.record.completed
-    assert verdict.columns["exits_taken"] == 1
+    scored = drive(aiming((184, 2), (198, 17)), (150, 2), RIGHT, UNMARKED)
+    assert earned(scored) == {Kind.OUTSIDE_LANES: 1}
+    assert scored.score.completed
+    assert measure(scored)["exits_taken"] == 1
 
 
 def test_cutting_a_corner_within_the_junction_costs_only_lane_score():
-    verdict = drive(aiming((194, 2), (202, -8)), (150, 2), LEFT, UNMARKED)
-    assert earned(verdict) == {}
-    assert verdict.columns["driving_score"] == 100 > verdict.columns["lane_score"] > 80
+    scored = drive(aiming((194, 2), (202, -8)), (150, 2), LEFT, UNMARKED)
+    assert earned(scored) == {}
+    assert measure(scored)["driving_score"] == 100 > measure(scored)["lane_score"] > 80
 
 
 def test_driving_in_the_oncoming_lane():
-    verdict = drive(aiming((40, 2), (50, -2), (80, -2), (90, 2)), (20, 2), (120, 2))
-    assert earned(verdict) == {Kind.OUTSIDE_LANES: 1}
-    assert verdict.columns["driving_score"] == pytest.approx(60, abs=2)
-    assert verdict.columns["lane_invasions"] == 1
+    scored = drive(aiming((40, 2), (50, -2), (80, -2), (90, 2)), (20, 2), (120, 2))
+    assert earned(scored) == {Kind.OUTSIDE_LANES: 1}
+    assert measure(scored)["driving_score"] == pytest.approx(60, abs=2)
+    assert measure(scored)["lane_invasions"] == 1
 
 
 def test_mounting_the_sidewalk():
-    verdict = drive(aiming((40, 2), (50, 6), (80, 6), (90, 2)), (20, 2), (120, 2))
-    assert earned(verdict) == {Kind.OUTSIDE_LANES: 1}
-    assert verdict.columns["outside_lanes_m"] == pytest.approx(33, abs=2)
-    assert verdict.columns["success"]
+    scored = drive(aiming((40, 2), (50, 6), (80, 6), (90, 2)), (20, 2), (120, 2))
+    assert earned(scored) == {Kind.OUTSIDE_LANES: 1}
+    assert measure(scored)["outside_lanes_m"] == pytest.approx(33, abs=2)
+    assert measure(scored)["success"]
 
 
 @pytest.mark.parametrize(("prop", "kind"), [("pole", Kind.LAYOUT), ("car", Kind.VEHICLE)])
@@ -118,64 +119,64 @@ def test_hitting_something_by_the_road(prop, kind):
     props = stage_for(town(look="sparse")).scenery.of_kind(prop)
     x, y = next(p.pose[:2] for p in props if 40 < p.pose.x_m < 180 and 0 < p.pose.y_m < 20)
     driver = aiming((x - 8, 2), (x, y))
-    verdict = drive(driver, (x - 30, 2), (295, 2), look="sparse", rules="2.0")
-    found = earned(verdict)
+    scored = drive(driver, (x - 30, 2), (295, 2), look="sparse", rules="2.0")
+    found = earned(scored)
     # Whether its centre leaves the road before its nose hits depends on where the thing stands.
-    assert found.pop(Kind.OUTSIDE_LANES, 0) == (verdict.columns["max_offset_m"] > 2.5)
+    assert found.pop(Kind.OUTSIDE_LANES, 0) == (measure(scored)["max_offset_m"] > 2.5)
     assert found == {kind: 1, Kind.BLOCKED: 1}
-    assert not verdict.columns["success"]
-    assert verdict.columns["duration_s"] < 30
+    assert not measure(scored)["success"]
+    assert measure(scored)["duration_s"] < 30
 
 
 def test_running_a_red_light():
-    verdict = drive(expert, (150, 2), STRAIGHT_ON, world=AlwaysRed, cycle_lights=True)
-    assert earned(verdict) == {Kind.RED_LIGHT: 1}
-    assert verdict.columns["driving_score"] == pytest.approx(70)
+    scored = drive(expert, (150, 2), STRAIGHT_ON, world=AlwaysRed, cycle_lights=True)
+    assert earned(scored) == {Kind.RED_LIGHT: 1}
+    assert measure(scored)["driving_score"] == pytest.approx(70)
 
 
 @pytest.mark.parametrize(("rules", "score"), [("1.0", 80), ("2.1", 80), ("longest6", 100)])
 def test_running_a_stop_sign(rules, score):
-    verdict = drive(expert, (150, 2), STRAIGHT_ON, STOP_SIGN, world=NoBrakes, rules=rules)
-    assert earned(verdict) == {Kind.STOP_SIGN: 1}
-    assert verdict.columns["driving_score"] == pytest.approx(score)
+    scored = drive(expert, (150, 2), STRAIGHT_ON, STOP_SIGN, world=NoBrakes, rules=rules)
+    assert earned(scored) == {Kind.STOP_SIGN: 1}
+    assert measure(scored)["driving_score"] == pytest.approx(score)
 
 
 def test_stalling():
-    verdict = drive(expert, (10, 2), (290, 2), world=Stalling)
-    assert earned(verdict) == {Kind.BLOCKED: 1}
-    assert verdict.columns["driving_score"] == pytest.approx(10, abs=0.5)
-    assert verdict.columns["duration_s"] == pytest.approx(190.3, abs=0.5)
+    scored = drive(expert, (10, 2), (290, 2), world=Stalling)
+    assert earned(scored) == {Kind.BLOCKED: 1}
+    assert measure(scored)["driving_score"] == pytest.approx(10, abs=0.5)
+    assert measure(scored)["duration_s"] == pytest.approx(190.3, abs=0.5)
 
 
 def test_circling():
     # At full lock the circle fits on the two lanes, and passes no new point of the route.
-    verdict = drive(lambda _: -1.0, (50, 2), (100, 2))
-    assert earned(verdict) == {Kind.TIMEOUT: 1}
-    assert verdict.columns["completion_pct"] < 8
+    scored = drive(lambda _: -1.0, (50, 2), (100, 2))
+    assert earned(scored) == {Kind.TIMEOUT: 1}
+    assert measure(scored)["completion_pct"] < 8
 
 
 def test_another_exit_is_a_deviation_on_a_planned_route():
-    verdict = drive(straight, (150, 2), RIGHT)
-    assert (earned(verdict), verdict.record.status) == ({Kind.DEVIATION: 1}, Status.DEVIATED)
+    scored = drive(straight, (150, 2), RIGHT)
+    assert (earned(scored), scored.score.status) == ({Kind.DEVIATION: 1}, Status.DEVIATED)
     names = ("wrong_turns", "junctions_met", "exits_taken", "right_turns")
-    assert [verdict.columns[name] for name in names] == [1, 1, 0, 0]
+    assert [measure(scored)[name] for name in names] == [1, 1, 0, 0]
 
 
 @pytest.mark.parametrize(
     ("goal", "left_turns", "wrong_turns"), [((202, -78), 1, 1), ((298, 2), 0, 1), (RIGHT, 0, 0)]
 )
 def test_any_exit_is_accepted_and_counted(goal, left_turns, wrong_turns):
-    verdict = drive(bound_for(goal), (150, 2), (198, 50), any_exit=True)
-    assert earned(verdict) == {}
+    scored = drive(bound_for(goal), (150, 2), (198, 50), any_exit=True)
+    assert earned(scored) == {}
     names = ("lane_score", "left_turns", "wrong_turns", "exits_taken", "dead_end")
     expected = [100, left_turns, wrong_turns, 1 - wrong_turns, False]
-    assert [verdict.columns[name] for name in names] == expected
+    assert [measure(scored)[name] for name in names] == expected
 
 
 def test_a_dead_end_is_not_the_drivers_fault():
-    verdict = drive(bound_for((202, -80)), (150, 2), (298, 2), any_exit=True)
-    assert (verdict.columns["driving_score"], verdict.columns["dead_end"]) == (100, True)
-    assert verdict.columns["driven_m"] < 135 < verdict.columns["route_length_m"]
+    scored = drive(bound_for((202, -80)), (150, 2), (298, 2), any_exit=True)
+    assert (measure(scored)["driving_score"], measure(scored)["dead_end"]) == (100, True)
+    assert measure(scored)["driven_m"] < 135 < measure(scored)["route_length_m"]
 
 
 def test_laps_of_one_block_are_little_distinct_road():
@@ -183,6 +184,6 @@ def test_laps_of_one_block_are_little_distinct_road():
     (lap,) = generate_routes(block, 1, length_m=400)
     scene = Scene(block, load_weather("ClearNoon"), lap.path.pose(0))
     trace = record_drive(EmbeddedWorld(), scene, Navigator(lap.path), lambda: expert, RULES["1.0"])
-    columns = judge(trace, block.roads, RULES["1.0"]).columns
+    columns = measure(score_drive(trace, block.roads, RULES["1.0"]))
     assert columns["driving_score"] == 100
     assert columns["distinct_road_pct"] == pytest.approx(46, abs=4)

@@ -57,7 +57,7 @@ def test_kills_at_random_moments_end_in_the_scores_of_an_unbroken_run(quick, blo
                 stored = json.loads((folder / "results.json").read_text())
                 assert (stored["entry_status"], stored["values"]) == ("Started", [])
 
-    resumed, whole = (quick(route_count=30, route_length_m=100, out=to) for to in (out, None))
+    resumed, whole = (quick(route_count=30, route_length=100, out=to) for to in (out, None))
     assert resumed.finished
     assert (out / "routes.csv").read_text() == (whole.folder / "routes.csv").read_text()
     assert kept.items() <= traces(out).items()

@@ -90,5 +90,5 @@ def test_only_the_drivers_drives_are_filmed_and_shown(quick, tmp_path, monkeypat
     monkeypatch.setattr("agents.viewer.Viewer.show", lambda _, *frame: shown.append(frame))
     evaluation = quick(model=write_model(tmp_path / "m", gain=0.01), relied_on=True, show=True)
     drive = evaluation.routes["drive"][0]
-    assert list((evaluation.folder / "videos").iterdir()) == [evaluation.video(drive)]
+    assert list((evaluation.folder / "videos").iterdir()) == [evaluation.video_path(drive)]
     assert [steer for _, steer, _ in shown] == list(evaluation.trace(drive)["steer"])

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evaluate.leaderboard import RouteRecord
-from evaluate.rules import RULES, Kind
-from evaluate.table import route_table
-from evaluate.totals import totals
-from evaluate.trace import Contact, LightChange, read_trace, write_trace
-from evaluate.verdict import judge
+from evaluate.driving.trace import Contact, LightChange, read_trace, write_trace
+from evaluate.leaderboard.reading import read_results
+from evaluate.leaderboard.writing import Entry, write_results
+from evaluate.scoring.metrics import measure
+from evaluate.scoring.rules import RULES, Infraction, Kind
+from evaluate.scoring.score import score_drive
+from evaluate.scoring.totals import route_table, totals
 from scenarios.roads.lanes import Light
 from tests.evaluate.traces import route, through, trace_of
 
@@ -37,20 +38,25 @@ def traces(draw):
 
 @seeded
 @given(traces(), rule_sets)
-def test_figures_keep_to_their_ranges_and_agree_with_each_other(drive, rules):
-    verdict = judge(*drive, rules)
-    row = route_table([verdict.columns | {"driven": True}]).iloc[0]
+def test_figures_keep_to_their_ranges_and_agree_with_each_other(tmp_path_factory, drive, rules):
+    scored = score_drive(*drive, rules)
+    row = route_table([measure(scored) | {"driven": True}]).iloc[0]
     assert 0 <= row["penalty"] <= 1
     assert 0 <= row["driving_score"] <= row["completion_pct"] <= 100
     assert row["driving_score"] == pytest.approx(row["completion_pct"] * row["penalty"], abs=1e-4)
     assert pd.isna(row["in_lane_pct"]) or 0 <= row["lane_score"] <= row["in_lane_pct"] <= 100
     assert row["exits_taken"] + row["wrong_turns"] <= row["junctions_met"] <= 1
     assert row["collisions"] <= len(drive[0].contacts)
-    assert row["infractions"] == len(verdict.infractions)
-    assert all(0 <= infraction.tick < len(verdict.offset_m) for infraction in verdict.infractions)
+    assert row["infractions"] == len(scored.score.infractions)
+    assert all(
+        0 <= infraction.tick < len(scored.lanes.offset_m) for infraction in scored.score.infractions
+    )
     # The result file alone gives the score that the trace gave.
-    stored = RouteRecord.model_validate_json(verdict.record.model_dump_json())
-    assert stored.scored(rules).scores == verdict.record.scores
+    path = tmp_path_factory.getbasetemp() / "any.json"
+    rest = {"planned": 1, "finished": True, "sensors": [], "provenance": {}}
+    write_results(path, [Entry(scored.score, {"route_id": 0})], rules, **rest)
+    (stored,) = read_results(path).checkpoint.records
+    assert stored.scored(rules).driving_score == pytest.approx(scored.score.driving_score)
 
 
 @seeded
@@ -58,7 +64,7 @@ def test_figures_keep_to_their_ranges_and_agree_with_each_other(drive, rules):
 def test_driving_on_never_lowers_completion_or_undoes_a_collision(drive, rules, share):
     trace, roads = drive
     early, late = (
-        judge(t, roads, rules).columns for t in (trace.first(int(share * len(trace))), trace)
+        measure(score_drive(t, roads, rules)) for t in (trace.first(int(share * len(trace))), trace)
     )
     assert all(early[name] <= late[name] for name in ("completion_pct", "collisions", "red_lights"))
 
@@ -69,17 +75,17 @@ def test_a_saved_trace_is_judged_the_same(tmp_path_factory, drive):
     trace, roads = drive
     path = tmp_path_factory.getbasetemp() / "any.parquet"
     write_trace(path, trace)
-    before, after = (judge(each, roads, RULES["2.0"]) for each in (trace, read_trace(path)))
-    assert (before.record, before.infractions) == (after.record, after.infractions)
-    np.testing.assert_array_equal(before.offset_m, after.offset_m)
+    before, after = (score_drive(each, roads, RULES["2.0"]) for each in (trace, read_trace(path)))
+    assert before.score == after.score
+    np.testing.assert_array_equal(before.lanes.offset_m, after.lanes.offset_m)
 
 
 @seeded
-@given(st.lists(st.tuples(st.sampled_from(Kind), st.floats(0, 200)), max_size=12), rule_sets)
+@given(st.lists(st.tuples(st.sampled_from(Kind), st.floats(0, 1)), max_size=12), rule_sets)
 def test_one_more_infraction_never_helps(events, rules):
-    infractions, penalty = {}, 1.0
-    for kind, percent in events:
-        infractions.setdefault(kind, []).append(f"about ({percent:.2f}% of it)")
+    infractions, penalty = [], 1.0
+    for kind, share in events:
+        infractions.append(Infraction(kind, share=share))
         penalty, before = rules.penalty(infractions), penalty
         assert 0 <= penalty <= before + 1e-12
 
@@ -103,19 +109,15 @@ def test_the_interval_is_students_over_routes_and_repeating_a_drive_does_not_nar
 
 def test_rates_pool_the_kilometres_and_drives_not_done_count_for_nothing():
     done = {"town": "T", "driven": True, "driving_score": 50}
-    rows = [done | {"driven_m": 100, "collisions": 1}, done | {"driven_m": 1900, "collisions": 0}]
+    rows = [done | {"driven_m": m, "lane_invasions": n} for m, n in ((100, 1), (1900, 0))]
     total = totals(route_table([*rows, {"town": "T", "driven": False}])).iloc[0]
-    assert list(total[["collisions_per_km", "driving_score", "drives", "planned"]]) == [
-        0.5,
-        50,
-        2,
-        3,
-    ]
-    assert total[["in_lane_pct", "lane_invasions_per_km"]].isna().all()
+    names = ["lane_invasions_per_km", "driving_score", "drives", "planned"]
+    assert list(total[names]) == [0.5, 50, 2, 3]
+    assert total[["in_lane_pct", "m_per_infraction"]].isna().all()
 
 
 def test_ten_successes_in_ten_leave_room_for_failure():
     rows = [{"town": "T", "route": str(n), "success": True, "driven": True} for n in range(10)]
     total = totals(route_table(rows)).iloc[0]
-    bounds = total["success_pct_low"], total["success_pct_high"]
-    assert bounds == pytest.approx((72.25, 100), abs=0.01)
+    bounds = total["success_low"], total["success_high"]
+    assert bounds == pytest.approx((0.7225, 1), abs=0.0001)

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evaluate.driving.trace import write_trace
 from evaluate.folder import load_evaluation
 from evaluate.report import drives
 from evaluate.report.page import write_report
 from evaluate.report.plots import CHART_HEIGHT, chart
 from evaluate.report.video import Clip
 from evaluate.run import evaluate
-from evaluate.trace import write_trace
 from scenarios.camera import Camera
 from steerlab_common.cli import log
 from steerlab_common.tables import write_csv

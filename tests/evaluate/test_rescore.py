@@ -3,10 +3,12 @@ import json
 import pandas as pd
 import pytest
 
+from evaluate.leaderboard.reading import RouteRecord
 from evaluate.rescoring import rescore
-from evaluate.rules import RULES, Kind
+from evaluate.scoring.rules import RULES, Kind
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
+from steerlab_common.release import stamp
 from tests.support import run
 
 OFF_LANE = "Agent went outside its route lanes for about 38.0 meters (10.0% of the completed route)"
@@ -56,7 +58,8 @@ def test_a_second_generation_file_is_written_back_as_it_was(shared_data, tmp_pat
     path = shared_data / "leaderboard-results" / "blocked_at_start_2x.json"
     routes = rescore(path, tmp_path, "2.1")
     assert (routes["route"][0], routes["repeat"][0]) == ("RouteScenario_0", 0)
-    assert written(tmp_path) == json.loads(path.read_text()) | {"steerlab": {"rules": "2.1"}}
+    about = {"rules": "2.1", **stamp()}
+    assert written(tmp_path) == json.loads(path.read_text()) | {"steerlab": about}
 
 
 def test_the_command_names_the_rules_that_fit_better(shared_data, tmp_path):
@@ -86,7 +89,9 @@ def test_each_rule_set_prices_the_same_events_its_own_way(rules, penalty):
         Kind.OUTSIDE_LANES: [OFF_LANE],
         Kind.MIN_SPEED: [SLOW, SLOW.replace("50.0", "130.2")],
     }
-    assert RULES[rules].penalty(infractions) == pytest.approx(penalty)
+    assert RouteRecord(**record(**infractions)).scored(RULES[rules]).penalty == pytest.approx(
+        penalty
+    )
 
 
 def test_rates_are_total_count_over_total_km(tmp_path):

@@ -65,8 +65,8 @@ def test_a_usage_error_loads_nothing_heavy(tmp_path):
     flags = "--town", "Town02", "--routes", "a.xml", "--route-count", 3
     done = run("evaluate", *flags, cwd=tmp_path, PYTHONPROFILEIMPORTTIME="1")
     assert done.returncode == 2
-    assert "--routes cannot go with --route-count" in done.stderr
-    assert "numpy" not in done.stderr
+    assert "--route-count has no effect with --routes" in done.stderr
+    assert " numpy\n" not in done.stderr
 
 
 def test_each_town_route_weather_and_repeat_is_a_drive(quick, block):
@@ -95,12 +95,12 @@ def test_saved_routes_can_be_driven_again_from_their_file(quick):
 
 
 def test_a_bad_driver_has_the_expert_beside_it_and_frames_of_its_infractions(quick):
-    evaluation = quick(agent="straight", route_count=1, route_length_m=100, junctions="planned")
+    evaluation = quick(agent="straight", route_count=1, route_length=100, junctions="planned")
     assert evaluation.routes["driving_score"][0] < 50
     assert list(evaluation.expert["driving_score"]) == [100]
     assert any("cannot know which way" in note for note in evaluation.info.notes)
     drive = evaluation.routes["drive"][0]
-    trace, infractions = evaluation.trace(drive), evaluation.verdict(drive).infractions
+    trace, infractions = evaluation.trace(drive), evaluation.scored(drive).score.infractions
     for infraction in infractions:
         seconds, pictures = zip(*trace.frames_before(infraction.tick), strict=True)
         assert np.diff(seconds) == pytest.approx([-0.5] * 5)
@@ -114,7 +114,7 @@ def test_a_bad_driver_has_the_expert_beside_it_and_frames_of_its_infractions(qui
 )
 def test_an_agents_failure_is_a_result_with_its_cause(quick, monkeypatch, fault, cause):
     monkeypatch.setattr(Faulty, "fault", fault, raising=False)
-    evaluation = quick(agent=f"{__name__}:Faulty")
+    evaluation = quick(agent=Faulty)
     assert evaluation.finished
     assert list(evaluation.routes["status"]) == ["Failed - Agent crashed"] * 2
     assert evaluation.routes["error"].str.contains(cause).all()
@@ -124,9 +124,9 @@ def test_an_agents_failure_is_a_result_with_its_cause(quick, monkeypatch, fault,
 
 def test_an_agent_that_fails_before_its_first_frame_scores_0(quick, monkeypatch):
     monkeypatch.setattr(Faulty, "reset", lambda _: [][0])
-    routes = quick(agent=f"{__name__}:Faulty", report=True, video=True).routes
+    routes = quick(agent=Faulty, report=True, video=True).routes
     assert list(routes["lane_score"]) == list(routes["driving_score"]) == [0, 0]
-    assert routes["error"][0].startswith("IndexError in reset")
+    assert routes["error"][0] == "IndexError: list index out of range (in reset)"
     assert routes["in_lane_pct"].isna().all()
 
 
@@ -186,7 +186,7 @@ def test_an_edited_agent_is_not_taken_for_the_old_one(quick, tmp_path, monkeypat
 
 def test_a_folder_can_be_rescored_anywhere_without_its_town(quick, block, tmp_path):
     plan = shutil.copy(block, tmp_path / "Gone.yaml")
-    evaluation = quick([plan], agent="straight", route_count=1, route_length_m=100)
+    evaluation = quick([plan], agent="straight", route_count=1, route_length=100)
     plan.unlink()
     moved = evaluation.folder.rename(tmp_path / "moved")
     rescore(moved, tmp_path / "same")
@@ -207,12 +207,12 @@ def test_damaged_and_newer_files_are_refused_by_name(quick, tmp_path, monkeypatc
         quick()
     trace.unlink()
     with monkeypatch.context() as patch:
-        patch.setattr("evaluate.trace.FORMAT_VERSION", 2)
+        patch.setattr("evaluate.driving.trace.FORMAT_VERSION", 3)
         quick()
-    with pytest.raises(UserError, match=f"{trace.name} has format version 2"):
+    with pytest.raises(UserError, match=f"{trace.name} has format version 3"):
         rescore(folder, tmp_path / "out")
-    (folder / "evaluation.json").write_text('{"format_version": 2}')
-    with pytest.raises(UserError, match=r"evaluation\.json has format version 2"):
+    (folder / "evaluation.json").write_text('{"format_version": 3}')
+    with pytest.raises(UserError, match=r"evaluation\.json has format version 3"):
         quick()
 
 
@@ -245,8 +245,8 @@ def test_a_routes_name_stays_text(quick, name):
         ({"rules": "3.0"}, "Unknown rules"),
         ({"junctions": "all"}, "junctions"),
         ({"repeats": 0}, "repeats"),
-        ({"route_count": 0}, "at least one"),
-        ({"route_count": 10**6}, "the limit is 200,000"),
+        ({"route_count": 0}, "route_count"),
+        ({"route_count": 10**4, "repeats": 21}, "the limit is 200,000"),
         ({"relied_on": True}, "needs a --model"),
     ],
 )

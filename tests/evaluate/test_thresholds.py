@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from evaluate.infractions import outside_lanes_m
-from evaluate.progress import Progress
-from evaluate.rules import RULES, Kind, Status
-from evaluate.trace import Contact, LightChange
-from evaluate.verdict import judge
+from evaluate.driving.trace import Contact, LightChange
+from evaluate.leaderboard.writing import message
+from evaluate.scoring.infractions import outside_lanes
+from evaluate.scoring.metrics import measure
+from evaluate.scoring.progress import Progress
+from evaluate.scoring.rules import RULES, Kind, Status
+from evaluate.scoring.score import score_drive
 from scenarios.roads.lanes import Light
 from tests.evaluate.traces import (
     AVENUE,
@@ -18,10 +20,10 @@ from tests.evaluate.traces import (
     STOP_SIGN,
     earned,
     route,
+    score_of,
     standing,
     through,
     trace_of,
-    verdict_of,
 )
 
 
@@ -31,39 +33,40 @@ def street():
 
 
 def test_a_faultless_drive_scores_100(street):
-    verdict = verdict_of(street, through((10, 2), (111, 2)))
-    assert earned(verdict) == {}
-    scores = ("driving_score", "in_lane_pct", "lane_score", "success", "status")
-    assert [verdict.columns[name] for name in scores] == [100, 100, 100, True, "Completed"]
-    assert math.isnan(verdict.columns["m_per_infraction"])
-    assert verdict_of(street, through((10, 2), (111, 2)), rules="2.0").record.status == "Perfect"
+    scored = score_of(street, through((10, 2), (111, 2)))
+    assert earned(scored) == {}
+    scores = ("driving_score", "in_lane_pct", "lane_score", "success")
+    assert [measure(scored)[name] for name in scores] == [100, 100, 100, True]
+    assert scored.score.status == "Completed"
+    assert math.isnan(measure(scored)["m_per_infraction"])
+    assert score_of(street, through((10, 2), (111, 2)), rules="2.0").score.status == "Perfect"
 
 
 @pytest.mark.parametrize(("end_m", "completion"), [(108.6, 98.5), (109.6, 100)])
 def test_more_than_99_percent_is_the_whole_route(street, end_m, completion):
-    verdict = verdict_of(street, through((10, 2), (end_m, 2)))
-    assert verdict.columns["completion_pct"] == pytest.approx(completion, abs=0.4)
-    assert verdict.record.completed == (completion == 100)
+    scored = score_of(street, through((10, 2), (end_m, 2)))
+    assert measure(scored)["completion_pct"] == pytest.approx(completion, abs=0.4)
+    assert scored.score.completed == (completion == 100)
 
 
 def test_only_rules_2_round_completion():
     path, way = route((10, 2), (107, 2)), through((10, 2), (50, 2))
-    exact, rounded = (verdict_of(path, way, rules=r).record.scores for r in ("1.0", "2.0"))
-    assert exact.score_route != rounded.score_route == round(exact.score_route, 2)
+    exact, rounded = (score_of(path, way, rules=r).score.completion_pct for r in ("1.0", "2.0"))
+    assert exact != rounded == round(exact, 2)
 
 
 @pytest.mark.parametrize(("wide_m", "arrives"), [(9.8, True), (10.2, False)])
 def test_the_goal_must_be_within_10_m(street, wide_m, arrives):
-    verdict = verdict_of(street, through((10, 2), (90, 2), (100, 2 + wide_m), (115, 2 + wide_m)))
-    assert verdict.record.completed == arrives
+    scored = score_of(street, through((10, 2), (90, 2), (100, 2 + wide_m), (115, 2 + wide_m)))
+    assert scored.score.completed == arrives
 
 
 @pytest.mark.parametrize(("wide_m", "deviates"), [(29.8, False), (30.2, True)])
 def test_30_m_from_the_route_is_a_deviation(street, wide_m, deviates):
     way = through((10, 2), (50, 2), (50, 2 + wide_m), (50, 2), (111, 2))
-    verdict = verdict_of(street, way)
-    assert (verdict.record.status == Status.DEVIATED) == deviates
-    assert verdict.columns["completion_pct"] == pytest.approx(40 if deviates else 100, abs=0.6)
+    scored = score_of(street, way)
+    assert (scored.score.status == Status.DEVIATED) == deviates
+    assert measure(scored)["completion_pct"] == pytest.approx(40 if deviates else 100, abs=0.6)
 
 
 @pytest.mark.parametrize(
@@ -71,30 +74,30 @@ def test_30_m_from_the_route_is_a_deviation(street, wide_m, deviates):
 )
 def test_30_percent_of_the_route_from_15_m_away_is_a_deviation(street, wide_m, along_m, deviates):
     y, x = 2 + wide_m, 20 + along_m
-    verdict = verdict_of(street, through((10, 2), (20, 2), (20, y), (x, y), (x, 2), (111, 2)))
-    assert (Kind.DEVIATION in earned(verdict)) == deviates
+    scored = score_of(street, through((10, 2), (20, 2), (20, y), (x, y), (x, 2), (111, 2)))
+    assert (Kind.DEVIATION in earned(scored)) == deviates
 
 
 @pytest.mark.parametrize(("seconds", "blocked"), [(179.5, False), (180.5, True)])
 def test_standing_for_180_s_is_being_blocked(street, seconds, blocked):
     way = through((10, 2), (50, 2)), standing((50, 2), seconds), through((50, 2), (111, 2))
-    verdict = verdict_of(street, *way, rules="2.0")
-    assert earned(verdict) == ({Kind.BLOCKED: 1} if blocked else {})
-    assert verdict.columns["penalty"] == 1
+    scored = score_of(street, *way, rules="2.0")
+    assert earned(scored) == ({Kind.BLOCKED: 1} if blocked else {})
+    assert measure(scored)["penalty"] == 1
 
 
 @pytest.mark.parametrize(("speed_mps", "status"), [(0.09, Status.BLOCKED), (0.11, "Perfect")])
 def test_under_a_tenth_of_a_metre_a_second_is_standing(street, speed_mps, status):
     creep = through((10, 2), (32, 2), step_m=speed_mps / 30)
-    verdict = verdict_of(street, creep, through((32, 2), (111, 2)), rules="2.0")
-    assert verdict.record.status == status
+    scored = score_of(street, creep, through((32, 2), (111, 2)), rules="2.0")
+    assert scored.score.status == status
 
 
 @pytest.mark.parametrize(("late_s", "times_out"), [(-1.2, False), (0.5, True)])
 def test_rules_1_allow_08_s_a_metre_and_5_s(street, late_s, times_out):
     wait = standing((10, 2), 0.8 * street.length_m + 5 - 33.1 + late_s)
-    verdict = verdict_of(street, wait, through((10, 2), (111, 2)))
-    assert earned(verdict) == ({Kind.TIMEOUT: 1} if times_out else {})
+    scored = score_of(street, wait, through((10, 2), (111, 2)))
+    assert earned(scored) == ({Kind.TIMEOUT: 1} if times_out else {})
 
 
 @pytest.mark.parametrize(("seconds", "times_out"), [(345, False), (350, True)])
@@ -102,24 +105,24 @@ def test_rules_2_allow_300_s_and_what_was_earned(street, seconds, times_out):
     # 40 m earn 48 s. The car then shuffles, so as not to be blocked.
     shuffle = np.tile([(49.9, 2), (49.8, 2)], (round(15 * (seconds - 13.3)), 1))
     way = through((10, 2), (50, 2)), shuffle, through((50, 2), (111, 2))
-    assert (Kind.TIMEOUT in earned(verdict_of(street, *way, rules="2.0"))) == times_out
+    assert (Kind.TIMEOUT in earned(score_of(street, *way, rules="2.0"))) == times_out
 
 
 @pytest.mark.parametrize(("rules", "status"), [("1.0", Status.TIMED_OUT), ("2.0", Status.BLOCKED)])
 def test_a_pinned_car_ends_early_as_it_would_have_by_waiting(street, rules, status):
     way = through((10, 2), (50, 2)), standing((50, 2), 200)
     touches = tuple(Contact(tick, 0, "static.pole") for tick in range(400, 6400))
-    pinned = verdict_of(street, *way, contacts=touches, rules=rules)
+    pinned = score_of(street, *way, contacts=touches, rules=rules)
     # The same crash, but with its contact reported only at the blow, waits to the end.
-    waited = verdict_of(street, *way, contacts=(Contact(399, 0, "static.pole"),), rules=rules)
-    assert pinned.columns["duration_s"] < 25 < 80 < waited.columns["duration_s"]
-    assert pinned.record.status == waited.record.status == status
-    assert pinned.record.scores == waited.record.scores
+    waited = score_of(street, *way, contacts=(Contact(399, 0, "static.pole"),), rules=rules)
+    assert measure(pinned)["duration_s"] < 25 < 80 < measure(waited)["duration_s"]
+    assert pinned.score.status == waited.score.status == status
+    assert pinned.score.driving_score == waited.score.driving_score
 
 
 def hits(street, *contacts, rules="1.0", step_m=0.1):
     way = through((10, 2), (111, 2), step_m=step_m)
-    return verdict_of(street, way, contacts=tuple(Contact(*c) for c in contacts), rules=rules)
+    return score_of(street, way, contacts=tuple(Contact(*c) for c in contacts), rules=rules)
 
 
 @pytest.mark.parametrize(
@@ -133,14 +136,14 @@ def hits(street, *contacts, rules="1.0", step_m=0.1):
     ],
 )
 def test_a_collision_is_priced_by_what_was_hit(street, type_id, kind, penalty):
-    verdict = hits(street, (100, 7, type_id))
-    assert earned(verdict) == ({kind: 1} if kind else {})
-    assert verdict.columns["driving_score"] == pytest.approx(100 * penalty)
-    assert verdict.columns["success"] == (kind is None)
+    scored = hits(street, (100, 7, type_id))
+    assert earned(scored) == ({kind: 1} if kind else {})
+    assert measure(scored)["driving_score"] == pytest.approx(100 * penalty)
+    assert measure(scored)["success"] == (kind is None)
     if kind:
         place = "(x=20.0, y=2.0, z=0.0)"
-        message = f"Agent collided against object with type={type_id} and id=7 at {place}"
-        assert verdict.record.infractions == {kind: [message]}
+        words = f"Agent collided against object with type={type_id} and id=7 at {place}"
+        assert list(map(message, scored.score.infractions)) == [words]
 
 
 @pytest.mark.parametrize(
@@ -149,28 +152,28 @@ def test_a_collision_is_priced_by_what_was_hit(street, type_id, kind, penalty):
 )
 def test_collisions_close_together_count_once(street, rules, apart_m, count):
     contacts = (100, 0, "static.wall"), (100 + round(10 * apart_m), 0, "static.wall")
-    assert hits(street, *contacts, rules=rules).columns["collisions"] == count
+    assert measure(hits(street, *contacts, rules=rules))["collisions"] == count
 
 
 @pytest.mark.parametrize(("actor", "apart_s", "count"), [(7, 4.9, 1), (7, 5.1, 2), (8, 4.9, 2)])
 def test_the_same_actor_counts_once_in_5_s(street, actor, apart_s, count):
     contacts = (100, 7, "vehicle.a"), (100 + round(30 * apart_s), actor, "vehicle.a")
-    assert hits(street, *contacts).columns["collisions"] == count
+    assert measure(hits(street, *contacts))["collisions"] == count
 
 
 @pytest.mark.parametrize(("away_m", "count"), [(4.9, 1), (5.1, 2)])
 def test_a_spot_is_forgotten_once_the_car_has_been_5_m_away(street, away_m, count):
     way = through((10, 2), (20 + away_m, 2), (20, 2), (111, 2))
     contacts = Contact(100, 0, "static.wall"), Contact(100 + round(20 * away_m), 0, "static.wall")
-    assert verdict_of(street, way, contacts=contacts).columns["collisions"] == count
+    assert measure(score_of(street, way, contacts=contacts))["collisions"] == count
 
 
 @pytest.mark.parametrize(("rules", "count"), [("1.0", 1), ("2.0", 0)])
 def test_only_rules_2_excuse_a_hit_beside_a_kerb_or_at_a_standstill(street, rules, count):
     kerb_first = hits(street, (100, 0, "static.sidewalk"), (110, 0, "static.pole"), rules=rules)
     way = through((10, 2), (20, 2)), standing((20, 2), 1), through((20, 2), (111, 2))
-    struck = verdict_of(street, *way, contacts=(Contact(115, 7, "vehicle.a"),), rules=rules)
-    assert kerb_first.columns["collisions"] == struck.columns["collisions"] == count
+    struck = score_of(street, *way, contacts=(Contact(115, 7, "vehicle.a"),), rules=rules)
+    assert measure(kerb_first)["collisions"] == measure(struck)["collisions"] == count
 
 
 @pytest.mark.parametrize(
@@ -179,17 +182,17 @@ def test_only_rules_2_excuse_a_hit_beside_a_kerb_or_at_a_standstill(street, rule
 )
 def test_past_the_margin_is_outside_the_lanes(street, rules, right_m, outside):
     y = 2 + right_m
-    verdict = verdict_of(
+    scored = score_of(
         street, through((10, 2), (40, 2), (40, y), (60, y), (60, 2), (111, 2)), rules=rules
     )
-    assert earned(verdict) == ({Kind.OUTSIDE_LANES: 1} if outside else {})
-    assert verdict.columns["penalty"] == pytest.approx(0.8 if outside else 1, abs=0.006)
+    assert earned(scored) == ({Kind.OUTSIDE_LANES: 1} if outside else {})
+    assert measure(scored)["penalty"] == pytest.approx(0.8 if outside else 1, abs=0.006)
 
 
 @pytest.mark.parametrize(("y", "outside"), [(0.1, False), (-0.1, True)])
 def test_the_oncoming_lane_is_outside_the_lanes(street, y, outside):
-    verdict = verdict_of(street, through((10, 2), (40, 2), (40, y), (70, y), (70, 2), (111, 2)))
-    assert verdict.columns["outside_lanes_m"] == pytest.approx(30 if outside else 0, abs=0.6)
+    scored = score_of(street, through((10, 2), (40, 2), (40, y), (70, y), (70, 2), (111, 2)))
+    assert measure(scored)["outside_lanes_m"] == pytest.approx(30 if outside else 0, abs=0.6)
 
 
 @pytest.mark.parametrize(("heading_deg", "wrong_way"), [(119, False), (121, True), (-121, True)])
@@ -197,7 +200,7 @@ def test_leaving_a_junction_120_degrees_off_the_lane_is_the_wrong_way(heading_de
     path = route((150, 2), (250, 2))
     trace = trace_of(path, through((150, 2), (251, 2)))
     trace.ticks.loc[trace["x_m"] > 200, "yaw_rad"] = math.radians(heading_deg)
-    outside_m = judge(trace, path.roads, RULES["1.0"]).columns["outside_lanes_m"]
+    outside_m = measure(score_drive(trace, path.roads, RULES["1.0"]))["outside_lanes_m"]
     assert outside_m == pytest.approx((path.length_m - path.turns[0].end_m) * wrong_way, abs=2)
 
 
@@ -211,31 +214,31 @@ def test_changing_to_a_lane_turned_150_degrees_is_the_wrong_way(
     trace = trace_of(street, through((10, 2), (40, 2), (40, -1), (70, -1), (70, 2), (111, 2)))
     progress = Progress.replay(trace, street, street.length_m, RULES["1.0"])
     monkeypatch.setattr(roads, "yaw_rad", turned_rad)
-    outside_m = outside_lanes_m(trace.first(len(progress.passed)), progress, RULES["1.0"]).sum()
-    assert outside_m == pytest.approx(30 * wrong_way, abs=0.6)
+    found = outside_lanes(trace.first(len(progress.passed)), progress, RULES["1.0"])
+    assert sum(each.metres for each in found) == pytest.approx(30 * wrong_way, abs=0.6)
 
 
 @pytest.mark.parametrize(("rules", "outside_m"), [("1.0", 10), ("2.0", 70)])
 def test_only_rules_1_forget_the_wrong_way_in_the_next_oncoming_lane(rules, outside_m):
     path = route((10, 2), (110, 2), plan=AVENUE)
     way = through((10, 2), (40, 2), (40, -2), (50, -2), (50, -5), (111, -5))
-    columns = verdict_of(path, way, rules=rules).columns
+    columns = measure(score_of(path, way, rules=rules))
     assert columns["outside_lanes_m"] == pytest.approx(outside_m, abs=1.5)
 
 
 def test_the_next_lane_in_the_same_direction_is_free_but_not_in_lane():
     path = route((10, 2), (110, 2), plan=AVENUE)
-    verdict = verdict_of(path, through((10, 2), (55, 2), (65, 6), (111, 6)))
-    assert earned(verdict) == {}
-    assert verdict.columns["lane_score"] == pytest.approx(47, abs=1)
+    scored = score_of(path, through((10, 2), (55, 2), (65, 6), (111, 6)))
+    assert earned(scored) == {}
+    assert measure(scored)["lane_score"] == pytest.approx(47, abs=1)
 
 
 def test_a_planned_lane_change_is_left_out_of_the_lane_figures():
     path = route((10, 2), (110, 6), plan=AVENUE)
     x = path.points[path.changing.argmax(), 0]
-    verdict = verdict_of(path, through((10, 2), (x, 2), (x + 15, 6), (111, 6)))
-    assert np.isnan(verdict.offset_m).sum() == pytest.approx(200, abs=50)
-    assert (verdict.columns["in_lane_pct"], verdict.columns["lane_invasions"]) == (100, 0)
+    scored = score_of(path, through((10, 2), (x, 2), (x + 15, 6), (111, 6)))
+    assert np.isnan(scored.lanes.offset_m).sum() == pytest.approx(200, abs=50)
+    assert (measure(scored)["in_lane_pct"], measure(scored)["lane_invasions"]) == (100, 0)
 
 
 def test_a_lane_change_that_only_a_new_plan_holds_is_not_left_out():
@@ -243,15 +246,15 @@ def test_a_lane_change_that_only_a_new_plan_holds_is_not_left_out():
     x = taken.points[taken.changing.argmax(), 0]
     trace = trace_of(asked, through((10, 2), (x, 2), (x + 15, 6), (111, 6)))
     trace = replace(trace, plans=(asked.places, taken.places), replanned_at=(900,))
-    assert judge(trace, asked.roads, RULES["1.0"]).columns["lane_invasions"] == 1
+    assert measure(score_drive(trace, asked.roads, RULES["1.0"]))["lane_invasions"] == 1
 
 
 @pytest.mark.parametrize(("offset_m", "in_lane"), [(0.9, 100), (0.94, 0), (-0.9, 100), (-0.94, 0)])
 def test_in_lane_means_that_the_whole_width_of_the_car_is(street, offset_m, in_lane):
-    verdict = verdict_of(street, through((10, 2 + offset_m), (111, 2 + offset_m)))
-    assert verdict.columns["in_lane_pct"] == verdict.columns["lane_score"] == in_lane
-    assert verdict.columns["mean_offset_m"] == pytest.approx(abs(offset_m), abs=0.001)
-    assert verdict.offset_m == pytest.approx(offset_m, abs=0.001)
+    scored = score_of(street, through((10, 2 + offset_m), (111, 2 + offset_m)))
+    assert measure(scored)["in_lane_pct"] == measure(scored)["lane_score"] == in_lane
+    assert measure(scored)["mean_offset_m"] == pytest.approx(abs(offset_m), abs=0.001)
+    assert scored.lanes.offset_m == pytest.approx(offset_m, abs=0.001)
 
 
 @pytest.mark.parametrize(("back_m", "invasions"), [(0.5, 1), (1.5, 2)])
@@ -259,15 +262,15 @@ def test_an_invasion_ends_after_a_metre_back_in_lane(street, back_m, invasions):
     way = through((10, 2.9), (111, 2.9))
     x = way[:, 0]
     way[((x > 30) & (x < 40)) | ((x > 40 + back_m) & (x < 50)), 1] = 2.94
-    columns = verdict_of(street, way).columns
+    columns = measure(score_of(street, way))
     assert columns["lane_invasions"] == invasions
     assert columns["lane_invasions_per_km"] == pytest.approx(10 * invasions, rel=0.02)
 
 
 def test_a_car_that_never_moves_has_no_lane_figures(street):
-    columns = verdict_of(street, standing((10, 2), 90)).columns
+    columns = measure(score_of(street, standing((10, 2), 90)))
     assert (columns["driving_score"], columns["lane_score"]) == (0, 0)
-    assert not {"in_lane_pct", "mean_offset_m", "lane_invasions"} & set(columns)
+    assert np.isnan([columns[n] for n in ("in_lane_pct", "mean_offset_m", "lane_invasions")]).all()
 
 
 def crossing(plan):
@@ -285,9 +288,9 @@ def test_a_light_is_run_if_red_while_the_tail_cuts_its_line(red_from_m, red_unti
     path, signal, line_x = crossing(CROSSING)
     changes = (-12, Light.YELLOW), (red_from_m, Light.RED), (red_until_m, Light.GREEN)
     lights = tuple(LightChange(round(10 * (line_x + m - 150)), signal.id, c) for m, c in changes)
-    verdict = verdict_of(path, through((150, 2), (251, 2)), lights=lights)
-    assert earned(verdict) == ({Kind.RED_LIGHT: 1} if runs else {})
-    assert verdict.columns["driving_score"] == pytest.approx(70 if runs else 100)
+    scored = score_of(path, through((150, 2), (251, 2)), lights=lights)
+    assert earned(scored) == ({Kind.RED_LIGHT: 1} if runs else {})
+    assert measure(scored)["driving_score"] == pytest.approx(70 if runs else 100)
 
 
 @pytest.mark.parametrize(
@@ -305,16 +308,16 @@ def test_a_light_is_run_if_red_while_the_tail_cuts_its_line(red_from_m, red_unti
 def test_a_stop_line_reaches_only_so_far_across_the_lane(rules, right_m, runs):
     path, signal, _ = crossing(CROSSING)
     way = through((150, 2 + right_m), (251, 2 + right_m))
-    verdict = verdict_of(path, way, lights=(LightChange(0, signal.id, Light.RED),), rules=rules)
-    assert verdict.columns["red_lights"] == runs
+    scored = score_of(path, way, lights=(LightChange(0, signal.id, Light.RED),), rules=rules)
+    assert measure(scored)["red_lights"] == runs
 
 
 def test_other_lights_and_the_same_one_again_do_not_count():
     path, signal, line_x = crossing(CROSSING)
     all_red = tuple(LightChange(0, each.id, Light.RED) for each in path.roads.signals)
     way = through((150, 2), (line_x + 5, 2), (line_x - 5, 2), (251, 2))
-    (run,) = verdict_of(path, way, lights=all_red).infractions
-    assert run.message.startswith(f"Agent ran a red light {signal.id} at (x=")
+    (run,) = score_of(path, way, lights=all_red).score.infractions
+    assert message(run).startswith(f"Agent ran a red light {signal.id} at (x=")
 
 
 @pytest.mark.parametrize(
@@ -332,9 +335,9 @@ def test_a_halt_counts_only_shortly_before_a_stop_sign(rules, short_m, runs):
     path, _, line_x = crossing(STOP_SIGN)
     halt = (line_x - short_m, 2)
     way = through((150, 2), halt), standing(halt, 0.2), through(halt, (251, 2))
-    verdict = verdict_of(path, *way, rules=rules)
-    assert earned(verdict) == ({Kind.STOP_SIGN: 1} if runs else {})
-    assert verdict.columns["penalty"] == pytest.approx(0.8 if runs else 1)
+    scored = score_of(path, *way, rules=rules)
+    assert earned(scored) == ({Kind.STOP_SIGN: 1} if runs else {})
+    assert measure(scored)["penalty"] == pytest.approx(0.8 if runs else 1)
 
 
 @pytest.mark.parametrize(("speed_mps", "runs"), [(0.09, 0), (0.11, 1)])
@@ -343,13 +346,13 @@ def test_a_rolling_stop_is_no_stop(speed_mps, runs):
     way = through((150, 2), (251, 2))
     slow = np.searchsorted(way[:, 0], line_x - 3)
     way[slow + 1 :, 0] -= 0.1 - speed_mps / 30
-    assert verdict_of(path, way).columns["stop_signs"] == runs
+    assert measure(score_of(path, way))["stop_signs"] == runs
 
 
 def test_a_wrong_way_car_is_exempt_from_a_stop_sign():
     path, *_ = crossing(STOP_SIGN)
-    verdict = verdict_of(path, through((150, 2), (160, -2), (251, -2)))
-    assert earned(verdict) == {Kind.OUTSIDE_LANES: 1}
+    scored = score_of(path, through((150, 2), (160, -2), (251, -2)))
+    assert earned(scored) == {Kind.OUTSIDE_LANES: 1}
 
 
 @pytest.mark.parametrize("past_m", [-1, 3])
@@ -360,5 +363,5 @@ def test_another_exit_is_a_wrong_turn_even_if_foreseen_before_the_junction(past_
         plans=(asked.places, taken.places),
         replanned_at=(round(10 * (taken.turns[0].start_m + past_m)),),
     )
-    columns = judge(trace, asked.roads, RULES["1.0"]).columns
+    columns = measure(score_drive(trace, asked.roads, RULES["1.0"]))
     assert (columns["wrong_turns"], columns["exits_taken"]) == (1, 0)

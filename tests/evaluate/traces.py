@@ -1,4 +1,4 @@
-"""Small towns, and traces made up by hand so that the right verdict is known."""
+"""Small towns, and traces made up by hand so that the right score is known."""
 
 import tempfile
 from collections import Counter
@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evaluate.rules import RULES
-from evaluate.trace import COLUMNS, Trace
-from evaluate.verdict import judge
+from evaluate.driving.trace import COLUMNS, Trace
+from evaluate.scoring.rules import RULES
+from evaluate.scoring.score import score_drive
 from scenarios.roads.planner import path_through
 from scenarios.towns import load_town
 
@@ -69,9 +69,9 @@ def trace_of(path, *stretches, **events):
     return Trace(ticks, (path.places,), **events)
 
 
-def verdict_of(path, *stretches, rules="1.0", **events):
-    return judge(trace_of(path, *stretches, **events), path.roads, RULES[rules])
+def score_of(path, *stretches, rules="1.0", **events):
+    return score_drive(trace_of(path, *stretches, **events), path.roads, RULES[rules])
 
 
-def earned(verdict):
-    return dict(Counter(infraction.kind for infraction in verdict.infractions))
+def earned(scored):
+    return dict(Counter(infraction.kind for infraction in scored.score.infractions))

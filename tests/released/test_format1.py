@@ -15,7 +15,7 @@ import pytest
 from agents.model import NetworkAgent
 from collect.run import collect
 from evaluate.folder import load_evaluation
-from evaluate.leaderboard import read_results
+from evaluate.leaderboard.reading import read_results
 from evaluate.report.page import write_report
 from evaluate.rescoring import rescore
 from recordings.episode import IMAGES, decode_image

@@ -34,7 +34,7 @@ def test_a_model_from_served_data_scores_as_it_does_in_process(
     model = fit(tmp_path / "data", network="nvidia-64", steps=40, out=tmp_path / "model")
     options = {"route_count": 1, "route_length_m": 30, "baseline": False, "report": False}
     served, in_process = (
-        evaluate(["Town01"], model=model, out=tmp_path / name, simulator=one, workers=1, **options)
+        evaluate(["Town01"], model=model, out=tmp_path / name, workers=1, **one.settings, **options)
         .routes[["driving_score", "lane_score", "mean_offset_m"]]
         .iloc[0]
         for name, one in (("served", carla_simulator), ("in process", EMBEDDED))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -17,8 +18,8 @@ from scenarios.roads.lanes import Light
 from simulator.world import TICK_HZ
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic
+from steerlab_common.release import FORMAT_VERSION, check_format, stamp
 
-FORMAT_VERSION = 1
 LEAD_UP_TICKS = 3 * TICK_HZ
 """How much of the time before an infraction keeps its frames."""
 
@@ -29,7 +30,7 @@ COLUMNS = {
     "waiting": "bool",
 }
 
-Plan = NDArray[np.int64]
+Places = NDArray[np.int64]
 """A lane path's places: (n, 2) of lane and point."""
 
 
@@ -52,7 +53,7 @@ class LightChange(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Trace:
     ticks: pd.DataFrame  # COLUMNS: a row's control acts after its state
-    plans: tuple[Plan, ...]  # the route asked for, then each new plan after another exit
+    plans: tuple[Places, ...]  # the route asked for, then each new plan after another exit
     replanned_at: tuple[int, ...] = ()  # the tick at which each new plan began
     contacts: tuple[Contact, ...] = ()
     lights: tuple[LightChange, ...] = ()
@@ -66,15 +67,19 @@ class Trace:
     def __getitem__(self, column: str) -> Floats:
         return self.ticks[column].to_numpy()
 
-    @property
+    @cached_property
     def xyz(self) -> Floats:
         return np.column_stack([self["x_m"], self["y_m"], self["z_m"]])
 
-    @property
+    @cached_property
     def steps_m(self) -> Floats:
         """How far the car moved to reach each tick."""
         xy = self.xyz[:, :2]
         return np.linalg.norm(np.diff(xy, axis=0, prepend=xy[:1]), axis=1)
+
+    @cached_property
+    def travelled_m(self) -> Floats:
+        return np.cumsum(self.steps_m)
 
     def first(self, ticks: int) -> Self:
         contacts = tuple(contact for contact in self.contacts if contact.tick < ticks)
@@ -99,6 +104,7 @@ def tick_table(rows: list[tuple[object, ...]]) -> pd.DataFrame:
 def write_trace(path: Path, trace: Trace) -> None:
     about = {
         "format_version": FORMAT_VERSION,
+        **stamp(),
         "plans": [plan.tolist() for plan in trace.plans],
         "replanned_at": trace.replanned_at,
         "contacts": trace.contacts,
@@ -127,7 +133,7 @@ def read_trace(path: Path) -> Trace:
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as stored:
             about = json.loads(stored.metadata.metadata[b"steerlab"])
-            check_version(path, about["format_version"])
+            check_format(path, about["format_version"])
             table = stored.read(use_threads=False)
         return Trace(
             table.select(list(COLUMNS)).to_pandas(use_threads=False),
@@ -143,11 +149,3 @@ def read_trace(path: Path) -> Trace:
         raise UserError(
             f"{path} is damaged ({error}). Delete it, and evaluate will drive it again."
         ) from None
-
-
-def check_version(path: Path, version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise UserError(
-            f"{path} has format version {version}, and this steerlab reads up to "
-            f"{FORMAT_VERSION}. Upgrade steerlab."
-        )

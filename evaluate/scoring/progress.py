@@ -8,8 +8,8 @@ from itertools import repeat
 
 import numpy as np
 
-from evaluate.rules import Rules, Status
-from evaluate.trace import Trace
+from evaluate.driving.trace import Trace
+from evaluate.scoring.rules import Rules, Status
 from scenarios.roads.lanes import SPACING_M
 from scenarios.roads.path import LanePath
 
@@ -66,6 +66,16 @@ class Progress:
             return 100.0
         percent = min(100 * self._s_m[self._passed] / self.route_m, 100.0)
         return round(percent, 2) if self._rules.generation == 2 else percent
+
+    @property
+    def dead_end(self) -> bool:
+        return self.path.length_m < GOAL_SHARE * self.route_m
+
+    @property
+    def distinct_road_pct(self) -> float:
+        """The share of the route passed that the car had not already driven."""
+        covered = self.path.places[: self._passed + 1]
+        return 100 * len(np.unique(covered, axis=0)) / len(covered)
 
     def update(
         self, time_s: float, x: float, y: float, speed_mps: float, waiting: bool, touching: bool

@@ -10,8 +10,8 @@ from gymnasium import spaces
 
 from agents.loop import Action, Moment, Simulation
 from agents.navigator import Navigator
-from evaluate.progress import Progress
-from evaluate.rules import RULES, Status
+from evaluate.scoring.progress import Progress
+from evaluate.scoring.rules import RULES, Status
 from scenarios.camera import Camera, Image, load_camera
 from scenarios.commands import Command
 from scenarios.routes import generate_routes

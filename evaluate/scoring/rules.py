@@ -1,12 +1,9 @@
 """The CARLA Leaderboard's rule sets, as data, and the penalty that they give."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-
-from steerlab_common.errors import match_name
 
 
 class Kind(StrEnum):
@@ -43,6 +40,19 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
+class Infraction:
+    """In someone else's result file, only the kind, the share and the metres are known."""
+
+    kind: str  # a `Kind`, or a fork's own
+    tick: int = 0  # when it happened, or began
+    place: tuple[float, ...] = ()  # x, y and z of the car, or of the light or sign
+    other_id: int | str = 0  # of what was hit, or of the light or sign
+    other_type: str = ""  # what was hit, as CARLA names it
+    share: float = 0.0  # of the route outside its lanes, or of the traffic's speed
+    metres: float = 0.0  # outside the lanes
+
+
+@dataclass(frozen=True)
 class Rules:
     name: str
     generation: int  # 1 or 2: which Leaderboard's criteria and file layout
@@ -59,29 +69,18 @@ class Rules:
         granted_s = int(self.base_time_s + self.route_time_s_per_m * route_m)
         return granted_s + self.earned_time_s_per_m * passed_m
 
-    def penalty(self, infractions: Mapping[str, Sequence[str]]) -> float:
-        """From 0 to 1. It is read from the messages, since a result file holds nothing else."""
+    def penalty(self, infractions: Sequence[Infraction]) -> float:
+        """The factor, from 0 to 1, by which they multiply the completion."""
         events = [
-            (cost, 1 - stated_share(message) if kind == Kind.MIN_SPEED else 1)
+            (cost, 1 - each.share if kind == Kind.MIN_SPEED else 1)
             for kind, cost in self.costs.items()
-            for message in infractions.get(kind, ())
+            for each in infractions
+            if each.kind == kind
         ]
-        on_lanes = math.prod(1 - stated_share(m) for m in infractions.get(Kind.OUTSIDE_LANES, ()))
+        on_lanes = math.prod(1 - i.share for i in infractions if i.kind == Kind.OUTSIDE_LANES)
         if self.additive:
             return on_lanes / (1 + sum(weight * gravity for weight, gravity in events))
         return on_lanes * math.prod(1 - (1 - factor) * gravity for factor, gravity in events)
-
-
-def stated_share(message: str) -> float:
-    """The percentage in a message, from 0 to 1."""
-    return min(stated_number(message, "%") / 100, 1.0)
-
-
-def stated_number(message: str, unit: str) -> float:
-    found = re.search(rf"(?<![\d.-])(\d+\.?\d*(?:e[-+]?\d{{1,2}})?) ?{unit}", message)
-    if found is None:
-        raise ValueError(f"expected a figure in {unit} in the message {message!r:.120}")
-    return float(found[1])
 
 
 def _without(rules: Rules, name: str, unscored: Kind) -> Rules:
@@ -145,7 +144,3 @@ RULES = {
         _without(_TWO, "bench2drive", Kind.MIN_SPEED),
     )
 }
-
-
-def load_rules(name: str) -> Rules:
-    return RULES[match_name(name, RULES, "rules")]

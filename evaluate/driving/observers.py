@@ -1,4 +1,4 @@
-"""What goes on beside a drive. Each watcher is called with every tick and its number."""
+"""What goes on beside a drive. Each observer is called with every tick and its number."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,15 +10,16 @@ import numpy as np
 from agents.drivers import Agent
 from agents.loop import Tick
 from agents.viewer import Viewer
-from evaluate.trace import LightChange
+from evaluate.driving.trace import LightChange
 from recordings.episode import encode_image
 from scenarios.roads.lanes import Light
 from scenarios.roads.network import RoadNetwork
 from scenarios.roads.path import LanePath
+from scenarios.routes import Weathers
 from scenarios.weather import PARAMETERS, Weather
 from simulator.world import TICK_HZ, World
 
-Watcher = Callable[[int, Tick], None]
+Observer = Callable[[int, Tick], None]
 
 _NOW_AND_THEN_TICKS = TICK_HZ // 2
 _FRAME_WIDTH = 320
@@ -66,9 +67,7 @@ class LightLog:
 class ChangingWeather:
     """Follows a route file's weathers, in steps of one percent of the route."""
 
-    def __init__(
-        self, world: World, weathers: tuple[tuple[float, Weather], ...], route_m: float
-    ) -> None:
+    def __init__(self, world: World, weathers: Weathers, route_m: float) -> None:
         self._world = world
         self._weathers = weathers
         self._route_m = route_m
@@ -80,7 +79,7 @@ class ChangingWeather:
             self._world.set_weather(weather_at(self._weathers, percent))
 
 
-def weather_at(weathers: tuple[tuple[float, Weather], ...], percent: float) -> Weather:
+def weather_at(weathers: Weathers, percent: float) -> Weather:
     """Each parameter runs straight from one of the route's weathers to the next."""
     places = [place for place, _ in weathers]
     values = {
@@ -91,18 +90,20 @@ def weather_at(weathers: tuple[tuple[float, Weather], ...], percent: float) -> W
 
 
 @contextmanager
-def filming(world: World, file: Path, plan: LanePath, explained: Agent | None) -> Iterator[Watcher]:
+def filming(
+    world: World, file: Path, plan: LanePath, explained: Agent | None
+) -> Iterator[Observer]:
     """Writes a clip, with the pixels that the `explained` network relied on."""
-    from evaluate.report.video import SUFFIX, Clip
+    from evaluate.report.video import Clip
 
     relied_on = getattr(explained, "relied_on", None)
-    with Clip(file.with_name(file.name + SUFFIX), plan.roads, plan) as clip:
+    with Clip(file, plan.roads, plan) as clip:
         yield lambda _, tick: clip.add(
             world.images()[0], tick.state.pose, tick.control.steer, tick.guidance.command, relied_on
         )
 
 
-def showing(world: World, title: str) -> Watcher:
+def showing(world: World, title: str) -> Observer:
     viewer = Viewer()
     return lambda _, tick: viewer.show(
         world.images()[0], tick.control.steer, f"{title}  {tick.guidance.command}"

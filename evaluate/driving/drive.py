@@ -11,31 +11,36 @@ from agents.choice import EXPERT, AgentSpec
 from agents.drivers import AgentFailure
 from agents.loop import Driver, drive
 from agents.navigator import Navigator
-from evaluate.progress import Progress
-from evaluate.rules import Rules
-from evaluate.scoreboard import Result
-from evaluate.trace import Contact, Trace, tick_table, write_trace
-from evaluate.verdict import judge
-from evaluate.watchers import ChangingWeather, FrameKeeper, LightLog, Watcher, filming, showing
+from evaluate.driving.observers import (
+    ChangingWeather,
+    FrameKeeper,
+    LightLog,
+    Observer,
+    filming,
+    showing,
+)
+from evaluate.driving.trace import Contact, Trace, tick_table, write_trace
+from evaluate.results import DriveResult
+from evaluate.scoring.progress import Progress
+from evaluate.scoring.rules import RULES, Rules
+from evaluate.scoring.score import score_drive
+from evaluate.settings import EvaluateSettings
 from scenarios.roads.path import LanePath
+from scenarios.routes import Weathers
 from scenarios.towns import Town
-from scenarios.weather import Weather
 from simulator.world import Scene, World
 
 
 @dataclass(frozen=True)
 class DriveJob:
-    entrant: AgentSpec
+    settings: EvaluateSettings
+    driver: AgentSpec
     town: Town
     path: LanePath
-    weathers: tuple[tuple[float, Weather], ...]  # by route percentage
-    any_exit: bool
-    cycle_lights: bool
-    rules: Rules
+    weathers: Weathers
     seed: int
     trace: Path
-    video: Path | None = None  # without its suffix
-    relied_on: bool = False
+    video: Path | None = None
     show: bool = False
 
     @property
@@ -43,35 +48,36 @@ class DriveJob:
         return self.trace.stem
 
 
-def play(world: World, job: DriveJob) -> Result:
-    """Drive, judge, and save the trace last: a drive is done once its trace is there."""
+def play(world: World, job: DriveJob) -> DriveResult:
+    """Drive, score, and save the trace last: a drive is done once its trace is there."""
+    settings, rules = job.settings, RULES[job.settings.rules]
     # The expert needs no pictures, which is what makes its drives cheap.
-    has_camera = job.entrant != EXPERT or job.video is not None or job.show
+    has_camera = job.driver != EXPERT or job.video is not None or job.show
     scene = Scene(
         job.town,
         job.weathers[0][1],
         job.path.pose(0),
-        cameras=(job.entrant.camera,) if has_camera else (),
-        cycle_lights=job.cycle_lights,
+        cameras=(job.driver.camera,) if has_camera else (),
+        cycle_lights=settings.lights == "cycle",
         seed=job.seed,
     )
     # A path caches what driving needs. On a copy, that is freed when the drive ends.
-    navigator, keeper = Navigator(copy(job.path), job.any_exit), FrameKeeper(world)
+    navigator, keeper = Navigator(copy(job.path), settings.junctions == "any"), FrameKeeper(world)
     with ExitStack() as stack:
-        watchers: list[Watcher] = [keeper] if has_camera else []
+        observers: list[Observer] = [keeper] if has_camera else []
         if len({weather for _, weather in job.weathers}) > 1:
-            watchers.append(ChangingWeather(world, job.weathers, job.path.length_m))
+            observers.append(ChangingWeather(world, job.weathers, job.path.length_m))
         if job.video:
-            agent = job.entrant.agent if job.relied_on else None
-            watchers.append(stack.enter_context(filming(world, job.video, navigator.path, agent)))
+            agent = job.driver.agent if settings.relied_on else None
+            observers.append(stack.enter_context(filming(world, job.video, navigator.path, agent)))
         if job.show:
-            watchers.append(showing(world, job.name))
-        trace = record_drive(world, scene, navigator, job.entrant.new_driver, job.rules, watchers)
-    verdict = judge(trace, job.town.roads, job.rules)
-    failures = [infraction.tick for infraction in verdict.infractions]
+            observers.append(showing(world, job.name))
+        trace = record_drive(world, scene, navigator, job.driver.new_driver, rules, observers)
+    scored = score_drive(trace, job.town.roads, rules)
+    failures = [infraction.tick for infraction in scored.score.infractions]
     failures += [len(trace) - 1] if trace.error else []
     write_trace(job.trace, replace(trace, frames=keeper.frames).keeping_frames_before(failures))
-    return Result(verdict.record, verdict.columns)
+    return DriveResult.of(scored)
 
 
 def record_drive(
@@ -80,15 +86,15 @@ def record_drive(
     navigator: Navigator,
     new_driver: Callable[[], Driver],
     rules: Rules,
-    watchers: Sequence[Watcher] = (),
+    observers: Sequence[Observer] = (),
 ) -> Trace:
-    """A tick only notes what happened and checks for an ending. Judging comes afterwards."""
+    """A tick only notes what happened and checks for an ending. Scoring comes afterwards."""
     began_s = time.perf_counter()
     rows: list[tuple[object, ...]] = []
     contacts: list[Contact] = []
     replanned_at: list[int] = []
     lights = LightLog(world, scene.town.roads)
-    watchers = [*watchers, lights] if scene.cycle_lights else watchers
+    observers = [*observers, lights] if scene.cycle_lights else observers
     progress = Progress(navigator.path, navigator.path.length_m, rules)
     error = None
     try:
@@ -103,8 +109,8 @@ def record_drive(
             rows.append((time_s, *pose, speed_mps, *control, *told))
             if touched := state.collisions:
                 contacts += [Contact(number, *collision) for collision in touched]
-            for watch in watchers:
-                watch(number, tick)
+            for observe in observers:
+                observe(number, tick)
             if progress.update(time_s, pose.x_m, pose.y_m, speed_mps, waiting, bool(touched)):
                 break
     except AgentFailure as failure:

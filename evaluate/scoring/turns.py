@@ -1,13 +1,14 @@
-"""What a car did at junctions, and how much of its road was new to it."""
+"""What a car did at junctions."""
 
 from bisect import bisect_right
+from typing import NamedTuple
 
 import numpy as np
 
-from evaluate.lane_keeping import offset_from
-from evaluate.progress import Progress
-from evaluate.rules import Status
-from evaluate.trace import Trace
+from evaluate.driving.trace import Trace
+from evaluate.scoring.lanes import offset_from
+from evaluate.scoring.progress import Progress
+from evaluate.scoring.rules import Status
 from scenarios.commands import Command
 from scenarios.roads.path import Turn
 
@@ -15,25 +16,30 @@ from scenarios.roads.path import Turn
 _FORESEEN_M = 2.0
 
 
-def turn_figures(trace: Trace, progress: Progress) -> dict[str, float]:
-    path = progress.path
-    reached_m = path.s_m[progress.nearest[-1]]
-    met = [turn for turn in path.turns if turn.start_m <= reached_m]
-    crossed = [turn for turn in met if _came_out(turn, trace, progress)]
-    if progress.ending is Status.COMPLETED:
-        # A route that ends inside a junction asks for no exit.
-        met = [turn for turn in met if turn.end_m < reached_m]
-    replanned = [turn for turn in met if _took_another_exit(turn, trace, progress)]
-    lost = bool(met) and met[-1] not in crossed + replanned
-    covered = path.places[: progress.passed[-1] + 1]
-    return {
-        "left_turns": sum(turn.command is Command.LEFT for turn in crossed),
-        "right_turns": sum(turn.command is Command.RIGHT for turn in crossed),
-        "wrong_turns": len(replanned) + (lost and _left_by_another_road(trace, progress)),
-        "junctions_met": len(met),
-        "exits_taken": sum(turn not in replanned for turn in crossed),
-        "distinct_road_pct": 100 * len(np.unique(covered, axis=0)) / len(covered),
-    }
+class Crossing(NamedTuple):
+    """A junction that the car entered."""
+
+    command: Command  # of the way that it was last planned to take
+    came_out: bool  # by that way
+    other_exit: bool  # than the one that it was sent to
+
+    @property
+    def as_planned(self) -> bool:
+        return self.came_out and not self.other_exit
+
+
+def crossings(trace: Trace, progress: Progress) -> list[Crossing]:
+    reached_m = progress.path.s_m[progress.nearest[-1]] if len(trace) else -1
+    # A route that ends inside a junction asks for no exit.
+    completed = progress.ending is Status.COMPLETED
+    met = [
+        Crossing(t.command, _came_out(t, trace, progress), _took_another_exit(t, trace, progress))
+        for t in progress.path.turns
+        if (t.end_m < reached_m if completed else t.start_m <= reached_m)
+    ]
+    if met and not met[-1].came_out and _left_by_another_road(trace, progress):
+        met[-1] = met[-1]._replace(other_exit=True)
+    return met
 
 
 def _came_out(turn: Turn, trace: Trace, progress: Progress) -> bool:

@@ -1,17 +1,16 @@
 """The Leaderboard's infractions, judged from a trace and the map, whatever the simulator."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluate.lane_keeping import offset_from
-from evaluate.progress import STANDING_MPS, Progress
-from evaluate.rules import Kind, Rules, Status
-from evaluate.trace import Trace
+from evaluate.driving.trace import Trace
+from evaluate.scoring.lanes import offset_from
+from evaluate.scoring.progress import STANDING_MPS, Progress
+from evaluate.scoring.rules import Infraction, Kind, Rules, Status
 from scenarios.geometry import Floats, Pose, wrap
 from scenarios.roads.lanes import Light, Place, Signal
 from scenarios.roads.network import Indices, RoadNetwork
@@ -33,12 +32,11 @@ _HIT = {
     "vehicle": Kind.VEHICLE,
     "walker": Kind.PEDESTRIAN,
 }
-
-
-class Infraction(NamedTuple):
-    kind: Kind
-    tick: int  # when it happened, or began
-    message: str  # in the Leaderboard's words
+_ENDINGS = {
+    Status.DEVIATED: Kind.DEVIATION,
+    Status.BLOCKED: Kind.BLOCKED,
+    Status.TIMED_OUT: Kind.TIMEOUT,
+}
 
 
 def collisions(trace: Trace, rules: Rules) -> Iterator[Infraction]:
@@ -62,8 +60,7 @@ def collisions(trace: Trace, rules: Rules) -> Iterator[Infraction]:
             spots.append((xyz[tick], tick + int(np.append(away, True).argmax())))
         if kind:
             last_actor, last_time_s = (actor, time_s[tick]) if actor else (last_actor, last_time_s)
-            what = f"object with type={type_id} and id={actor}"
-            yield Infraction(kind, tick, f"Agent collided against {what} at {_at(xyz[tick])}")
+            yield Infraction(kind, tick, tuple(xyz[tick].tolist()), actor, type_id)
 
 
 def red_lights(trace: Trace, roads: RoadNetwork, rules: Rules) -> Iterator[Infraction]:
@@ -80,14 +77,13 @@ def red_lights(trace: Trace, roads: RoadNetwork, rules: Rules) -> Iterator[Infra
             on_line = np.abs(cut_m) <= rules.stop_line_widths * width_m
             runs += [(t, signal) for t in cuts[on_line].tolist() if _tail_in(roads, line, trace, t)]
     for tick, signal in _never_twice_running(runs):
-        message = f"Agent ran a red light {signal.id} at {_at(signal.position)}"
-        yield Infraction(Kind.RED_LIGHT, tick, message)
+        yield Infraction(Kind.RED_LIGHT, tick, tuple(signal.position), signal.id)
 
 
 def stop_signs(trace: Trace, roads: RoadNetwork, rules: Rules) -> Iterator[Infraction]:
     """A sign is run when the car crosses its line with no halt shortly before."""
     runs = []
-    travelled_m, standing = np.cumsum(trace.steps_m), np.abs(trace["speed_mps"]) < STANDING_MPS
+    travelled_m, standing = trace.travelled_m, np.abs(trace["speed_mps"]) < STANDING_MPS
     for signal in (signal for signal in roads.signals if not signal.is_light):
         for line in signal.stop_lines:
             past_m, right_m, heading_rad, width_m = _seen_from(roads, line, trace, 0)
@@ -98,44 +94,31 @@ def stop_signs(trace: Trace, roads: RoadNetwork, rules: Rules) -> Iterator[Infra
                 if not standing[first : tick + 1].any():
                     runs.append((tick, signal))
     for tick, signal in _never_twice_running(runs) if rules.generation == 2 else runs:
-        message = f"Agent ran a stop with id={signal.id} at {_at(signal.position)}"
-        yield Infraction(Kind.STOP_SIGN, tick, message)
+        yield Infraction(Kind.STOP_SIGN, tick, tuple(signal.position), signal.id)
 
 
-def outside_lanes_m(trace: Trace, progress: Progress, rules: Rules) -> Floats:
-    """For each tick, the metres of route passed while off the road or facing the wrong way."""
+def outside_lanes(trace: Trace, progress: Progress, rules: Rules) -> Iterator[Infraction]:
+    """The route passed while off the road or facing the wrong way: one entry, where it began."""
     roads = progress.path.roads
     lanes, points = roads.nearest_many(trace.xyz, ("driving", "parking"))
     at = roads.first_index[lanes] + points
     off_m = np.abs(offset_from(roads.points[at], roads.yaw_rad[at], trace.xyz))
     off_road = off_m > roads.width_m[at] / 2 + rules.lane_margin_m
     gained_m = np.diff(progress.path.s_m[progress.passed], prepend=0)
-    return gained_m * (off_road | _wrong_way(trace, roads, rules))
-
-
-def outside_lanes(outside_m: Floats, progress: Progress) -> Iterator[Infraction]:
-    """One entry for the whole route, placed where the car first strayed."""
+    outside_m = gained_m * (off_road | _wrong_way(trace, roads, rules))
     if total_m := float(outside_m.sum()):
-        percent = 100 * total_m / progress.path.s_m[progress.passed[-1]]
-        yield Infraction(
-            Kind.OUTSIDE_LANES,
-            int(np.flatnonzero(outside_m)[0]),
-            f"Agent went outside its route lanes for about {round(total_m, 3)} meters "
-            f"({round(percent, 2)}% of the completed route)",
-        )
+        # As precise as a result file states it, so that the file alone gives the same score.
+        percent = round(100 * total_m / float(progress.path.s_m[progress.passed[-1]]), 2)
+        began = int(np.flatnonzero(outside_m)[0])
+        yield Infraction(Kind.OUTSIDE_LANES, began, share=percent / 100, metres=total_m)
 
 
 def ending(trace: Trace, progress: Progress, status: Status) -> Iterator[Infraction]:
-    last = len(trace) - 1
-    if status is Status.DEVIATED:
-        place = _at(trace.xyz[last])
-        yield Infraction(Kind.DEVIATION, last, f"Agent deviated from the route at {place}")
-    elif status is Status.BLOCKED:
-        # The frames that tell why are those before the car came to rest.
-        stopped = int(trace["time_s"].searchsorted(progress.moved_at_s))
-        yield Infraction(Kind.BLOCKED, stopped, f"Agent got blocked at {_at(trace.xyz[last])}")
-    elif status is Status.TIMED_OUT:
-        yield Infraction(Kind.TIMEOUT, last, "Route timeout.")
+    if len(trace) and (kind := _ENDINGS.get(status)):
+        # The frames that tell why a car is blocked are those before it came to rest.
+        at_s = progress.moved_at_s if kind is Kind.BLOCKED else trace["time_s"][-1]
+        tick = int(trace["time_s"].searchsorted(at_s))
+        yield Infraction(kind, tick, tuple(trace.xyz[-1].tolist()))
 
 
 def _wrong_way(trace: Trace, roads: RoadNetwork, rules: Rules) -> NDArray[np.bool_]:
@@ -191,8 +174,3 @@ def _is_red(trace: Trace, signal: Signal) -> NDArray[np.bool_]:
 def _never_twice_running(runs: list[tuple[int, Signal]]) -> list[tuple[int, Signal]]:
     in_order = sorted(runs, key=lambda run: run[0])
     return [next(same) for _, same in groupby(in_order, key=lambda run: run[1].id)]
-
-
-def _at(position: Iterable[float]) -> str:
-    x, y, z = (round(float(value), 3) for value in position)
-    return f"(x={x}, y={y}, z={z})"

@@ -1,0 +1,1 @@
+"""Which drives there are, driving them, and the trace that each one leaves."""

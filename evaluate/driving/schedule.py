@@ -1,0 +1,204 @@
+"""Which drives an evaluation is made of, and what a reader of their scores must be told."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.choice import EXPERT, AgentSpec
+from evaluate.driving.drive import DriveJob
+from evaluate.folder import DriveInfo, Evaluation, EvaluationInfo, TownInfo, stored_settings
+from evaluate.settings import DEFAULT_WEATHER, DriveSettings
+from scenarios.looks import look_of
+from scenarios.route_files import read_routes
+from scenarios.routes import Route, Weathers, generate_routes
+from scenarios.towns import Town
+from scenarios.weather import Weather, load_weather, load_weathers
+from steerlab_common.errors import UserError
+from steerlab_common.files import slug
+from steerlab_common.identity import identity
+from steerlab_common.release import FORMAT_VERSION, stamp
+
+DRIVES_LIMIT = 200_000
+
+
+class _Scheduled(NamedTuple):
+    drive: DriveInfo
+    route: Route
+    weathers: Weathers
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """It needs no driver, so a study can count and name its drives before it has a model."""
+
+    settings: DriveSettings
+    simulator: str
+    towns: tuple[Town, ...]
+    routes: tuple[Route, ...]
+    route_notes: tuple[str, ...]  # on the routes of a file that were left out or moved
+    weathers: tuple[Weather, ...]  # with none, each route has its own
+
+    @cached_property
+    def identity(self) -> str:
+        return identity(self.settings, self._inputs)
+
+    @property
+    def drives(self) -> tuple[DriveInfo, ...]:
+        return tuple(each.drive for each in self._scheduled)
+
+    @property
+    def metres(self) -> float:
+        return sum(each.route.path.length_m for each in self._scheduled)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What holds whoever drives."""
+        return (*self._drive_notes(), *self.route_notes)
+
+    def info(self, driver: AgentSpec) -> EvaluationInfo:
+        return EvaluationInfo(
+            **stored_settings(self.settings),
+            **stamp(),
+            format_version=FORMAT_VERSION,
+            identity=identity(self, driver.name, driver),
+            inputs=self._inputs,
+            driver=driver.name,
+            driver_hash=driver.identity,
+            has_camera=driver.agent is not None,
+            simulator=self.simulator,
+            towns=tuple(TownInfo(name=t.name, map=t.map, map_hash=t.map_hash) for t in self.towns),
+            notes=(*self._driver_notes(driver), *self.notes),
+            drives=self.drives,
+            expert_drives=tuple(each.drive for each in self._for_reference(EXPERT, driver)),
+        )
+
+    def jobs(self, driver: AgentSpec, evaluation: Evaluation, show: bool) -> Iterator[DriveJob]:
+        """The drives of one town come together, since a server loads a town slowly."""
+        settings = evaluation.info.settings
+        turns = [(driver, self._scheduled), (EXPERT, self._for_reference(EXPERT, driver))]
+        for town in self.towns:
+            for who, scheduled in turns:
+                tested = who is driver
+                filmed = tested and (settings.video or settings.relied_on)
+                for drive, route, weathers in (s for s in scheduled if s.drive.town == town.name):
+                    rng = np.random.default_rng([settings.seed, drive.repeat, *route.path.place(0)])
+                    yield DriveJob(
+                        settings,
+                        who,
+                        town,
+                        route.path,
+                        weathers,
+                        seed=int(rng.integers(2**31)),
+                        trace=evaluation.trace_path(drive.name),
+                        video=evaluation.video_path(drive.name) if filmed else None,
+                        show=tested and show,
+                    )
+
+    @cached_property
+    def _inputs(self) -> dict[str, str]:
+        """What the settings only name, by its contents."""
+        return {
+            "simulator": self.simulator,
+            "town": identity([(town.name, town.map, town.map_hash) for town in self.towns]),
+            "looks": identity([look_of(town) for town in self.towns]),
+            "routes": identity([(route.name, route.path.checksum) for route in self.routes]),
+            "weather": identity(self.weathers or [route.weathers for route in self.routes]),
+        }
+
+    @cached_property
+    def _scheduled(self) -> list[_Scheduled]:
+        scheduled: list[_Scheduled] = []
+        chosen: list[Weathers] = [((0.0, weather),) for weather in self.weathers]
+        # Each town starts a round of its own, so it is dealt the same with or without the others.
+        rounds = {town.name: cycle(chosen) for town in self.towns}
+        for route in self.routes:
+            dealt = [next(rounds[route.town])] if chosen and self.settings.deal_weather else chosen
+            for weathers in dealt or [route.weathers or _default_weather()]:
+                labels = {"town": route.town, "route": route.name, "weather": weathers[0][1].name}
+                for repeat in range(self.settings.repeats):
+                    # The number keeps apart names that differ only in what a file name leaves out.
+                    name = "-".join([f"{len(scheduled):04}", *map(slug, labels.values())])
+                    drive = DriveInfo(name=name, repeat=repeat, **labels)
+                    scheduled.append(_Scheduled(drive, route, weathers))
+        return scheduled
+
+    def _for_reference(self, reference: AgentSpec, driver: AgentSpec) -> list[_Scheduled]:
+        """One drive a route is enough, since weather changes only the picture."""
+        routes = self.routes if self.settings.baseline and reference != driver else ()
+        labels = {"weather": DEFAULT_WEATHER, "repeat": 0}
+        return [
+            _Scheduled(
+                DriveInfo(name=f"{reference.name}-{n:04}", town=r.town, route=r.name, **labels),
+                r,
+                _default_weather(),
+            )
+            for n, r in enumerate(routes)
+        ]
+
+    def _driver_notes(self, driver: AgentSpec) -> Iterator[str]:
+        if card := driver.card:
+            seen = {town.name: card.data.seen(town.name, town.map_hash) for town in self.towns}
+            for name in (name for name in seen if seen[name] == "seen"):
+                yield f"{name} was in the training data, so it is not an unseen town."
+            if not card.data.towns:
+                yield "The model does not say where it was trained, so no town is known as unseen."
+            if (learnt_in := card.data.simulators) and self.simulator not in learnt_in:
+                yield f"The model learnt from another simulator ({', '.join(learnt_in)})."
+        if self.settings.junctions == "planned" and not driver.uses_command:
+            yield (
+                "This driver takes no command, so it cannot know which way a planned route turns. "
+                "--junctions any accepts any legal exit."
+            )
+        if self.settings.junctions == "any" and driver != EXPERT:
+            yield "Any legal exit from a junction is accepted: wrong turns cost nothing."
+
+    def _drive_notes(self) -> Iterator[str]:
+        if self.settings.lights == "cycle":
+            yield "The harness stops for lights and signs, so the driver gets no credit for that."
+        if hazards := sum(route.hazards for route in self.routes):
+            yield f"The route file's {hazards} scripted hazards were left out: the roads are empty."
+        weathers_each = Counter((d.town, d.route) for d in self.drives if d.repeat == 0)
+        if min(weathers_each.values()) < len({drive.weather for drive in self.drives}):
+            yield (
+                "The weathers were driven on different routes, so a gap between them may be due "
+                "to the routes."
+            )
+
+
+def make_schedule(settings: DriveSettings, towns: Sequence[Town], simulator: str) -> Schedule:
+    """Read and check all that the settings name. `simulator` is the label of a `Session`."""
+    if len({town.name.casefold() for town in towns}) < len(towns):
+        raise UserError("Two of these maps have the same name. Rename one, or evaluate them apart.")
+    weathers = load_weathers(settings.weather or ())
+    files = [read_routes(settings.routes, town) for town in towns] if settings.routes else []
+    counts = [len(file.routes) for file in files] or [settings.route_count] * len(towns)
+    drives = sum(counts) * settings.repeats * (1 if settings.deal_weather else len(weathers) or 1)
+    if drives > DRIVES_LIMIT:
+        raise UserError(f"That makes {drives:,} drives, and the limit is {DRIVES_LIMIT:,}.")
+    if settings.deal_weather and (fewest := min(counts)) < len(weathers):
+        raise UserError(
+            f"{len(weathers)} weathers cannot be dealt to {towns[counts.index(fewest)].name}'s "
+            f"{fewest} routes without leaving some out. Drive more routes, name fewer weathers, or "
+            "drive every route in each."
+        )
+    by_town = [file.routes for file in files] or [
+        generate_routes(town, settings.route_count, settings.route_seed, settings.route_length)
+        for town in towns
+    ]
+    return Schedule(
+        settings.model_copy(update={"junctions": settings.junction_rule}),
+        simulator,
+        tuple(towns),
+        tuple(route for routes in by_town for route in routes),
+        tuple(note for file in files for note in file.notes),
+        weathers,
+    )
+
+
+def _default_weather() -> Weathers:
+    return ((0.0, load_weather(DEFAULT_WEATHER)),)

@@ -1,0 +1,1 @@
+"""The CARLA Leaderboard's result files: reading anyone's, and writing ours."""

@@ -1,0 +1,119 @@
+"""Reads anyone's Leaderboard result file. Only here are figures taken out of English."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from evaluate.scoring.rules import Infraction, Kind, Rules, Status
+from evaluate.scoring.score import RouteScore
+from steerlab_common.errors import UserError
+from steerlab_common.files import read_text
+from steerlab_common.records import Record
+
+LIMIT_MB = 50
+
+
+class OpenRecord(Record):
+    """Keys that it does not name, such as those that the Leaderboard's forks add, are kept."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        return data
+
+
+class _Scores(OpenRecord):
+    score_route: float = Field(ge=0, le=100.01)
+    score_penalty: float | None = None
+    score_composed: float | None = None
+
+
+class _Meta(OpenRecord):
+    route_length: float | None = Field(None, ge=0, le=1e9)
+    duration_game: float | None = Field(None, ge=0, le=1e9)
+    duration_system: float | None = Field(None, ge=0, le=1e9)
+
+    @field_validator("duration_game", "duration_system", mode="before")
+    @classmethod
+    def _not_measured(cls, seconds: Any) -> Any:
+        """The Leaderboard stores -1 for a duration that it was not given."""
+        return None if seconds == -1 else seconds
+
+
+class RouteRecord(OpenRecord):
+    route_id: str | int
+    status: str
+    infractions: dict[str, list[str]]
+    scores: _Scores
+    meta: _Meta = _Meta()
+
+    @field_validator("infractions")
+    @classmethod
+    def _can_be_scored(cls, infractions: dict[str, list[str]]) -> dict[str, list[str]]:
+        _parsed(infractions)
+        return infractions
+
+    def scored(self, rules: Rules) -> RouteScore:
+        meta, infractions = self.meta, _parsed(self.infractions)
+        lengths = meta.route_length, meta.duration_game, meta.duration_system
+        return RouteScore(rules, self.status, self.scores.score_route, infractions, *lengths)
+
+
+class _Checkpoint(OpenRecord):
+    records: list[RouteRecord]
+    progress: list[int] = Field([], max_length=2)
+
+
+class ResultFile(OpenRecord):
+    checkpoint: _Checkpoint = Field(alias="_checkpoint")
+    sensors: tuple[Any, ...] = ()
+
+    @property
+    def planned(self) -> int:
+        return max([len(self.checkpoint.records), *self.checkpoint.progress[1:]])
+
+    @property
+    def finished(self) -> bool:
+        ended = [record for record in self.checkpoint.records if record.status != Status.STARTED]
+        return 0 < min([len(ended), *self.checkpoint.progress[:1]]) == self.planned
+
+
+def read_results(path: Path) -> ResultFile:
+    try:
+        data = json.loads(read_text(path, LIMIT_MB), object_pairs_hook=_each_key_once)
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not a Leaderboard result file: {error}.") from None
+    return ResultFile.checked(data, f"{path} is not a Leaderboard result file")
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f"the key {key!r} is given twice")
+        mapping[key] = value
+    return mapping
+
+
+def _parsed(messages: dict[str, list[str]]) -> tuple[Infraction, ...]:
+    return tuple(_infraction(kind, text) for kind, texts in messages.items() for text in texts)
+
+
+def _infraction(kind: str, message: str) -> Infraction:
+    if kind not in (Kind.OUTSIDE_LANES, Kind.MIN_SPEED):
+        return Infraction(kind)
+    share = min(_stated(message, "%") / 100, 1.0)
+    metres = _stated(message, "meters") if kind == Kind.OUTSIDE_LANES else 0.0
+    return Infraction(kind, share=share, metres=metres)
+
+
+def _stated(message: str, unit: str) -> float:
+    found = re.search(rf"(?<![\d.-])(\d+\.?\d*(?:e[-+]?\d{{1,2}})?) ?{unit}", message)
+    if found is None:
+        raise ValueError(f"expected a figure in {unit} in the message {message!r:.120}")
+    return float(found[1])

@@ -1,0 +1,90 @@
+"""Gathers the drives' results, and writes routes.csv and results.json from them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+from tqdm import tqdm
+
+from evaluate.folder import RESULTS_FILE, ROUTES_FILE, DriveInfo, Evaluation
+from evaluate.leaderboard.writing import Entry, write_results
+from evaluate.scoring.metrics import measure
+from evaluate.scoring.rules import Rules, Status
+from evaluate.scoring.score import RouteScore, ScoredDrive
+from evaluate.scoring.totals import route_table
+from simulator.world import SimulatorError
+from steerlab_common.release import stamp
+from steerlab_common.tables import write_csv
+
+
+class DriveResult(NamedTuple):
+    """What is kept of a scored drive: little, so that memory stays flat over many drives."""
+
+    score: RouteScore
+    columns: dict[str, object]
+
+    @classmethod
+    def of(cls, drive: ScoredDrive) -> "DriveResult":
+        return cls(drive.score, {**measure(drive), "driven": True, "error": drive.error})
+
+
+class Results:
+    def __init__(self, evaluation: Evaluation, rules: Rules) -> None:
+        self._evaluation = evaluation
+        self._info = evaluation.info
+        self._rules = rules
+        self.by_drive: dict[str, DriveResult] = {}
+
+    def add(self, drive: str, outcome: DriveResult | SimulatorError) -> None:
+        if isinstance(outcome, SimulatorError):
+            score = RouteScore(self._rules, Status.SIMULATOR_CRASHED)
+            outcome = DriveResult(score, {"error": str(outcome)})
+        self.by_drive[drive] = outcome
+
+    def score_saved(self) -> None:
+        """Take in each drive that has a trace."""
+        saved = [d for d in self._info.all_drives if self._evaluation.trace_path(d).exists()]
+        for drive in tqdm(saved, unit="trace", disable=None, leave=False):
+            self.add(drive, DriveResult.of(self._evaluation.scored(drive, self._rules)))
+
+    def write(self, folder: Path) -> pd.DataFrame:
+        """Write the scores so far, and return routes.csv."""
+        info = self._info
+        routes = self._table(info.drives, info.driver)
+        about = info.model_dump(
+            include={"format_version", "driver", "simulator", "towns", "junctions", "lights"}
+        )
+        write_results(
+            folder / RESULTS_FILE,
+            [self._entry(drive) for drive in info.drives if drive.name in self.by_drive],
+            self._rules,
+            planned=len(routes),
+            finished=bool(routes["driven"].all()),
+            sensors=["carla_camera"] if info.has_camera else [],
+            provenance=about | stamp(),
+        )
+        for name, drives in info.reference_drives.items():
+            write_csv(self._table(drives, name), folder / f"{name}.csv")
+        write_csv(routes, folder / ROUTES_FILE)
+        return routes
+
+    def _entry(self, drive: DriveInfo) -> Entry:
+        repeat = f"_rep{drive.repeat}" if self._rules.generation == 2 else ""
+        labels = {
+            "route_id": f"RouteScenario_{drive.route}{repeat}",
+            "town_name": drive.town,
+            "weather_id": drive.weather,
+        }
+        return Entry(self.by_drive[drive.name].score, labels)
+
+    def _table(self, drives: Iterable[DriveInfo], driver: str) -> pd.DataFrame:
+        maps = {town.name: town.map for town in self._info.towns}
+        shared = {"simulator": self._info.simulator, "driver": driver, "rules": self._rules.name}
+        return route_table(shared | {"map": maps[d.town]} | self._row(d) for d in drives)
+
+    def _row(self, drive: DriveInfo) -> dict[str, object]:
+        row = drive.model_dump() | {"drive": drive.name, "driven": False}
+        if result := self.by_drive.get(drive.name):
+            return row | {"status": result.score.status} | result.columns
+        return row | {"status": Status.NOT_DRIVEN}

@@ -1,0 +1,80 @@
+"""routes.csv, with a row for each drive, and the means, intervals and rates over its rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtrit
+
+from evaluate.scoring.metrics import METRICS, Metric
+from steerlab_common.registry import Registry
+from steerlab_common.tables import from_text
+
+_FIRST = dict.fromkeys(("simulator", "map", "town", "route", "weather"), "str")
+_FIRST |= {"repeat": "Int64", "status": "str"}
+_LAST = {"driver": "str", "rules": "str", "drive": "str", "driven": "bool", "error": "str"}
+
+
+def _columns(metrics: Registry[Metric]) -> dict[str, str]:
+    return _FIRST | {name: metric.dtype for name, metric in metrics.items()} | _LAST
+
+
+def route_table(
+    rows: Iterable[Mapping[str, object]], metrics: Registry[Metric] = METRICS
+) -> pd.DataFrame:
+    """What a row does not give stays empty."""
+    columns = _columns(metrics)
+    return pd.DataFrame(list(rows), columns=list(columns)).astype(columns).round(6)
+
+
+def read_route_table(path: Path, metrics: Registry[Metric] = METRICS) -> pd.DataFrame:
+    columns = _columns(metrics)
+    # A route may be named "NA" or "007", so only an empty cell is missing and no type is guessed.
+    table = pd.read_csv(path, dtype=columns, keep_default_na=False, na_values=[""])
+    table = table.reindex(columns=list(columns))
+    words = [name for name, kind in columns.items() if kind == "str"]
+    return table.assign(**{name: table[name].map(from_text) for name in words}).astype(columns)
+
+
+def totals(
+    routes: pd.DataFrame, by: Sequence[str] = (), metrics: Registry[Metric] = METRICS
+) -> pd.DataFrame:
+    """A row for each group of the columns `by`, or one for all. Only finished drives count.
+
+    A score with an upper limit also has the ends of its 95% interval, as NAME_low and NAME_high.
+    """
+    groups = routes.groupby(list(by), sort=False, dropna=False) if by else [((), routes)]
+    return pd.DataFrame(
+        dict(zip(by, key, strict=True)) | _total(rows, metrics) for key, rows in groups
+    )
+
+
+def _total(routes: pd.DataFrame, metrics: Registry[Metric]) -> dict[str, float]:
+    done = routes[routes["driven"]].astype(dict.fromkeys(metrics, float))
+    # Drives of one route are alike, so together they count once.
+    by_route = done.groupby(["town", "route"], dropna=False)[list(metrics)].mean()
+    total: dict[str, float] = {"drives": len(done), "planned": len(routes)}
+    for name, metric in metrics.items():
+        if callable(metric.total):
+            total[name] = metric.total(done)
+        else:
+            total[name] = done[name].agg(metric.total) if done[name].count() else np.nan
+        if metric.best:
+            interval = _wilson if metric.dtype == "boolean" else _student
+            values = by_route[name].dropna()
+            bounds = interval(total[name], values) if len(values) > 1 else (np.nan, np.nan)
+            total[f"{name}_low"], total[f"{name}_high"] = np.clip(bounds, 0, metric.best)
+    return total
+
+
+def _student(mean: float, by_route: pd.Series) -> tuple[float, float]:
+    half = stdtrit(len(by_route) - 1, 0.975) * by_route.sem()
+    return mean - half, mean + half
+
+
+def _wilson(share: float, by_route: pd.Series) -> tuple[float, float]:
+    """For a share: ten successes in ten have no spread, yet do not prove 100%."""
+    pull = ndtri(0.975) ** 2 / len(by_route)
+    middle, half = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (middle - half) / (1 + pull), (middle + half) / (1 + pull)

@@ -1,0 +1,153 @@
+"""The settings of `steerlab evaluate` and `steerlab rescore`."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import model_validator
+
+from evaluate.scoring.rules import RULES
+from simulator.choice import SimulatorSettings
+from steerlab_common.settings import Many, Name, Seed, Settings, UserPath, one_of, setting
+
+DEFAULT_WEATHER = "ClearNoon"
+
+RulesName = Annotated[Name, one_of(RULES, "rules")]
+_RULES_HELP = f"the version of the CARLA Leaderboard's rules: {', '.join(RULES)}"
+
+
+class DriveSettings(Settings):
+    """The drives to make, whoever drives. These are the keys of a study's test too."""
+
+    town: Many[Name] = setting(
+        ...,
+        "names, or paths of .xodr maps or YAML plans",
+        metavar="TOWN",
+        also=("towns",),
+        identity=False,
+    )
+    weather: Many[Name] | None = setting(
+        None,
+        "presets, the sets train and new, or YAML files",
+        metavar="NAME",
+        otherwise=f"a route's own, or {DEFAULT_WEATHER}",
+        identity=False,
+    )
+    deal_weather: bool = setting(
+        False, "give each route one of the weathers, in turn, in place of all of them"
+    )
+    routes: UserPath | None = setting(
+        None,
+        "Leaderboard routes or NoCrash pairs",
+        metavar="FILE.xml",
+        otherwise="generated routes",
+        group="routes",
+        identity=False,
+    )
+    route_count: int = setting(
+        10, "routes to generate in each town", metavar="N", group="routes", ge=1, le=10_000
+    )
+    route_seed: Seed = setting(0, "another seed gives other routes", metavar="N", group="routes")
+    route_length: float = setting(
+        400.0,
+        "the length of a generated route",
+        metavar="METRES",
+        group="routes",
+        also=("route_length_m",),
+        ge=20,
+        le=20_000,
+    )
+    junctions: Annotated[Name, one_of(("any", "planned"), "junction rule")] | None = setting(
+        None,
+        "accept any legal exit, or only the planned one",
+        metavar="any|planned",
+        otherwise="any, or planned with --routes",
+        group="routes",
+    )
+    rules: RulesName = setting("1.0", _RULES_HELP, metavar="NAME", group="scoring")
+    lights: Annotated[Name, one_of(("green", "cycle"), "light setting")] = setting(
+        "green",
+        "hold lights green, or let them cycle while the harness stops for them",
+        metavar="green|cycle",
+    )
+    repeats: int = setting(1, "drives of each route in each weather", metavar="N", ge=1, le=1000)
+    seed: Seed = setting(0, "another seed gives other raindrops", metavar="N")
+    baseline: bool = setting(True, "drive the same routes with the expert too", flag=False)
+    cross_simulator: bool = setting(
+        False, "allow a model that learnt in the other simulator", group="driver", identity=False
+    )
+
+    @property
+    def junction_rule(self) -> str:
+        return self.junctions or ("planned" if self.routes else "any")
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_route(self) -> Self:
+        if self.routes:
+            self.refuse(["route_count", "route_seed", "route_length"], "with --routes")
+        return self
+
+
+class EvaluateSettings(DriveSettings, SimulatorSettings):
+    """Drive a model or an agent along routes, and score it as the CARLA Leaderboard does.
+
+    Running it again does only the drives that are still missing.
+    """
+
+    COMMAND = "evaluate"
+
+    model: UserPath | None = setting(
+        None,
+        "a model's folder",
+        metavar="DIR",
+        otherwise="the newest in models/",
+        group="driver",
+        identity=False,
+    )
+    agent: Any = setting(
+        None,
+        "expert, straight, or your own; in Python also a class or an object",
+        metavar="NAME|module:Class",
+        group="driver",
+        identity=False,
+    )
+    out: UserPath | None = setting(
+        None,
+        "the evaluation's folder",
+        metavar="DIR",
+        otherwise="in results/, named by the settings",
+        group="output",
+        identity=False,
+    )
+    video: bool = setting(False, "write a clip of each drive", group="output")
+    relied_on: bool = setting(
+        False, "write clips that also show the pixels that the network relied on", group="output"
+    )
+    show: bool = setting(
+        False, "watch in a window, with one worker", group="output", identity=False
+    )
+    report: bool = setting(True, "write report.html", flag=False, identity=False)
+
+    @classmethod
+    def of(cls, drives: DriveSettings, **others: Any) -> "EvaluateSettings":
+        """For drives that are checked already, such as a study's test."""
+        shared = {name: getattr(drives, name) for name in DriveSettings.model_fields}
+        return cls.model_construct(**shared | others)
+
+    @model_validator(mode="after")
+    def _suits_its_driver(self) -> Self:
+        if self.agent is not None:
+            self.refuse(["relied_on"], "with --agent: it needs a --model")
+        return self
+
+
+class RescoreSettings(Settings):
+    """Score an evaluation or a Leaderboard result file again, by any rules, without driving."""
+
+    COMMAND = "rescore"
+
+    results: UserPath = setting(
+        ..., "an evaluation's folder, or a Leaderboard result file", positional=True
+    )
+    out: UserPath = setting(..., "the folder for results.json and routes.csv", metavar="DIR")
+    rules: RulesName | None = setting(
+        None, _RULES_HELP, metavar="NAME", otherwise="an evaluation's own, and 1.0 for a file"
+    )
