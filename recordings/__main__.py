@@ -6,9 +6,10 @@ from pkgutil import resolve_name
 from recordings.settings import ExportSettings, ImportSettings, ShowSettings, VerifySettings
 from steerlab_common import cli, flags
 from steerlab_common.errors import match_name
+from steerlab_common.settings import Settings
 
 # A function is imported only once its flags have been read, so that --help answers at once.
-_COMMANDS = {
+_COMMANDS: dict[str, tuple[type[Settings], str]] = {
     "import": (ImportSettings, "recordings.imports:import_logs"),
     "show": (ShowSettings, "recordings.overview:show"),
     "verify": (VerifySettings, "recordings.verify:verify"),

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -58,6 +58,35 @@ class DamagedEpisode(UserError):
         )
 
 
+class Mark(NamedTuple):
+    """What tells a frame wherever else it turns up."""
+
+    pictures: str  # each camera's `picture_id`, with spaces between
+    steer: float
+    name: str  # its numbers put the frames of a run in order
+
+    @property
+    def centre(self) -> str:
+        return self.pictures.partition(" ")[0]
+
+
+class Origin(Record):
+    """Where an imported episode was cut from."""
+
+    log: str  # stands for all of the log's frames
+    folder: str  # the end of the pictures' path
+    gap_frames: int = Field(ge=0, le=1000)  # frames this far apart are neighbours
+    marks: tuple[Mark, ...]
+
+    def within(self, earlier: "Origin | None") -> "Origin":
+        """These frames under the names that they had in an earlier import."""
+        if earlier is None:
+            return self
+        names = {mark.centre: mark.name for mark in earlier.marks}
+        marks = tuple(mark._replace(name=names.get(mark.centre, mark.name)) for mark in self.marks)
+        return earlier.model_copy(update={"marks": marks})
+
+
 class EpisodeInfo(Record):
     """What is true of a whole episode. What an import could not tell is None."""
 
@@ -81,6 +110,7 @@ class EpisodeInfo(Record):
     frames: int = Field(0, ge=0)
     # Frames at the start and the end that lie close to another episode of the same drive.
     margins: tuple[int, int] = (0, 0)
+    origin: Origin | None = None
     settings: dict[str, Any] = Field(default_factory=dict)
 
     @property
@@ -113,12 +143,25 @@ class Episode:
             raise DamagedEpisode.at(self.path, "it does not match its checksum")
         return content
 
+    def marks(self) -> Sequence[Mark]:
+        if self.info.origin:
+            return self.info.origin.marks
+        rows = zip(*self.read(["steer", *IMAGES]).to_pydict().values(), strict=True)
+        return [
+            Mark(" ".join(map(picture_id, filter(None, pictures))), steer or 0.0, str(frame))
+            for frame, (steer, *pictures) in enumerate(rows)
+        ]
+
     def decode(self, encoded: bytes) -> Image:
         """One of its pictures."""
         try:
             return decode_image(encoded)
         except ValueError:
             raise DamagedEpisode.at(self.path, "one of its pictures cannot be decoded") from None
+
+
+def picture_id(encoded: bytes) -> str:
+    return hashlib.sha256(encoded).hexdigest()[:16]
 
 
 def encode_image(rgb: Image, kind: str = "rgb") -> bytes:

@@ -1,20 +1,23 @@
 """Importing driving logs into a dataset, so that each frame arrives once."""
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from recordings.episode import IMAGES, NUMBERS, SCHEMA, UNLABELLED, Episode, EpisodeInfo
 from recordings.exports import Exported, read_manifest, restored_columns
+from recordings.frozen import frozen_camera
 from recordings.logs.blocks import Timeline
+from recordings.logs.columns import column_for
 from recordings.logs.frames import Frame, fill_in_speeds, read_frames
-from recordings.logs.labels import Labeller
-from recordings.logs.pictures import read_picture
+from recordings.logs.known import KnownFrames
+from recordings.logs.labels import Kind, Labeller
+from recordings.logs.pictures import check_camera_kind, read_picture
 from recordings.logs.remarks import BadRow, Remarks
 from recordings.logs.table import NotALog, Row, Table
 from recordings.settings import ImportSettings, Source
@@ -29,7 +32,7 @@ from steerlab_common.settings import command_line, takes
 from steerlab_common.tables import show_table
 
 _LOG_SUFFIXES = (".csv", ".tsv")
-_PICTURE_MARK = 14  # characters of a frame's fingerprint that stand for its picture
+_EXPORTED_COLUMNS = [column_for(name) for name in SCHEMA.names]
 
 
 @dataclass
@@ -46,17 +49,23 @@ def import_logs(settings: ImportSettings) -> Imported:
     logs = _find_logs(path)
     with claim(out):
         importer = _Importer(settings, path if path.is_dir() else path.parent, out)
-        for file in logs:
-            try:
-                table = Table(file)
-            except NotALog as error:
-                if len(logs) == 1:
-                    raise
-                log.warning(f"Skipped: {error}")
-            else:
-                importer.add(table)
+        importer.labeller.check_renames(_tables(logs, []))
+        for table in _tables(logs, skipped := list[str]()):
+            importer.add(table)
+    for reason in skipped:
+        log.warning(f"Skipped: {reason}")
     _report(importer, path, out)
     return importer.result
+
+
+def _tables(logs: Sequence[Path], skipped: list[str]) -> Iterator[Table]:
+    for file in logs:
+        try:
+            yield Table(file)
+        except NotALog as error:
+            if len(logs) == 1:
+                raise
+            skipped.append(str(error))
 
 
 def _find_logs(path: Path) -> list[Path]:
@@ -77,76 +86,63 @@ def _find_logs(path: Path) -> list[Path]:
 
 class _Importer:
     def __init__(self, source: Source, root: Path, out: Path) -> None:
-        existing = [episode.info for episode in list_episodes(out)]
-        self.labeller = Labeller(source, root, existing)
+        existing = list_episodes(out)
+        self.labeller = Labeller(source, root, [episode.info for episode in existing])
         self.result = Imported()
-        self._as_exported = not source.given & Source.model_fields.keys()
-        self._out = out
-        self._marks: set[str] = set()
-        self._earlier: dict[str, str] = {}  # the episode that holds each picture
-        for info in existing:
-            for mark in info.settings.get("fingerprints", "").split():
-                self._marks.add(mark)
-                self._earlier[mark[:_PICTURE_MARK]] = info.name
+        self._known, self._out = KnownFrames(existing), out
 
     def add(self, table: Table) -> None:
         self.result.remarks.append(table.remarks)
-        exported = read_manifest(table.path.parent)
+        exported, before = read_manifest(table.folder), len(self.result.episodes)
         if frames := read_frames(table, list(self._restore(table, exported))):
-            self._add_frames(table, frames, exported)
+            self._add_frames(table, frames, {name: e.info for name, e in exported.items()})
+        self._known.add(self.result.episodes[before:])
         for message in table.remarks.messages():
             log.warning(message)
 
     def _restore(self, table: Table, exported: Mapping[str, Exported]) -> Iterator[Row]:
         """Stores the episodes that are just as they were exported, and yields the other rows."""
-        if not (exported and self._as_exported and table.headings == SCHEMA.names):
+        if not (exported and table.columns == _EXPORTED_COLUMNS):
             yield from table.rows()
             return
         for name, group in groupby(table.rows(), lambda row: row.cells[0]):
             rows, entry = list(group), exported.get(name)
-            if entry and (columns := restored_columns(entry, rows, table.path.parent)):
+            as_told = entry and not self.labeller.changes(entry.info)
+            if entry and as_told and (columns := restored_columns(entry, rows, table.folder)):
                 self._store(entry.info, columns)
             else:
                 yield from rows
 
     def _add_frames(
-        self, table: Table, frames: Sequence[Frame], exported: Mapping[str, Exported]
+        self, table: Table, frames: Sequence[Frame], exported: Mapping[str, EpisodeInfo]
     ) -> None:
         timeline = Timeline(frames)
         fill_in_speeds(table, timeline.frames)
         if timeline.in_other_units:
             table.remarks.notes.append("its time is not in seconds, so it only parts recordings.")
-        kinds: dict[int, dict[str, Any]] = {}
-        for frame in frames:
-            entry = exported.get(frame.values.get("episode", ""))
-            kinds[frame.line] = self.labeller.describe(table, frame, entry.info if entry else None)
+        originals = [exported.get(frame.values.get("episode", "")) for frame in timeline.frames]
+        kinds = list(map(partial(self.labeller.describe, table), timeline.frames, originals))
+        if (camera := kinds[0].camera) and not originals[0]:
+            check_camera_kind(camera, timeline.frames[0].pictures[0])
+        new = list(map(partial(self._is_new, table), timeline.frames, kinds))
         # Blocks are cut before known frames are dropped, so a stopped import ends the same.
-        for block in timeline.blocks(lambda frame: kinds[frame.line]):
-            kind = kinds[timeline.frames[block.start].line]
-            labels = repr(sorted(kind.items()))
-            marks = {index: _fingerprint(timeline.frames[index], labels) for index in block}
-            new = {i: self._is_new(table, timeline.frames[i], marks[i]) for i in block}
-            for is_new, group in groupby(block, new.get):
-                if is_new and (indices := list(group)):
-                    stretch = range(indices[0], indices[-1] + 1)
-                    self._add_episode(table, timeline, stretch, kind, [marks[i] for i in stretch])
+        for block in timeline.blocks(kinds):
+            for is_new, group in groupby(block, new.__getitem__):
+                if is_new and (rows := list(group)):
+                    stretch = range(rows[0], rows[-1] + 1)
+                    self._add_episode(table, timeline, stretch, kinds[rows[0]], originals[rows[0]])
 
-    def _is_new(self, table: Table, frame: Frame, mark: str) -> bool:
-        if mark in self._marks:
-            self.result.already_there += 1
-            # An unbroken import keeps a picture that two of its logs label differently.
-            self._earlier.pop(mark[:_PICTURE_MARK], None)
+    def _is_new(self, table: Table, frame: Frame, kind: Kind) -> bool:
+        try:
+            held = self._known.holds(frame, kind)
+        except BadRow as fault:
+            table.remarks.left_out[frame.line] = fault
             return False
-        if holder := self._earlier.get(mark[:_PICTURE_MARK]):
-            table.remarks.left_out[frame.line] = BadRow(
-                "it was imported before with other steering or settings (import to another "
-                "--out, or first delete the episodes that hold it)",
-                str(episode_path(self._out, holder)),
-            )
-        return holder is None
+        self.result.already_there += held
+        return not held
 
     def _add_episode(
-        self, table: Table, timeline: Timeline, block: range, kind: dict[str, Any], marks: list[str]
+        self, table: Table, timeline: Timeline, block: range, kind: Kind, was: EpisodeInfo | None
     ) -> None:
         frames = timeline.frames[block.start : block.stop]
         columns: dict[str, Any] = defaultdict(list)
@@ -156,34 +152,32 @@ class _Importer:
         for column in (*NUMBERS, "command"):
             columns[column] = [frame.values.get(column) for frame in frames]
         columns["time_s"] = timeline.times_s[block.start : block.stop]
-        origin = table.path.resolve()
+        if fault := frozen_camera(columns, kind.camera):
+            table.remarks.notes.append(
+                f"from line {frames[0].line} on, the camera froze: {fault}. "
+                "'steerlab recordings verify' names the episodes to delete."
+            )
+        origin, margins = timeline.origin(block), timeline.margins(block)
+        if was:  # an edited episode still lies where it did among the others of its run
+            margins = max(margins[0], was.margins[0]), max(margins[1], was.margins[1])
+            origin = origin.within(was.origin)
+        folder, content = table.folder.resolve().name, identity(repr(origin.marks), kind)
         info = EpisodeInfo(
-            name=f"import-{slug(origin.parent.name)}-{block.start:07d}-{identity(marks)}",
-            margins=timeline.margins(block),
-            settings={
-                "imported_from": f"{origin.parent.name}/{origin.name}",
-                "fingerprints": " ".join(marks),
-            },
-            **kind,
+            name=f"import-{slug(folder)}-{block.start:07d}-{content}",
+            margins=margins,
+            origin=origin,
+            settings={"imported_from": f"{folder}/{table.path.name}"},
+            **kind._asdict(),
         )
         self._store(info, columns)
 
     def _store(self, info: EpisodeInfo, columns: Mapping[str, Any]) -> None:
         existed = episode_path(self._out, info.name).exists()
         episode = write_episode(self._out, info, columns)
-        self._marks.update(info.settings.get("fingerprints", "").split())
         if existed:
             self.result.already_there += episode.info.frames
         else:
             self.result.episodes.append(episode)
-
-
-def _fingerprint(frame: Frame, labels: str) -> str:
-    """Stands for a frame's picture, then for what was said of it, wherever its folder now lies."""
-    name = os.fsencode(frame.name.rpartition("/")[2])
-    picture = hashlib.sha256(name + frame.pictures[0].digest).hexdigest()
-    said = hashlib.sha256(f"{frame.values['steer'] + 0.0} {labels}".encode()).hexdigest()
-    return picture[:_PICTURE_MARK] + said[:6]
 
 
 def _report(importer: _Importer, path: Path, out: Path) -> None:
@@ -211,8 +205,6 @@ def _report(importer: _Importer, path: Path, out: Path) -> None:
             f"{', '.join(f'{name} ({frames[name]:,})' for name in foreign)}. A composition can "
             "name them. To use our names, import to a new --out with --map THEIRS=OURS."
         )
-    if unused := importer.labeller.unused_renames.values():
-        log.warning(f"--map names maneuvers that the logs do not have: {', '.join(unused)}.")
     if any(episode.info.camera is None for episode in result.episodes):
         log.warning("With no --camera, a model can be trained on these frames but not driven.")
     log.info(f"Next, look at the frames: {command_line('recordings show', out)}")

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from recordings.episode import Episode, EpisodeInfo
+from recordings.neighbours import Indices, Neighbours
 from recordings.shortage import find_shortage, spelt_as_recorded
 from recordings.store import frames_by_maneuver
 from scenarios.compositions import Composition
@@ -21,7 +22,7 @@ from steerlab_common.errors import UserError
 VALIDATION = Fraction(1, 10)
 """Validation frames for each training frame."""
 
-_Infos = Sequence[EpisodeInfo]
+_Pools = Mapping[str, Sequence[EpisodeInfo]]
 
 
 def frames_to_record(composition: Composition, size: int, surplus: int) -> dict[str, int]:
@@ -36,7 +37,7 @@ def frames_to_record(composition: Composition, size: int, surplus: int) -> dict[
 def draw_sample(
     episodes: Sequence[Episode], composition: Composition | None, size: int | None, seed: int
 ) -> pd.DataFrame:
-    """Exactly `size` distinct training frames, and validation frames from other episodes.
+    """Exactly `size` distinct training frames, and validation frames that lie apart from them.
 
     With no composition the recorded shares are kept, and with no size as many frames are taken
     as the data allows. The columns are episode, frame, maneuver and split.
@@ -49,22 +50,20 @@ def draw_sample(
     mix = spelt_as_recorded(composition, episodes)
     if shortage := find_shortage(episodes, mix, size):
         raise UserError(str(shortage))
-    pools = {name: _shuffled(episodes, name, seed) for name in mix.weights}
+    pools = {name: _shuffled(episodes, name, seed) for name in sorted(mix.weights)}
+    neighbours = Neighbours([e for e in episodes if e.info.maneuver in pools])
     if size is None:
-        size, held = _largest_with_validation(pools, mix, available)
+        size, split = _largest_with_validation(pools, neighbours, mix, available)
     else:
-        held = _hold_out_each(pools, mix.counts(size))
+        split = _Split(pools, neighbours, mix.counts(size))
     parts = []
     for maneuver, count in sorted(mix.counts(size).items()):
         rng = _rng(seed, maneuver, "frames")
-        names = {info.name for info in held[maneuver]}
-        kept = [info for info in pools[maneuver] if info.name not in names]
-        spare = min(_wanted(count), _validation_room(held[maneuver]))
+        free = [(info, split.free(info)) for info in pools[maneuver]]
+        held = [(info, _usable(info)) for info in split.held[maneuver]]
+        spare = min(_wanted(count), split.room[maneuver])
         _tell_of_scarce_validation(maneuver, count, spare, available[maneuver])
-        parts += [
-            *_spread(kept, count, "train", rng),
-            *_spread(held[maneuver], spare, "validation", rng),
-        ]
+        parts += [*_spread(free, count, "train", rng), *_spread(held, spare, "validation", rng)]
     sample = pd.DataFrame(parts, columns=["episode", "frame", "maneuver", "split"])
     return sample.sort_values(["split", "episode", "frame"], ignore_index=True)
 
@@ -94,72 +93,83 @@ def _wanted(training_frames: int) -> int:
     return math.ceil(training_frames * VALIDATION)
 
 
-def _usable(info: EpisodeInfo, split: str) -> range:
+def _usable(info: EpisodeInfo) -> Indices:
     """Validation keeps away from the ends where an episode runs on into another."""
-    start, end = info.margins if split == "validation" else (0, 0)
-    return range(start, info.frames - end)
+    return np.arange(info.margins[0], info.frames - info.margins[1])
 
 
-def _validation_room(infos: _Infos) -> int:
-    return sum(len(_usable(info, "validation")) for info in infos)
+class _Split:
+    """Holds out whole episodes, about one in eleven, as far as training can spare them.
 
+    An episode costs training its own frames, and their copies and neighbours in other episodes.
+    """
 
-def _hold_out_each(pools: Mapping[str, _Infos], counts: Mapping[str, int]) -> dict[str, _Infos]:
-    return {maneuver: _hold_out(pools[maneuver], count) for maneuver, count in counts.items()}
+    def __init__(self, pools: _Pools, neighbours: Neighbours, counts: Mapping[str, int]) -> None:
+        self.held: dict[str, list[EpisodeInfo]] = {name: [] for name in pools}
+        self.room = dict.fromkeys(pools, 0)  # validation frames
+        self._spans, self._barred = neighbours.spans, np.zeros(neighbours.total, bool)
+        self._maneuver = np.zeros(neighbours.total, int)  # each frame's place in `pools`
+        for place, pool in enumerate(pools.values()):
+            for info in pool:
+                self._maneuver[self._spans[info.name]] = place
+        spare = self._count(~self._barred) - [counts[name] for name in pools]
+        for name, pool in pools.items():
+            wanted = _wanted(counts[name])
+            fair = min(wanted, round(len(pool) * VALIDATION / (1 + VALIDATION)))
+            for info in pool:
+                if self.room[name] >= wanted and len(self.held[name]) >= fair:
+                    break
+                span, usable = self._spans[info.name], _usable(info)
+                lost = np.union1d(np.r_[span], neighbours.near(span.start + usable))
+                cost = self._count(lost[~self._barred[lost]])
+                if len(usable) and (cost <= spare).all():
+                    self.held[name].append(info)
+                    self.room[name] += len(usable)
+                    self._barred[lost] = True
+                    spare -= cost
+        self.left = dict(zip(pools, self._count(~self._barred).tolist(), strict=True))
 
+    def free(self, info: EpisodeInfo) -> Indices:
+        """The frames of an episode that training may use."""
+        return np.flatnonzero(~self._barred[self._spans[info.name]])
 
-def _hold_out(pool: _Infos, count: int) -> _Infos:
-    """Whole episodes, about one in eleven, as far as `count` training frames can spare them."""
-    spare = sum(info.frames for info in pool) - count
-    wanted = _wanted(count)
-    fair = min(wanted, round(len(pool) * VALIDATION / (1 + VALIDATION)))
-    held: list[EpisodeInfo] = []
-    room = 0
-    for info in pool:
-        if room >= wanted and len(held) >= fair:
-            break
-        if info.frames <= spare and (usable := len(_usable(info, "validation"))):
-            held.append(info)
-            spare -= info.frames
-            room += usable
-    return held
+    def _count(self, frames: NDArray) -> Indices:
+        return np.bincount(self._maneuver[frames], minlength=len(self.held))
 
 
 def _largest_with_validation(
-    pools: Mapping[str, _Infos], mix: Composition, available: Mapping[str, int]
-) -> tuple[int, dict[str, _Infos]]:
+    pools: _Pools, neighbours: Neighbours, mix: Composition, available: Mapping[str, int]
+) -> tuple[int, _Split]:
     """The largest size, backed off only as far as it takes to keep half the usual validation."""
     options = []
     for percent in (100, 90, 80, 50):
         counts = mix.counts(math.ceil(mix.largest_size(available) * percent / 100))
-        held = _hold_out_each(pools, counts)
-        left = {name: available[name] - sum(i.frames for i in held[name]) for name in held}
-        size = max(mix.largest_size(left), sum(counts.values()))
-        room = sum(min(_wanted(counts[name]), _validation_room(held[name])) for name in held)
+        split = _Split(pools, neighbours, counts)
+        size = max(mix.largest_size(split.left), sum(counts.values()))
+        room = sum(min(_wanted(counts[name]), split.room[name]) for name in pools)
         if 2 * room >= _wanted(size):
-            return size, held
-        options.append((room, size, held))
+            return size, split
+        options.append((room, size, split))
     return max(options, key=lambda option: option[:2])[1:]
 
 
 def _spread(
-    infos: _Infos, count: int, split: str, rng: np.random.Generator
+    pool: Sequence[tuple[EpisodeInfo, Indices]], count: int, split: str, rng: np.random.Generator
 ) -> Iterator[tuple[str, int, str, str]]:
     """`count` frames: one from as many episodes as possible, and the rest evenly spaced."""
-    infos = sorted(infos, key=_scene)
-    ranges = [_usable(info, split) for info in infos]
-    quotas = np.zeros(len(infos), int)
-    quotas[_evenly(len(infos), min(count, len(infos)), rng)] = 1
-    if count > len(infos):
-        ends = np.cumsum([len(frames) - 1 for frames in ranges])
-        others = _evenly(ends[-1], count - len(infos), rng)
-        quotas += np.bincount(np.searchsorted(ends, others, "right"), minlength=len(infos))
-    for info, frames, quota in zip(infos, ranges, quotas, strict=True):
-        for index in _evenly(len(frames), quota, rng).tolist():
-            yield info.name, frames[index], info.maneuver, split
+    pool = sorted((entry for entry in pool if len(entry[1])), key=lambda entry: _scene(entry[0]))
+    quotas = np.zeros(len(pool), int)
+    quotas[_evenly(len(pool), min(count, len(pool)), rng)] = 1
+    if count > len(pool):
+        ends = np.cumsum([len(frames) - 1 for _, frames in pool])
+        others = _evenly(ends[-1], count - len(pool), rng)
+        quotas += np.bincount(np.searchsorted(ends, others, "right"), minlength=len(pool))
+    for (info, frames), quota in zip(pool, quotas, strict=True):
+        for frame in frames[_evenly(len(frames), quota, rng)].tolist():
+            yield info.name, frame, info.maneuver, split
 
 
-def _evenly(total: int, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
+def _evenly(total: int, count: int, rng: np.random.Generator) -> Indices:
     """`count` distinct numbers below `total`, at equal steps from a random start."""
     if count == 0:
         return np.zeros(0, np.int64)
@@ -171,5 +181,5 @@ def _tell_of_scarce_validation(maneuver: str, count: int, spare: int, recorded: 
         log.warning(
             f"{maneuver} is scarce and gives up validation frames: {spare:,} of the usual "
             f"{_wanted(count):,} are left, as training takes {count:,} of its {recorded:,} "
-            "and validation needs whole episodes."
+            "and validation needs whole episodes that lie apart from those."
         )

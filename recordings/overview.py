@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from agents.overlay import draw_steering
 from recordings.episode import Episode, EpisodeInfo, encode_image
+from recordings.frozen import frozen_in
 from recordings.settings import ShowSettings
 from recordings.store import frames_by_maneuver, list_episodes, no_episodes
 from recordings.summary import UNKNOWN, summary_tables
@@ -51,20 +52,24 @@ def show(settings: ShowSettings) -> Path:
     out = settings.out or episodes[0].path.parents[1] / "overview.html"
     if out.suffix.lower() != ".html":
         raise UserError(f"--out names the page to write, such as overview.html, but is {out}.")
+    if not any(episode.info.map_hash for episode in episodes):
+        settings.refuse(["maps"], "on recordings that do not identify their map")
     tables = summary_tables(episodes)
     for title, table in tables.items():
         log.info(f"{title}\n{show_table(table)}\n")
     frames = frames_by_maneuver(episodes)
     shown = sorted(sorted(frames, key=lambda name: -frames[name])[:PAGE_LIMIT_MANEUVERS])
-    episodes = [episode for episode in episodes if episode.info.maneuver in shown]
     lock_deg = max(episode.info.full_lock_deg for episode in episodes)
-    counts, coverage = _survey(episodes, lock_deg)
+    counts, coverage, frozen = _survey(episodes, shown, lock_deg)
+    for fault in frozen:
+        log.warning(fault)
     write_page(
         out,
         "recordings",
         "overview.html",
         data=data,
         tables=tables,
+        frozen=frozen,
         frames=sum(frames.values()),
         not_shown=len(frames) - len(shown),
         lock_deg=lock_deg,
@@ -78,19 +83,23 @@ def show(settings: ShowSettings) -> Path:
 
 
 def _survey(
-    episodes: Sequence[Episode], lock_deg: float
-) -> tuple[dict[str, np.ndarray], list[_Coverage]]:
-    """Steering counts by maneuver, and paths by map, in one pass that keeps little in memory."""
+    episodes: Sequence[Episode], shown: Sequence[str], lock_deg: float
+) -> tuple[dict[str, np.ndarray], list[_Coverage], list[str]]:
+    """Steering counts by maneuver, paths by map and frozen cameras, in one pass over the files."""
+    frozen: list[str] = []
     counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(_EDGES) - 1, int))
     coverage: dict[tuple[str, str], _Coverage] = {}
     for episode in tqdm(episodes, "Reading", unit="episode", disable=None, leave=False):
-        info = episode.info
-        steer, x_m, y_m = (c.to_numpy() for c in episode.read(["steer", "x_m", "y_m"]).columns)
+        info, table = episode.info, episode.read()
+        frozen += filter(None, [frozen_in(episode, table)])
+        if info.maneuver not in shown:
+            continue
+        steer, x_m, y_m = (table[name].to_numpy() for name in ("steer", "x_m", "y_m"))
         counts[info.maneuver] += np.histogram(steer * info.full_lock_deg / lock_deg, _EDGES)[0]
         if len(path := np.column_stack([x_m, y_m])[~np.isnan(x_m + y_m)]):
             each = coverage.setdefault((info.town or "", info.map_hash or ""), _Coverage(info))
             each.paths[info.maneuver].append(path[_spaced(len(path), _PATH_POINTS)])
-    return counts, [coverage[key] for key in sorted(coverage)]
+    return counts, [coverage[key] for key in sorted(coverage)], frozen
 
 
 def _spaced(total: int, count: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
@@ -17,7 +17,7 @@ def _pairs(given: Any) -> Any:
     """A mapping, or its entries as a command line gives them."""
     if isinstance(given, Mapping):
         return given
-    pairs = {}
+    pairs: dict[str, str] = {}
     for text in [given] if isinstance(given, str) else given:
         key, _, value = (part.strip() for part in str(text).rpartition("="))
         if not (key and value):
@@ -57,6 +57,12 @@ class Source(Settings):
         metavar="THEIRS=OURS",
         also=("rename",),
     )
+
+    @model_validator(mode="after")
+    def _renames_something(self) -> Self:
+        if self.maneuver:
+            self.refuse(["map"], "with --maneuver, which names every frame")
+        return self
 
 
 class ImportSettings(Source):

@@ -38,8 +38,9 @@ def write_episode(data: Path, info: EpisodeInfo, columns: Mapping[str, Any]) -> 
 
 
 def _made_with(info: EpisodeInfo) -> dict[str, Any]:
-    """The same map or model may be reached by another path, so flags as typed do not count."""
-    return info.model_dump(mode="json", exclude={"commit": True, "settings": {"flags"}})
+    """The same map, model or log may be reached by another path, so paths do not count."""
+    aside: Any = {"commit": True, "origin": True, "settings": {"flags", "imported_from"}}
+    return info.model_dump(mode="json", exclude=aside)
 
 
 def _table(info: EpisodeInfo, columns: Mapping[str, Any]) -> pa.Table:
@@ -78,13 +79,15 @@ def list_episodes(*data: Path) -> list[Episode]:
     episodes: dict[str, Episode] = {}
     for folder in data:
         for episode in map(open_episode, episode_files(Path(folder))):
-            first = episodes.setdefault(episode.info.name, episode)
-            if first.checksum != episode.checksum and not _equal(first, episode):
+            # An import's name ends in a digest of what it holds, whatever folder that came from.
+            name, is_import = episode.info.name, episode.info.origin is not None
+            first = episodes.setdefault(name.rpartition("-")[2] if is_import else name, episode)
+            if not (is_import or first.checksum == episode.checksum or _equal(first, episode)):
                 raise UserError(
                     f"{first.path} and {episode.path} are different episodes with one name. "
                     "Leave one out, or record one of the datasets with another --seed."
                 )
-    return [episodes[name] for name in sorted(episodes)]
+    return sorted(episodes.values(), key=lambda episode: episode.info.name)
 
 
 def _equal(one: Episode, other: Episode) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from recordings.episode import open_episode
-from recordings.frozen import frozen_camera
+from recordings.frozen import frozen_in
 from recordings.settings import VerifySettings
 from recordings.store import episode_files, no_episodes
 from steerlab_common.cli import log
@@ -33,8 +33,8 @@ def verify(settings: VerifySettings) -> int:
 
 def _check(path: Path) -> int:
     episode = open_episode(path)
-    if fault := frozen_camera(episode.read().to_pydict(), episode.info.camera):
-        raise UserError(f"{path}: the camera froze: {fault}. Delete the file to leave it out.")
+    if fault := frozen_in(episode, episode.read()):
+        raise UserError(fault)
     if episode.info.name != path.stem:
         raise UserError(
             f"{path} holds the episode {episode.info.name}. "

@@ -1,13 +1,15 @@
 """Putting a log's frames in order, and cutting them into blocks that can be episodes."""
 
 import math
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 
+from recordings.episode import Mark, Origin
 from recordings.logs.frames import Frame
+from recordings.runs import DIGITS, by_number, folder_and_name
+from steerlab_common.identity import identity
 
 PAUSE_S = 0.5
 """A longer step in time, and five times the log's usual one, starts a new recording."""
@@ -19,16 +21,20 @@ GAP_FRAMES = 15
 BLOCK_FRAMES = 300
 BLOCK_MB = 64
 _SLOWEST_STEP_S = 2.0  # a usual step above this means that the log's time is not in seconds
-_DIGITS = re.compile(r"(\d{1,30})", re.ASCII)
+_FASTEST_STEP_S = 0.002
 
 
 class Timeline:
     """A log's frames in the order in which they were driven."""
 
     def __init__(self, frames: Sequence[Frame]) -> None:
-        orders = [sorted(frames, key=_by_number), list(frames)] if _numbered(frames) else [frames]
+        numbered = sorted(frames, key=lambda f: by_number(f.name)) if _numbered(frames) else None
         # Where the names and the rows disagree on the order, the time stamps decide.
-        self.frames = min(orders, key=lambda order: int(np.sum(np.diff(_times(order)) < 0)))
+        self.frames = min(filter(None, [numbered, frames]), key=_steps_back)
+        if 4 * _steps_back(self.frames) > max(len(frames), 8):  # the rows were shuffled
+            self.frames = sorted(frames, key=lambda frame: frame.values.get("time_s", 0))
+        self._in_name_order = self.frames is numbered
+        self._id = identity(" ".join(frame.pictures[0].id for frame in self.frames))
         times = _times(self.frames)
         steps = np.diff(times)
         forward = steps[steps > 0]
@@ -42,11 +48,11 @@ class Timeline:
         else:
             # A clock time as a float is good to a microsecond.
             self.times_s = np.round(times - np.nanmin(times), 6)
-        self._gap = math.ceil(GAP_S / usual) if 0 < usual <= _SLOWEST_STEP_S else GAP_FRAMES
+        timed = _FASTEST_STEP_S <= usual <= _SLOWEST_STEP_S
+        self._gap = math.ceil(GAP_S / usual) if timed else GAP_FRAMES
 
-    def blocks(self, kind: Callable[[Frame], object]) -> Iterator[range]:
-        """Unbroken stretches of one `kind`, with long ones cut into equal blocks."""
-        kinds = [kind(frame) for frame in self.frames]
+    def blocks(self, kinds: Sequence[object]) -> Iterator[range]:
+        """Unbroken stretches of one kind, with long ones cut into equal blocks."""
         cuts = [i for i in range(1, len(kinds)) if kinds[i] != kinds[i - 1] or self._breaks(i)]
         for start, stop in pairwise([0, *cuts, len(kinds)]):
             length = stop - start
@@ -63,6 +69,18 @@ class Timeline:
     def margins(self, block: range) -> tuple[int, int]:
         """The frames at each end of a block that lie within the gap of a frame outside it."""
         return self._near(block, block.start - 1), self._near(block, block.stop)
+
+    def origin(self, block: range) -> Origin:
+        marks = []
+        for row in block:
+            frame = self.frames[row]
+            folder, name = folder_and_name(frame.pictures[0].path)
+            if not self._in_name_order:
+                time_s = frame.values.get("time_s")
+                name = f"{self._id} {row}" if time_s is None else f"{time_s:.6f}"
+            pictures = " ".join(picture.id for picture in frame.pictures)
+            marks.append(Mark(pictures, frame.values["steer"], name))
+        return Origin(log=self._id, folder=folder, gap_frames=self._gap, marks=marks)
 
     def _near(self, block: range, outside: int) -> int:
         if not 0 <= outside < len(self.frames):
@@ -87,13 +105,11 @@ def _times(frames: Sequence[Frame]) -> np.ndarray:
     return np.array([frame.values.get("time_s", np.nan) for frame in frames], float)
 
 
+def _steps_back(frames: Sequence[Frame]) -> int:
+    return int(np.sum(np.diff(_times(frames)) < 0))
+
+
 def _numbered(frames: Sequence[Frame]) -> bool:
     """Names that differ in more than their numbers, as random ones do, say nothing of order."""
-    patterns = {_DIGITS.sub("0", frame.name.rpartition("/")[2]) for frame in frames}
+    patterns = {DIGITS.sub("0", frame.name.rpartition("/")[2]) for frame in frames}
     return 2 * len(patterns) <= len(frames)
-
-
-def _by_number(frame: Frame) -> list[str | int]:
-    """2.png comes before 10.png."""
-    parts = _DIGITS.split(frame.name)
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

@@ -1,6 +1,5 @@
 """The pictures that a log names: found inside its folder, never outside, and checked."""
 
-import hashlib
 import io
 import os
 import re
@@ -9,14 +8,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import PIL.Image
+import simplejpeg
 
+from recordings.episode import decode_image, picture_id
 from recordings.logs.remarks import BadRow
+from scenarios.camera import Camera
+from scenarios.segmentation import COLOURS
+from steerlab_common.errors import UserError
 
 PICTURE_LIMIT_MB = 64
 PICTURE_LIMIT_PIXELS = 4096
 _USUAL_FOLDERS = ("IMG", "images", "imgs", "rgb", "frames")
-_JPEG_END = b"\xff\xd9"
+_PADDING = re.compile(r"\b(\d|[1-5]\d) extraneous bytes before marker 0xd9")
 _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:")
 
 
@@ -25,7 +30,7 @@ class Picture:
     path: str
     size: tuple[int, int]  # width, height
     weight: int  # in bytes
-    digest: bytes
+    id: str
 
 
 class PictureFolder:
@@ -95,7 +100,6 @@ def read_picture(path: str) -> bytes:
 
 
 def check_picture(path: str) -> Picture:
-    """Reads the header and looks for a file cut short, which takes a fraction of decoding."""
     content = read_picture(path)
     too_large = BadRow(f"the picture is over {PICTURE_LIMIT_PIXELS} pixels wide or high", path)
     try:
@@ -105,12 +109,37 @@ def check_picture(path: str) -> Picture:
                 raise too_large
             if picture.format == "PNG":
                 picture.verify()
-            elif not content.endswith(_JPEG_END):
-                picture.load()
+            else:
+                _check_jpeg(content)
     except PIL.Image.DecompressionBombError:
         raise too_large from None
     except BadRow:
         raise
     except (OSError, SyntaxError, ValueError, IndexError):
         raise BadRow("the picture is damaged, or is neither JPEG nor PNG", path) from None
-    return Picture(path, size, len(content), hashlib.sha256(content).digest())
+    return Picture(path, size, len(content), picture_id(content))
+
+
+def _check_jpeg(content: bytes) -> None:
+    """Pillow and OpenCV fill what is missing with grey. This decodes it at an eighth the size."""
+    try:
+        simplejpeg.decode_jpeg(content, min_height=1, min_width=1, strict=True)
+    except ValueError as fault:
+        if not _PADDING.search(str(fault)):  # webcams pad whole pictures with a few bytes
+            raise
+
+
+def check_camera_kind(camera: Camera, picture: Picture) -> None:
+    """A network that learnt from one kind of picture would be driven on the other."""
+    off_road_colour = np.abs(decode_image(read_picture(picture.path)) - np.array(COLOURS["road"]))
+    road = (off_road_colour.max(axis=2) <= 4).mean()
+    if camera.kind == "rgb" and road > 0.1:
+        raise UserError(
+            f"{picture.path} is in the colours of a segmentation camera. "
+            "Add 'kind: segmentation' to the camera's file."
+        )
+    if camera.kind == "segmentation" and road == 0:
+        raise UserError(
+            f"The camera's kind is segmentation, but {picture.path} shows no road in CARLA's "
+            "CityScapes colours. Convert class numbers to those colours, or change the kind."
+        )

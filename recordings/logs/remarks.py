@@ -23,6 +23,9 @@ class Remarks:
     in_part: dict[int, BadRow] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    def where(self, line: int) -> str:
+        return f"{self.path}, line {line}"
+
     def messages(self) -> Iterator[str]:
         """Every line is named. Many lines with one reason share a message."""
         yield from (f"{self.path}: {note}" for note in self.notes)
@@ -32,11 +35,11 @@ class Remarks:
                 by_reason[faults[line].reason].append(line)
             for lines in by_reason.values():
                 first, *others = lines
-                yield f"{self.path}, line {first}: {fate}: {faults[first]}"
+                yield f"{self.where(first)}: {fate}: {faults[first]}"
                 if len(others) > 10:
                     yield f"{self.path}: likewise lines {_spans(others)}"
                 else:
-                    yield from (f"{self.path}, line {n}: {fate}: {faults[n]}" for n in others)
+                    yield from (f"{self.where(n)}: {fate}: {faults[n]}" for n in others)
 
 
 def _spans(lines: Sequence[int]) -> str:

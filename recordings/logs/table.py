@@ -15,6 +15,7 @@ from recordings.logs.remarks import BadRow, Remarks
 from steerlab_common.errors import UserError
 from steerlab_common.files import read_text
 
+UDACITY = "udacity"
 LOG_LIMIT_MB = 1000
 TITLE_LIMIT_LINES = 100
 _SEPARATORS = ",;\t|"
@@ -41,12 +42,13 @@ class Table:
     """A log with a header, or in Udacity's layout without one."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.folder = path, path.parent
         self.remarks = Remarks(path)
         self._lines = io.StringIO(read_text(path, LOG_LIMIT_MB), newline=None).readlines()
         self._start, self.headings = self._find_start()
         names = [plain_name(heading) for heading in self.headings]
         self.is_udacity = {*UDACITY_HEADER[:3]} <= {*names}
+        self.simulator = UDACITY if self.is_udacity else None
         self.columns = self._columns(names)
 
     def rows(self) -> Iterator[Row]:

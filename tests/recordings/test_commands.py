@@ -1,10 +1,15 @@
 import logging
+import shutil
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from recordings.episode import EpisodeInfo
 from recordings.exports import export_dataset
 from recordings.imports import import_logs
 from recordings.overview import show
+from recordings.store import write_episode
 from recordings.verify import verify
 from scenarios.towns import load_town
 from steerlab_common.errors import UserError
@@ -78,11 +83,36 @@ def test_a_folder_of_other_tables_is_refused_for_what_it_lacks(tmp_path, make_lo
         import_logs(tmp_path / "run", out=tmp_path / "data")
 
 
-def test_show_names_an_episode_whose_picture_cannot_be_decoded(tmp_path, make_log):
-    log = make_log(tmp_path / "run/data.csv", "image,steer\n1.jpg,0.1\n", ["1.jpg"])
-    picture = bytearray(log.with_name("1.jpg").read_bytes())
-    picture[picture.index(b"\xff\xc4") + 5] = 255  # more Huffman codes than the table holds
-    log.with_name("1.jpg").write_bytes(picture)
-    (episode,) = import_logs(log, out=tmp_path / "data").episodes
-    with pytest.raises(UserError, match=f"{episode.path.name} is damaged: one of its pictures"):
-        show(tmp_path / "data")
+def test_show_names_an_episode_whose_picture_cannot_be_decoded(tmp_path):
+    info = EpisodeInfo(name="a", maneuver="forward")
+    write_episode(tmp_path, info, {"image": [b"no picture"], "steer": [0.1]})
+    with pytest.raises(UserError, match=r"a\.parquet is damaged: one of its pictures"):
+        show(tmp_path)
+    with pytest.raises(UserError, match="--maps has no effect"):
+        show(tmp_path, maps=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("columns", "fault"),
+    [
+        ({"speed_kmh": 10, "time_s": np.arange(30) / 30}, "moved 1.8 m"),
+        ({"x": np.arange(30) / 10, "y": 0}, "moved 1.9 m"),
+        ({}, "was being steered"),
+        ({"speed_kmh": 0, "x": np.arange(30) % 2, "y": 0}, None),
+    ],
+)
+def test_verify_and_show_flag_an_imported_camera_that_froze(tmp_path, make_log, columns, fault):
+    names = [f"{number}.png" for number in range(30)]
+    table = pd.DataFrame({"image": names, "steer": np.arange(30) / 100} | columns)
+    log = make_log(tmp_path / "run/data.csv", table.to_csv(index=False), names)
+    for name in names[11:]:
+        shutil.copy(log.with_name("10.png"), log.with_name(name))
+    (remarks,) = import_logs(log, out=tmp_path / "data").remarks
+    assert ("camera froze" in str(remarks.notes)) == bool(fault)
+    if fault is None:
+        assert verify(tmp_path / "data") == 1, "a car that stands may see one picture"
+        return
+    cause = f"frames 10 to 29 of image are one picture, though the car {fault}"
+    assert cause in show(tmp_path / "data").read_text()
+    with pytest.raises(UserError, match=cause):
+        verify(tmp_path / "data")

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -5,6 +8,7 @@ from recordings.exports import export_dataset
 from recordings.imports import import_logs
 from recordings.store import list_episodes
 from steerlab_common.errors import UserError
+from steerlab_common.release import RELEASE
 
 
 @pytest.fixture
@@ -58,3 +62,13 @@ def test_export_finishes_its_own_work_and_overwrites_nothing(tmp_path, data, sto
     store(data, "c")
     with pytest.raises(UserError, match="export of other episodes"):
         export_dataset(data, tmp_path / "out")
+
+
+def test_an_export_of_format_1_is_the_same_episodes(tmp_path):
+    released = Path(__file__).parents[1] / "released/format1/data"
+    log = export_dataset(released, tmp_path / "out")
+    assert json.loads(log.with_name("episodes.json").read_text())["release"] == RELEASE
+    import_logs(log, out=tmp_path / "back", town="Town02")
+    assert [episode.info for episode in list_episodes(tmp_path / "back", released)] == [
+        episode.info for episode in list_episodes(released)
+    ]

@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recordings import imports
+from recordings.episode import encode_image
+from recordings.exports import export_dataset
 from recordings.imports import import_logs
 from recordings.logs.columns import read_cell
 from recordings.logs.labels import Source
@@ -14,6 +16,7 @@ from recordings.logs.table import Table
 from recordings.mix import draw_sample
 from recordings.store import list_episodes
 from scenarios.camera import Camera
+from scenarios.segmentation import coloured
 from steerlab_common.errors import UserError
 
 
@@ -159,6 +162,74 @@ def test_maneuvers_from_a_column_are_kept_listed_and_mapped(tmp_path, plain_log,
     assert "own names: Zig (2)" in caplog.text
     with pytest.raises(UserError, match="Did you mean 'forward'"):
         import_logs(log, Source(rename={"recta": "foward"}), tmp_path / "other")
+
+
+@pytest.mark.parametrize("said", [{"maneuver": "Unlabelled"}, {"map": "zig=UNLABELLED"}])
+def test_unlabelled_in_any_case_is_no_maneuver(tmp_path, plain_log, caplog, said):
+    log = plain_log("run", 2, maneuver=["Zig", "UnLabelled"])
+    (episode,) = import_logs(log, out=tmp_path / "data", **said).episodes
+    assert episode.info.maneuver == "unlabelled"
+    assert rows(tmp_path / "data").maneuver.isna().all()
+    assert "own names" not in caplog.text
+
+
+def test_a_rename_with_no_effect_is_refused_before_anything_is_stored(tmp_path, plain_log):
+    plain_log("set/curva", 2)
+    plain_log("set/other", 2, maneuver="recta")
+    renames = ["curva=turn_left", "Recta=forward"]
+    for said, cause in (
+        ({"map": [*renames, "rectas=forward"]}, "--map has no effect on 'rectas'"),
+        ({"map": renames, "maneuver": "forward"}, "--map has no effect with --maneuver"),
+        ({"map": [*renames, "curva=turn_right"]}, "'curva' is given twice"),
+    ):
+        with pytest.raises(UserError, match=cause):
+            import_logs(tmp_path / "set", out=tmp_path / "data", **said)
+    assert list_episodes(tmp_path / "data") == []
+    import_logs(tmp_path / "set", out=tmp_path / "data", map=renames)
+    assert set(rows(tmp_path / "data").maneuver) == {"turn_left", "forward"}
+
+
+def test_a_jpeg_is_left_out_however_it_was_cut(tmp_path, make_log):
+    names = [f"{number}.jpg" for number in range(6)]
+    log = make_log(tmp_path / "run/data.csv", "image,steer\n" + ",0\n".join([*names, ""]), names)
+    whole, end = log.with_name("0.jpg").read_bytes(), b"\xff\xd9"
+    half = whole[:-150]
+    kept = [whole + bytes(99), whole[:-2] + b"padded by a webcam" + end]
+    cut = [half, half + end, half + bytes(3000), half + bytes(3000) + end]
+    for name, content in zip(names, kept + cut, strict=True):
+        log.with_name(name).write_bytes(content)
+    assert list(left_out(import_logs(log, out=tmp_path / "data"))) == [4, 5, 6, 7]
+
+
+def test_the_cut_pictures_of_the_cases(tmp_path, shared_cases, caplog):
+    with pytest.raises(UserError, match="damaged"):
+        import_logs(shared_cases / "logs/cut-pictures", out=tmp_path)
+    assert caplog.text.count("left out: the picture is damaged") == 2
+
+
+def test_one_picture_under_many_names_arrives_as_often_and_no_more(tmp_path, plain_log):
+    log = plain_log("run", 120, steer=0)
+    for picture in log.parent.glob("[1-9]*.png"):
+        shutil.copy(log.with_name("0.png"), picture)
+    for _ in range(2):
+        import_logs(log, out=tmp_path / "data")
+        assert len(rows(tmp_path / "data")) == 120
+
+
+def test_a_camera_must_be_of_its_pictures_kind(tmp_path, plain_log):
+    log, rgb = plain_log("run", 1), Camera(width=24, height=16)
+    segmentation = Camera(width=24, height=16, kind="segmentation")
+    with pytest.raises(UserError, match="shows no road"):
+        import_logs(log, camera=segmentation, out=tmp_path / "data")
+    classes = coloured(np.random.default_rng(0).integers(0, 4, (16, 24), np.uint8))
+    log.with_name("0.png").write_bytes(encode_image(classes, "segmentation"))
+    with pytest.raises(UserError, match="Add 'kind: segmentation'"):
+        import_logs(log, camera=rgb, out=tmp_path / "data")
+    import_logs(log, camera=segmentation, out=tmp_path / "data")
+    export = export_dataset(tmp_path / "data", tmp_path / "export")
+    (episode,) = import_logs(export, out=tmp_path / "back").episodes
+    assert episode.info.camera == segmentation
+    assert np.array_equal(episode.decode(episode.read()["image"][0].as_py()), classes)
 
 
 def test_a_folder_per_maneuver(tmp_path, plain_log):

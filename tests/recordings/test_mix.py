@@ -61,8 +61,8 @@ def test_the_cure_repeats_the_conditions_of_the_data(describe):
     ]
 
 
-def test_a_composition_may_name_an_imported_maneuver(describe):
-    episodes = describe("Curva", [50] * 4, settings={"imported_from": "run/data.csv"})
+def test_a_composition_may_name_an_imported_maneuver(tmp_path, store):
+    episodes = [store(tmp_path, "a", 200, "Curva", settings={"imported_from": "run/data.csv"})]
     assert set(draw_sample(episodes, load_composition("curva=1"), 100, 0).maneuver) == {"Curva"}
     with pytest.raises(UserError, match="Did you mean 'Curva'"):
         draw_sample(episodes, load_composition("curvas=1"), 100, 0)
