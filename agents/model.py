@@ -19,7 +19,7 @@ _ACTIVATIONS = {"Relu", "Elu", "LeakyRelu", "PRelu", "Selu", "Tanh", "Sigmoid"}
 _BEFORE_ACTIVATION = {"Add", "Sub", "Mul", "BatchNormalization"}
 
 
-class Network:
+class OnnxNetwork:
     """An ONNX file whose inputs are a picture and, if it has a second, a one-hot command."""
 
     def __init__(self, path: Path, preprocessing: Preprocessing) -> None:
@@ -84,7 +84,7 @@ class NetworkAgent:
         self.camera = self.card.camera
         self.uses_command = self.card.uses_command
         self._to_our_lock = self.card.full_lock_deg / FULL_LOCK_DEG
-        self._network = Network(Path(folder) / ONNX_FILE, self.card.preprocessing)
+        self._network = OnnxNetwork(Path(folder) / ONNX_FILE, self.card.preprocessing)
 
     def steer(self, image: Image, command: Command) -> float:
         output = self._network.output(self.card.preprocessing.picture(image), command)
@@ -129,7 +129,7 @@ def newest_model(models: Path = Path("models")) -> Path:
     cards = list(models.glob(f"[!.]*/{CARD_FILE}"))
     if not cards:
         raise UserError(
-            f"There is no model in {models}/. Train one with python -m training.fit, "
+            f"There is no model in {models}/. Train one with steerlab fit, "
             "or choose a driver with --model or --agent."
         )
     return max(cards, key=lambda card: (card.stat().st_mtime_ns, card)).parent

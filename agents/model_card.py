@@ -1,6 +1,5 @@
 """`model.json`: what a network is, what it was trained on, and how it wants its pictures."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +14,7 @@ from scenarios.camera import Camera, Image
 from scenarios.towns import town_key
 from steerlab_common.errors import UserError
 from steerlab_common.files import read_text
+from steerlab_common.identity import checksum
 from steerlab_common.records import Record
 from steerlab_common.release import FORMAT_VERSION, check_format
 
@@ -167,7 +167,7 @@ def load_card(folder: Path) -> ModelCard:
     if not path.is_file():
         raise UserError(
             f"{folder} is not a finished model: it has no {CARD_FILE}. Make one with "
-            "python -m training.fit, or from your own network with python -m training.export."
+            "steerlab fit, or from your own network with steerlab export."
         )
     try:
         card = json.loads(read_text(path, CARD_LIMIT_MB))
@@ -175,14 +175,9 @@ def load_card(folder: Path) -> ModelCard:
         raise UserError(f"{path} is damaged: {error}.") from None
     check_format(path, card.get("format_version") if isinstance(card, dict) else None)
     card, network = ModelCard.checked(card, path), path.with_name(ONNX_FILE)
-    if card.onnx_sha256 and network.is_file() and card.onnx_sha256 != onnx_checksum(folder):
+    if card.onnx_sha256 and network.is_file() and card.onnx_sha256 != checksum(network):
         raise UserError(
             f"{network} is damaged or was replaced: it is not the network that {CARD_FILE} "
             "describes. Restore it, or give a network of your own a folder with steerlab export."
         )
     return card
-
-
-def onnx_checksum(folder: Path) -> str:
-    with Path(folder, ONNX_FILE).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

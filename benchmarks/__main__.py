@@ -11,7 +11,7 @@ import pandas as pd
 from benchmarks import collection, commands, evaluation, learning
 from benchmarks.serving import measure_serving
 from benchmarks.timing import Row, alone
-from benchmarks.training import measure_training
+from benchmarks.training import measure_optimisers, measure_training
 from collect.run import collect
 from steerlab_common import cli
 from steerlab_common.errors import match_name
@@ -74,6 +74,8 @@ def _training(scratch: Path) -> Iterator[Row]:
         print(f"Loss by epoch, {name}:", *(f"{loss:.4f}" for loss in run.curve))
     rates = runs.ours.frames_per_s, runs.stock.frames_per_s
     yield Row("Training with augmentation, frames/s", *rates, "stock Keras", 1.3)
+    for name, (ours, stock) in alone(measure_optimisers).items():
+        yield Row(f"Weight updates/s, {name}", ours, stock, "Keras's optimiser", 1.3)
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ def _limit(model: Path, evaluation: Path) -> float:
 
 def _plain_loop(folder: Path, predict: bool) -> float:
     """One process, free to use every core. Its start-up is left out, and it scores nothing."""
-    from training.backend import keras, tf
+    from training.learning.backend import keras, tf
 
     card, model = load_card(folder), keras.saving.load_model(folder / "model.keras")
     network: Callable[[np.ndarray], np.ndarray] = (

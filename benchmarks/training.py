@@ -6,16 +6,19 @@ may use every core. Each runs in a fresh process, since TensorFlow fixes its thr
 
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from timeit import timeit
 from typing import NamedTuple
 
 import numpy as np
 
-from recordings.store import list_episodes
-from training.batches import Batch, Batches, plain_batch
-from training.plan import make_plan
+from training.job import FitJob
+from training.networks import find_network
 from training.recipes import Recipe, load_recipe
+from training.samples.dataset import plain_batch
+from training.settings import SampleSettings
 
 NETWORK = "pilotnet"
 
@@ -39,6 +42,7 @@ class Comparison(NamedTuple):
 def measure_training(data: Path, size: int = 1920, epochs: int = 5) -> Comparison:
     """Train three times on `size` frames of the dataset in `data`."""
     settings = {"epochs": epochs, "steps": None, "side_cameras": "none", "dropout_scale": 1}
+    settings |= {"optimiser": "adam", "learning_rate": 0.003}
     augmented = load_recipe("default").for_network(NETWORK).changed(settings | {"resize": None})
     plain = augmented.model_copy(update={"augment": Recipe().augment})
     runs = []
@@ -49,39 +53,35 @@ def measure_training(data: Path, size: int = 1920, epochs: int = 5) -> Compariso
 
 
 def _ours(data: Path, size: int, recipe: Recipe) -> Run:
-    from training import backend, layers
-    from training.learner import Learner, pipeline
+    from training.learning import backend, layers
+    from training.learning.learner import Learner, pipeline
 
     backend.start(threads=None)
-    batches, validation = _load(data, size, recipe)
-    learner = Learner(layers.build(NETWORK, recipe, seed=0), recipe, batches.epoch_ends[-1])
+    job = _job(data, size, recipe)
+    samples = job.samples()
+    learner = Learner(layers.build(job.network, recipe, seed=0), recipe, samples.steps)
     losses, clocks = [], []
-    for step, batch in pipeline(batches, first_step=0, threads=None):
+    for step, batch in pipeline(samples, first_step=0, threads=None):
         losses.append(learner.learn(step, batch))
-        if len(losses) in batches.epoch_ends:
+        if len(losses) % (samples.steps // recipe.epochs) == 0:
             clocks.append(_clocks())
     curve = np.reshape(losses, (recipe.epochs, -1)).mean(axis=1).tolist()
-    return _run(clocks, size, curve, learner.loss(validation))
+    return _run(clocks, size, curve, learner.loss(plain_batch(job.frames("validation"))))
 
 
 def _stock(data: Path, size: int, recipe: Recipe) -> Run:
-    from training import layers
-    from training.backend import keras
-    from training.learner import learning_rate, loss_function
+    from training.learning import layers
+    from training.learning.backend import keras
+    from training.learning.learner import loss_function, schedule
 
-    batches, validation = _load(data, size, recipe)
-    pictures, _, steer = plain_batch(batches.frames)
-    steps = batches.epoch_ends[-1]
-    model = layers.build(NETWORK, recipe, seed=0).model
-    optimiser = keras.optimizers.Adam()
-    model.compile(optimiser, loss_function(recipe))
+    job = _job(data, size, recipe)
+    pictures, _, steer = plain_batch(job.frames("train"))
+    validation = plain_batch(job.frames("validation"))
+    model = layers.build(job.network, recipe, seed=0)
+    rates = schedule(recipe, recipe.steps_for(size))
+    model.compile(keras.optimizers.Adam(rates), loss_function(recipe))
     clocks = []
-    watch = keras.callbacks.LambdaCallback(
-        on_train_batch_begin=lambda *_, **__: optimiser.learning_rate.assign(
-            learning_rate(recipe, int(optimiser.iterations), steps)
-        ),
-        on_epoch_end=lambda *_, **__: clocks.append(_clocks()),
-    )
+    watch = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_, **__: clocks.append(_clocks()))
     keras.utils.set_random_seed(0)
     history = model.fit(
         pictures.astype(np.float32), steer, recipe.batch_size, recipe.epochs, 0, [watch]
@@ -90,10 +90,26 @@ def _stock(data: Path, size: int, recipe: Recipe) -> Run:
     return _run(clocks, size, history["loss"], loss)
 
 
-def _load(data: Path, size: int, recipe: Recipe) -> tuple[Batches, Batch]:
-    plan = make_plan(list_episodes(data), None, size, NETWORK, recipe, seed=0, allow_mixed=False)
-    batches = plan.batches()
-    return batches, plain_batch(plan.frames("validation"))
+def measure_optimisers(network: str = NETWORK, steps: int = 100) -> dict[str, list[float]]:
+    """Updates a second of a network's weights: by ours and by Keras's, for Adam and for Muon."""
+    from training.learning import backend, layers, optimisers
+    from training.learning.backend import keras, tf
+
+    backend.start(threads=1)
+    weights = layers.build(find_network(network), Recipe(), seed=0).trainable_variables
+    gradients = [tf.random.normal(tensor.shape) for tensor in weights]
+    rates = {}
+    for name, stock in (("adam", keras.optimizers.Adam()), ("muon", keras.optimizers.Muon())):
+        stock.build(weights)
+        ours, rates[name] = optimisers.Optimiser(name, weights), []
+        for update in (partial(ours.apply, rate=0.001, taken=1.0), stock.apply):
+            (traced := tf.function(update, autograph=False))(gradients)
+            rates[name].append(steps / timeit(partial(traced, gradients), number=steps))
+    return rates
+
+
+def _job(data: Path, size: int, recipe: Recipe) -> FitJob:
+    return FitJob.of(SampleSettings(data=data, size=size, network=NETWORK, recipe=recipe))
 
 
 def _clocks() -> tuple[float, float]:

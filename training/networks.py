@@ -1,8 +1,36 @@
-"""The networks, as tables of layers. `training.layers` turns a table into a Keras model."""
+"""The networks. Each is a function from a picture's shape to a Keras model."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+from steerlab_common.identity import identity
+from steerlab_common.records import Record
+from steerlab_common.registry import Registry
+from steerlab_common.user_code import UserCode
+
+Size = tuple[int, int]
+"""Width and height, in pixels."""
+
+
+@dataclass(frozen=True)
+class Network:
+    """What a fit must know of a network before it builds it. It can be sent with a job."""
+
+    name: str
+    code: UserCode
+    size: Size  # of its input, unless the recipe gives another
+    uses_command: bool
+    smallest_side: int
+
+    @classmethod
+    def of(cls, name: str, code: UserCode) -> Self:
+        function = code.load()
+        return cls(name, code, function.size, function.uses_command, function.smallest_side)
+
+    @property
+    def identity(self) -> str:
+        return self.code.identity
 
 
 class Conv(NamedTuple):
@@ -17,11 +45,10 @@ class Dense(NamedTuple):
     dropout: float = 0.0
 
 
-@dataclass(frozen=True)
-class Architecture:
-    """Each layer is followed by batch normalisation if any, the activation, and its dropout."""
+class Architecture(Record):
+    """A table of layers, each followed by batch normalisation if any, activation and dropout."""
 
-    size: tuple[int, int]  # the input's width and height, unless the recipe gives another
+    size: Size
     convolutions: tuple[Conv, ...]
     dense: tuple[Dense, ...]
     activation: str
@@ -30,6 +57,11 @@ class Architecture:
     initialiser: str = "HeNormal"
     output: str = "linear"
     command_units: int = 0  # of each turn command's head, which reads the first dense layer
+
+    def __call__(self, shape: tuple[int, int, int]) -> Any:
+        from training.learning.layers import from_table  # loads TensorFlow
+
+        return from_table(self, shape)
 
     @property
     def uses_command(self) -> bool:
@@ -58,9 +90,9 @@ _PILOTNET = Architecture(
     output="tanh",
 )
 
-NETWORKS = {
+TABLES = {
     "pilotnet": _PILOTNET,
-    "pilotnet-command": replace(_PILOTNET, command_units=32),
+    "pilotnet-command": _PILOTNET.model_copy(update={"command_units": 32}),
     "nvidia-64": Architecture(
         size=(64, 64),
         convolutions=(*(Conv(n, 3, stride=2) for n in (24, 36, 48)), Conv(64, 3), Conv(64, 3)),
@@ -77,3 +109,14 @@ NETWORKS = {
         initialiser="GlorotUniform",
     ),
 }
+
+NETWORKS = Registry[Network]("network").plus(
+    {
+        name: Network.of(name, UserCode(name, identity(table), name, given=table))
+        for name, table in TABLES.items()
+    }
+)
+
+
+def find_network(given: str | Network) -> Network:
+    return given if isinstance(given, Network) else NETWORKS.find(str(given))

@@ -1,7 +1,6 @@
 """Recipes: every choice in training that is not the data, the network or the seed."""
 
 import math
-import operator
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,7 +10,9 @@ from pydantic import AfterValidator, Discriminator, Field, Tag
 from agents.model_card import Crop, Preprocessing
 from steerlab_common.errors import UserError, match_name
 from steerlab_common.records import Record, find_yaml, load_yaml, yaml_names
-from training.networks import NETWORKS
+from steerlab_common.settings import setting
+from training.networks import NETWORKS, Network, find_network
+from training.settings import TrainingSettings
 
 RECIPES = Path(__file__).parent / "data" / "recipes"
 
@@ -35,10 +36,9 @@ class Augmentation(Record):
 
     viewpoint: Share = 0.0
     mirror: Share = 0.0
-    # Settings name a model, so these three are left out of a recipe that does not use them.
-    mirror_whitens: bool = Field(default=False, exclude_if=operator.not_)
-    mirror_except: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)
-    early_command: Share = Field(default=0.0, exclude_if=operator.not_)
+    mirror_whitens: bool = False
+    mirror_except: tuple[str, ...] = ()
+    early_command: Share = 0.0
     shadow: Share = 0.0
     tint: Share = 0.0
     tilt_deg: float = Field(default=0.0, ge=0, le=90)  # of the shadow's and the tint's rectangles
@@ -77,7 +77,7 @@ Steps = Annotated[
 class Recipe(Record):
     """These defaults use no technique at all; docs/training.md explains each setting."""
 
-    name: str = "custom"
+    name: str = setting("custom", "for messages and the folder's name", identity=False)
 
     crop: Crop = Crop()
     resize: tuple[Pixels, Pixels] | None = None
@@ -98,7 +98,7 @@ class Recipe(Record):
     batch_size: int = Field(default=64, ge=2, le=4096)
     loss: Literal["squared", "absolute", "huber"] = "squared"
     huber_delta: float = Field(default=0.1, gt=0, le=2)
-    optimiser: Literal["adam", "muon"] = Field(default="adam", exclude_if=lambda v: v == "adam")
+    optimiser: Literal["adam", "muon"] = "adam"
     learning_rate: float = Field(default=1e-3, gt=0, le=1)
     schedule: Literal["constant", "cosine"] = "constant"
     warm_up: Share = 0.0
@@ -120,19 +120,23 @@ class Recipe(Record):
         }
         return self.checked(_merged(settings, changes), source)
 
-    def for_network(self, network: str, source: object = "The recipe") -> Self:
+    def for_network(self, network: Network | str, source: object = "The recipe") -> Self:
         """This recipe with the settings that it keeps for one network, and none for others."""
-        own = self.networks.get(network, {})
-        recipe = self.checked(
-            _merged(self.model_dump(), own) | {"networks": {}}, f"{source}: networks: {network}"
-        )
-        smallest = NETWORKS[network].smallest_side
-        if recipe.resize and min(recipe.resize) < smallest:
+        network = find_network(network)
+        own = _merged(self.model_dump(), self.networks.get(network.name, {}))
+        recipe = self.checked(own | {"networks": {}}, f"{source}: networks: {network.name}")
+        if recipe.resize and min(recipe.resize) < network.smallest_side:
             raise UserError(
-                f"{source}: resize: {network} needs at least {smallest} pixels each way, "
-                f"got {list(recipe.resize)}."
+                f"{source}: resize: {network.name} needs at least {network.smallest_side} pixels "
+                f"each way, got {list(recipe.resize)}."
             )
         return recipe
+
+    def lasting(self, settings: TrainingSettings) -> Self:
+        """This recipe at the length that --epochs and --steps ask for, if either does."""
+        if not (settings.epochs or settings.steps):
+            return self
+        return self.changed({"epochs": settings.epochs or self.epochs, "steps": settings.steps})
 
     def steps_for(self, frames: int, side_cameras: bool = False) -> int:
         """The length of a fit on this many training frames."""
@@ -143,8 +147,8 @@ class Recipe(Record):
         per_epoch = math.ceil((self.draws_per_epoch or pictures) / self.batch_size)
         return self.steps or self.epochs * per_epoch
 
-    def preprocessing(self, network: str) -> Preprocessing:
-        width, height = self.resize or NETWORKS[network].size
+    def preprocessing(self, network: Network) -> Preprocessing:
+        width, height = self.resize or network.size
         return Preprocessing(crop=self.crop, width=width, height=height)
 
 
@@ -174,7 +178,6 @@ def _from_settings(settings: dict[str, Any], source: object) -> Recipe:
     recipe = recipe.model_copy(update={"networks": networks})
     # The base's other networks are no concern of this file's: its resize may not suit them.
     for network in settings.get("networks", ()):
-        network = match_name(network, NETWORKS, "network")
         recipe.for_network(network, source)
     return recipe
 

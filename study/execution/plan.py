@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from training.selection import read_datasets, select
+
 from agents.choice import AgentSpec
 from collect.goal import Goal
 from collect.shortage import check_fills
@@ -32,7 +34,6 @@ from study.spec.cells import Cell, Weights
 from study.spec.file import Collect, Study, Test
 from training.networks import NETWORKS
 from training.recipes import Recipe, load_recipe
-from training.selection import read_datasets, select
 
 _FILE_SUFFIXES = (".xodr", ".xml", *YAML_SUFFIXES)
 

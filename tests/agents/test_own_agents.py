@@ -128,7 +128,7 @@ def test_an_object_drives_in_this_process_and_is_never_resumed():
 
 
 def test_a_one_element_tensor_is_a_number():
-    from training.backend import tf
+    from training.learning.backend import tf
 
     class Agent:
         def steer(self, image, command):

@@ -129,7 +129,7 @@ def test_the_model_keeps_its_card_and_steers_as_it_did():
 
 
 def test_keras_loads_the_model_and_steers_alike():
-    from training import backend
+    from training.learning import backend
 
     # As a fit would start it, so that test order cannot change a fit's weights.
     backend.start(threads=None)

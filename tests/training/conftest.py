@@ -6,7 +6,7 @@ from tests.training.drawn import record_bends
 @pytest.fixture(scope="session")
 def keras():
     """Keras, started as a fit would start it, so that test order cannot change a fit's weights."""
-    from training import backend
+    from training.learning import backend
 
     backend.start(threads=None)
     return backend.keras

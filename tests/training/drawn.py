@@ -6,8 +6,8 @@ import numpy as np
 from recordings.episode import EpisodeInfo, encode_image
 from recordings.store import write_episode
 from scenarios.camera import Camera
-from training.plan import make_plan
-from training.recipes import load_recipe
+from training.job import FitJob
+from training.settings import SampleSettings
 
 RED_SKY = (200, 90, 60)
 
@@ -49,6 +49,8 @@ def record_bends(data, episodes=12, frames=20, **info):
     ]
 
 
-def plan_all(episodes, network="nvidia-64", **settings):
-    size = sum(episode.info.frames for episode in episodes)
-    return make_plan(episodes, None, size, network, load_recipe(settings), 0, allow_mixed=True)
+def job_for(episodes, network="nvidia-64", composition=None, size=None, **recipe):
+    """With no size, every frame trains."""
+    size = size or sum(episode.info.frames for episode in episodes)
+    settings = {"composition": composition, "size": size, "network": network, "recipe": recipe}
+    return FitJob.of(SampleSettings(episodes=episodes, allow_mixed=True, **settings))

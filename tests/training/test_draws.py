@@ -5,10 +5,8 @@ import pytest
 
 from recordings.episode import encode_image
 from scenarios.camera import Camera
-from scenarios.compositions import load_composition
 from steerlab_common.errors import UserError
-from tests.training.drawn import plan_all, record, record_bends, road
-from training.plan import make_plan
+from tests.training.drawn import job_for, record, record_bends, road
 from training.recipes import load_recipe
 
 MIX = {"forward": 0.6, "turn_left": 0.2, "turn_right": 0.15, "recuperations_lane": 0.05}
@@ -38,10 +36,11 @@ def junctions(tmp_path_factory):
 
 
 def mixed(episodes, network="pilotnet", size=1000, **settings):
-    recipe = load_recipe({"base": "default", "resize": [64, 64]} | settings).for_network(network)
-    plan = make_plan(episodes, load_composition(MIX), size, network, recipe, 0, False)
-    batches = plan.batches()
-    return batches.frames.table.iloc[batches.drawn], plan.provenance(batches)
+    job = job_for(
+        episodes, network, MIX, size, **{"base": "default", "resize": [64, 64]} | settings
+    )
+    samples = job.samples()
+    return samples.frames.table.iloc[samples.rows], job.selection.provenance(samples.drawn())
 
 
 @pytest.mark.parametrize("network", ["pilotnet", "pilotnet-command"])
@@ -93,10 +92,8 @@ def test_an_endless_fit_is_refused(junctions):
         mixed(junctions, steps=100_000_000)
 
 
-def drawn_rows(episodes, network="nvidia-64", first_step=0, **settings):
-    plan = plan_all(episodes, network, **{"batch_size": 10} | settings)
-    batches = plan.batches()
-    return np.concatenate([rows for _, rows in batches.rows(first_step)])
+def drawn_rows(episodes, network="nvidia-64", **settings):
+    return job_for(episodes, network, **{"batch_size": 10} | settings).samples().rows
 
 
 def test_a_pass_draws_each_frame_once_and_random_draws_do_not(tmp_path):
@@ -105,8 +102,6 @@ def test_a_pass_draws_each_frame_once_and_random_draws_do_not(tmp_path):
     random = drawn_rows(episodes, epochs=3, draws="random", draws_per_epoch=200)
     assert len(random) == 600
     assert len(set(np.bincount(random))) > 3
-    later = drawn_rows(episodes, first_step=5, epochs=3)
-    assert np.array_equal(later, drawn_rows(episodes, epochs=3)[50:])
 
 
 @pytest.mark.parametrize("draws", ["passes", "random"])

@@ -259,7 +259,7 @@ def test_a_model_stays_in_its_simulator_unless_told(tmp_path):
 
 
 def test_the_newest_model_is_the_last_to_be_finished(tmp_path):
-    with pytest.raises(UserError, match=r"python -m training\.fit"):
+    with pytest.raises(UserError, match=r"steerlab fit"):
         newest_model(tmp_path)
     for name, finished_s in (("a", 1), ("b", 3), ("c", 2)):
         (tmp_path / name).mkdir()

@@ -21,10 +21,10 @@ from steerlab_common.files import claim
 from tests.support import command, run
 from tests.training.drawn import record, road
 from training.fit import fit
-from training.frames import Frames
+from training.learning.validation import StaleNetwork
 from training.networks import NETWORKS
 from training.recipes import load_recipe
-from training.validation import StaleNetwork
+from training.samples.frames import Frames
 
 QUICK = {"batch_size": 16, "steps": 30, "epochs": 3, "loss": "huber", "schedule": "cosine"}
 QUICK |= {"learning_rate": 0.001, "batch_norm_momentum": 0.7, "zero_last_layer": True}
@@ -103,34 +103,37 @@ def test_commands_choose_the_steering_where_the_picture_cannot(keras, tmp_path):
 
 @pytest.mark.parametrize("network", ["pilotnet", "comma"])
 def test_the_fast_convolutions_compute_what_keras_does(keras, network):
-    from training.backend import has_bfloat16, tf
-    from training.convolutions import convolve
-    from training.layers import build
+    from training.learning.backend import has_bfloat16, tf
+    from training.learning.convolutions import convolutions_of, convolve
+    from training.learning.layers import build
 
-    built = build(network, load_recipe({"dropout_scale": 0, "resize": [64, 64]}), seed=0)
+    model = build(NETWORKS[network], load_recipe({"dropout_scale": 0, "resize": [64, 64]}), seed=0)
+    convolutions = convolutions_of(model)
     pictures = np.random.default_rng(0).integers(0, 256, (8, 64, 64, 3), np.uint8)
-    stock = keras.Model(built.model.input, built.convolutions[-1].output)
+    stock = keras.Model(model.input, convolutions[-1].output)
     stock.set_weights([values + 0.01 for values in stock.get_weights()])
 
     def features_and_gradient(features_of):
         with tf.GradientTape() as tape:
             features = features_of(pictures)
-            loss = tf.reduce_sum(features[0] ** 2)
-        return features.numpy(), tape.gradient(loss, built.convolutions[1].kernel).numpy()
+            loss = tf.reduce_sum(features[:4] ** 2)
+        return features.numpy(), tape.gradient(loss, convolutions[1].kernel).numpy()
 
     expected = features_and_gradient(lambda batch: stock(batch, training=True))
     for dtype, tolerance in ((tf.float32, 1e-3), (tf.bfloat16, 0.3))[: 1 + has_bfloat16()]:
         found = features_and_gradient(
-            lambda batch, dtype=dtype: convolve(built.convolutions, batch, 0, 1, dtype)
+            lambda batch, dtype=dtype: convolve(convolutions, batch, 0, 1, dtype)
         )
         for ours, theirs in zip(found, expected, strict=True):
             assert np.linalg.norm(ours - theirs) < tolerance * np.linalg.norm(theirs)
 
 
 def test_filters_that_start_on_edges_ignore_flat_colour(keras):
-    from training.layers import build
+    from training.learning.layers import build
 
-    first = build("nvidia-64", load_recipe("default"), seed=0).convolutions[1]
+    first = build(
+        NETWORKS["nvidia-64"], load_recipe("default").for_network("nvidia-64"), seed=0
+    ).layers[2]
     picture = np.full((1, 9, 9, 3), (0.9, -0.5, 0.2), np.float32)
     assert np.abs(first(picture)).max() < 1e-4
     picture[:, :, 4:] += 0.1
@@ -138,8 +141,8 @@ def test_filters_that_start_on_edges_ignore_flat_colour(keras):
 
 
 def test_pooled_dropout_drops_its_share_anew_at_each_step(keras):
-    from training.backend import tf
-    from training.convolutions import convolve
+    from training.learning.backend import tf
+    from training.learning.convolutions import convolve
 
     dropout = keras.layers.Dropout(0.25, seed=1)
     dropout(keras.Input((40, 40, 3)))
@@ -153,8 +156,8 @@ def test_pooled_dropout_drops_its_share_anew_at_each_step(keras):
 
 
 def test_muon_steps_as_far_in_faint_directions_as_in_strong_ones(keras):
-    from training.backend import tf
-    from training.optimisers import muon
+    from training.learning.backend import tf
+    from training.learning.optimisers import muon
 
     rng = np.random.default_rng(0)
     left, _, right = np.linalg.svd(rng.normal(size=(100, 4)), full_matrices=False)
@@ -204,7 +207,8 @@ def test_a_killed_command_on_other_threads_ends_on_the_same_weights(keras, bends
         process.kill()
     again = run("training.fit", *flags, "--workers", 1, cwd=tmp_path)
     assert (again.returncode, again.stderr) == (0, "")
-    assert all(words in again.stdout for words in ("Resuming", "Device: ", "always 0"))
+    assert all(words in again.stdout for words in ("Resuming", "Device: ", "never steering"))
+    assert again.stdout.endswith("steerlab evaluate --town Town02 --model model\n")
     assert np.array_equal(weights(keras, tmp_path / "model"), weights(keras, models["pilotnet"]))
 
 
@@ -212,7 +216,7 @@ def test_a_fit_killed_again_and_again_ends_on_the_same_model(keras, bends, tmp_p
     flags = {"data": bends, "size": 200, "network": "nvidia-64", "recipe": QUICK}
     # Forks of a process that has only imported TensorFlow start at once.
     forks = multiprocessing.get_context("forkserver")
-    forks.set_forkserver_preload(["training.run", "training.learner", "tf2onnx"])
+    forks.set_forkserver_preload(["training.learning.run", "training.learning.learner", "tf2onnx"])
     out, rng = tmp_path / "killed", np.random.default_rng(0)
 
     def kill_after(pattern, wait_s):
@@ -228,7 +232,9 @@ def test_a_fit_killed_again_and_again_ends_on_the_same_model(keras, bends, tmp_p
         kill_after(pattern, rng.uniform(0, 0.03))
     assert (out / "model.onnx").exists(), "the killed fits got this far between them"
     killed, whole = fit(**flags, out=out), fit(**flags, out=tmp_path / "whole")
-    assert load_card(killed) == load_card(whole)
+    # tf2onnx numbers its nodes differently in each process.
+    one, other = (load_card(f).model_dump(exclude={"onnx_sha256"}) for f in (killed, whole))
+    assert one == other
     assert np.array_equal(weights(keras, killed), weights(keras, whole))
     assert not list(out.glob(".draft-*"))
 
@@ -241,14 +247,14 @@ def test_a_udacity_log_trains_a_model_that_steers_our_car(keras, tmp_path, caplo
             (tmp_path / name).write_bytes(encode_image(road(steer + shift)))
         rows.append(",".join([*names, str(steer)]))
     (tmp_path / "driving_log.csv").write_text("\n".join(rows))
-    episodes = import_logs(tmp_path, Source(Camera()), tmp_path / "data").episodes
+    episodes = import_logs(tmp_path, Source(camera=Camera()), tmp_path / "data").episodes
     flags = {"episodes": episodes, "network": "nvidia-64"}
     agent = NetworkAgent(fit(**flags, recipe=QUICK, out=tmp_path / "quick"))
     assert agent.steer(road(0.3), Command.FOLLOW) == pytest.approx(0.3 * 25 / 70, abs=0.04)
     assert "errs more" not in caplog.text
     barely = load_card(fit(**flags, recipe="udacity", steps=1, out=tmp_path / "barely"))
     assert barely.data.simulators == ("udacity",)
-    assert "errs more than always steering 0" in caplog.text
+    assert "errs more than never steering" in caplog.text
 
 
 def test_a_finished_model_is_kept(bends, models):
@@ -294,7 +300,7 @@ def test_a_fit_leaves_no_pictures_in_memory(keras, bends, tmp_path, monkeypatch)
 def test_a_mistake_is_one_message(bends, tmp_path):
     for flags, message in (
         ([], "no episodes in data"),
-        (["--data", bends, "--composition", 10, "--size", 5000], "python -m collect"),
+        (["--data", bends, "--composition", 10, "--size", 5000], "collect"),
         (["--epochs", 0], "--epochs"),
     ):
         result = run("training.fit", *flags, cwd=tmp_path)

@@ -1,6 +1,6 @@
 """From stored frames to batches: labels, draws and augmentation. None of it needs TensorFlow."""
 
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,15 +9,14 @@ from recordings.episode import encode_image
 from scenarios.camera import Camera
 from scenarios.commands import Command
 from steerlab_common.errors import UserError
-from tests.training.drawn import plan_all, record, record_bends, road
-from training import frames as frames_module
-from training.augment import augment
+from tests.training.drawn import job_for, record, record_bends, road
+from training import networks
 from training.fit import fit
-from training.networks import NETWORKS
-from training.plan import make_plan
-from training.recipes import Augmentation, load_recipe
-from training.selection import driving_camera, select
-from training.side_labels import LEFT, RIGHT, by_geometry, fitted_line, outer_by_triangles
+from training.recipes import Augmentation
+from training.samples import frames as frames_module
+from training.samples.augment import augment
+from training.samples.selection import select
+from training.samples.side_labels import LEFT, RIGHT, by_geometry, fitted_line, outer_by_triangles
 
 
 def with_side_cameras(data, steer, columns=None):
@@ -29,7 +28,7 @@ def with_side_cameras(data, steer, columns=None):
 
 
 def side_labels(episode, **settings):
-    frames = plan_all([episode], **settings).frames("train")
+    frames = job_for([episode], **settings).frames("train")
     by_grey = {frames.picture(row)[0, 0, 0]: frames.table["steer"][row] for row in range(3)}
     return by_grey[50], by_grey[200]
 
@@ -72,16 +71,16 @@ def test_the_experts_side_labels_are_used_where_they_were_recorded(tmp_path):
 
 def test_the_label_can_be_the_applied_steering(tmp_path):
     drunk = record(tmp_path, "drunk", [-0.2], {"applied_steer": [0.6]})
-    assert plan_all([drunk]).frames("train").table["steer"][0] == pytest.approx(-0.2)
-    assert plan_all([drunk], label="applied").frames("train").table["steer"][0] == 0.6
+    assert job_for([drunk]).frames("train").table["steer"][0] == pytest.approx(-0.2)
+    assert job_for([drunk], label="applied").frames("train").table["steer"][0] == 0.6
     with pytest.raises(UserError, match="no applied_steer"):
-        plan_all([record(tmp_path, "imported", [0.1])], label="applied").frames("train")
+        job_for([record(tmp_path, "imported", [0.1])], label="applied").frames("train")
 
 
 def test_mixed_full_locks_are_converted_to_the_widest(tmp_path):
-    plan = plan_all([record(tmp_path, "a", [0.7], full_lock_deg=25), record(tmp_path, "b", [0.7])])
-    assert plan.full_lock_deg == 70
-    assert plan.frames("train").table["steer"].tolist() == pytest.approx([0.25, 0.7])
+    job = job_for([record(tmp_path, "a", [0.7], full_lock_deg=25), record(tmp_path, "b", [0.7])])
+    assert job.full_lock_deg == 70
+    assert job.frames("train").table["steer"].tolist() == pytest.approx([0.25, 0.7])
 
 
 def test_a_mirrored_sample_is_labelled_as_its_picture_looks():
@@ -106,11 +105,11 @@ def test_a_maneuver_can_be_kept_from_mirroring(tmp_path):
     episodes = [record(tmp_path, name, [0.2], maneuver=name) for name in ("forward", "swerve")]
 
     def labels(kept):
-        plan = plan_all(episodes, augment={"mirror": 1, "mirror_except": kept})
-        batches = plan.batches()
-        return batches.augmented(0, np.arange(2)).steer.tolist()
+        job = job_for(episodes, augment={"mirror": 1, "mirror_except": kept})
+        samples = job.samples()
+        return dict(sorted(zip(samples.rows, samples.batch(0).steer, strict=False)))
 
-    assert labels(["Swerve", "turn_left"]) == pytest.approx([-0.2, 0.2])
+    assert labels(["Swerve", "turn_left"]) == pytest.approx({0: -0.2, 1: 0.2})
     with pytest.raises(UserError, match="Did you mean 'swerve'"):
         labels(["swerv"])
 
@@ -154,16 +153,16 @@ def test_brightness_scales_and_a_shadow_darkens_a_part():
 def test_validation_frames_are_the_centre_cameras_unchanged(tmp_path):
     sides = {name: [encode_image(road(0))] * 10 for name in ("image_left", "image_right")}
     episodes = [record(tmp_path, f"e{n}", [0.1] * 10, sides, side_cameras=True) for n in range(11)]
-    plan = make_plan(episodes, None, 100, "comma", load_recipe("udacity"), 0, allow_mixed=False)
-    assert len(plan.frames("train")) == 300
-    assert plan.frames("validation").table["steer"].tolist() == pytest.approx([0.1] * 10)
+    job = job_for(episodes, "comma", size=100, base="udacity")
+    assert len(job.frames("train")) == 300
+    assert job.frames("validation").table["steer"].tolist() == pytest.approx([0.1] * 10)
 
 
 def test_frames_past_the_memory_limit_give_the_same_pictures(tmp_path, monkeypatch):
-    plan = plan_all(record_bends(tmp_path, episodes=1), "pilotnet")
-    decoded = plan.frames("train")
+    job = job_for(record_bends(tmp_path, episodes=1), "pilotnet")
+    decoded = job.frames("train")
     monkeypatch.setattr(frames_module, "DECODED_LIMIT_BYTES", 5 * 57_600)
-    compressed = plan.frames("train")
+    compressed = job.frames("train")
     assert sum(isinstance(stored, bytes) for stored in compressed.stored) == 15
     assert all(np.array_equal(decoded.picture(n), compressed.picture(n)) for n in range(20))
 
@@ -196,8 +195,8 @@ def test_data_that_does_not_belong_together_is_refused(tmp_path, other, flags, m
 def test_a_mixed_model_drives_with_its_most_common_known_camera(tmp_path):
     cameras = [(Camera(), 1), (Camera(fov_deg=60), 2), (None, 3)]
     episodes = [record(tmp_path, f"e{n}", [0.0] * n, camera=camera) for camera, n in cameras]
-    assert driving_camera(episodes) == Camera(fov_deg=60)
-    assert driving_camera(episodes[2:]) is None
+    assert job_for(episodes).selection.camera() == Camera(fov_deg=60)
+    assert job_for(episodes[2:]).selection.camera() is None
 
 
 def test_a_damaged_episode_is_named_and_never_skipped(tmp_path):
@@ -218,13 +217,18 @@ def test_a_damaged_episode_is_named_and_never_skipped(tmp_path):
     ],
 )
 def test_a_town_is_unseen_only_if_every_training_town_is_known(tmp_path, towns, verdicts):
-    plan = plan_all([record(tmp_path, f"e{n}", [0.0], town=town) for n, town in enumerate(towns)])
-    data = plan.provenance(plan.batches())
+    job = job_for([record(tmp_path, f"e{n}", [0.0], town=town) for n, town in enumerate(towns)])
+    data = job.selection.provenance(job.samples().drawn())
     assert [data.seen(town) for town in ("town01", "Carla/Maps/Town01", "Town02")] == verdicts
 
 
-def test_an_edited_network_table_is_another_model(tmp_path, monkeypatch):
-    episodes = record_bends(tmp_path, episodes=1)
-    before = plan_all(episodes).fingerprint
-    monkeypatch.setitem(NETWORKS, "nvidia-64", replace(NETWORKS["nvidia-64"], activation="relu"))
-    assert plan_all(episodes).fingerprint != before
+def test_an_edited_network_table_is_another_model(tmp_path):
+    episodes, source = record_bends(tmp_path, episodes=1), Path(networks.__file__).read_text()
+
+    def fingerprint(text):
+        exec(text, module := {"__name__": networks.__name__})
+        code = module["NETWORKS"]["comma"].code
+        return job_for(episodes, networks.Network.of("comma", code)).identity
+
+    edited = source.replace("Dense(512", "Dense(256")
+    assert fingerprint(source) == job_for(episodes, "comma").identity != fingerprint(edited)

@@ -11,8 +11,9 @@ from scenarios.vehicle import CRUISE_MPS
 from scenarios.weather import load_weather
 from simulator.embedded.world import EmbeddedWorld
 from simulator.world import Scene
+from training.networks import NETWORKS
 from training.recipes import load_recipe
-from training.viewpoint import Viewpoints
+from training.samples.viewpoint import Viewpoints
 
 MOVES = [(0.6, 0), (-0.6, 0), (0, math.radians(8)), (0.4, math.radians(-6))]
 
@@ -25,7 +26,8 @@ def path():
 @pytest.mark.parametrize(("right_m", "turn_rad"), MOVES)
 @pytest.mark.parametrize("camera", [Camera(), Camera(width=200, fov_deg=70, z_m=2, yaw_deg=5)])
 def test_a_moved_picture_shows_the_road_as_the_simulator_does(path, camera, right_m, turn_rad):
-    world, preprocessing = EmbeddedWorld(), load_recipe("default").preprocessing("pilotnet")
+    world = EmbeddedWorld()
+    preprocessing = load_recipe("default").preprocessing(NETWORKS["pilotnet"])
     camera = camera.model_copy(update={"kind": "segmentation"})  # a lens's dark corners do not move
 
     def picture(pose):

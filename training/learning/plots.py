@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from agents.overlay import draw_steering
 from steerlab_common.files import atomic
 from steerlab_common.pages import plot_text
-from training.batches import Batch
-from training.frames import COMMANDS
+from training.samples.dataset import Batch
+from training.samples.frames import COMMANDS
 
 SHEET_COLUMNS, SHEET_ROWS = 6, 4
 SHEET_TILE_PIXELS = 300

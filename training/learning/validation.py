@@ -1,11 +1,17 @@
 """How well a finished network steers, measured on the ONNX file that will drive."""
 
+from pathlib import Path
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from agents.model import Network
+from agents.model import OnnxNetwork
+from steerlab_common.cli import log
 from steerlab_common.errors import UserError
-from training.frames import COMMANDS, Frames
+from steerlab_common.tables import show_table
+from training.learning.plots import plot_predictions
+from training.samples.frames import COMMANDS, Frames
 
 STALE_FRAMES = 256
 STALE_SPREAD = 0.01
@@ -14,19 +20,41 @@ STALE_SPREAD = 0.01
 FLAT_LABELS = 0.02
 """Labels that lie this close to their median, on average, are rightly met by a constant."""
 
+_TITLES = {"mae": "the network", "zero_mae": "never steering"}
+
 
 class StaleNetwork(UserError):
     """Training ended on a network that ignores the picture."""
 
 
-def predict(network: Network, frames: Frames) -> pd.DataFrame:
+def validate(network: OnnxNetwork, training: Frames, held: Frames, plot: Path) -> dict[str, Any]:
+    """Print and plot the errors on the held-out frames, and return them for the card."""
+    if not len(held):
+        log.warning("No episode was left for validation, so there is no validation error.")
+        plot_predictions(predict(network, training.thinned(STALE_FRAMES)), "training", plot)
+        return {}
+    predictions = predict(network, held)
+    plot_predictions(predictions, "validation", plot)
+    errors = error_table(predictions)
+    table = show_table(errors[["maneuver", "frames", *_TITLES]].rename(columns=_TITLES), 4)
+    log.info(f"Mean steering error on frames kept out of training, where 1 is full lock:\n{table}")
+    *maneuvers, overall = errors.to_dict("records")
+    if overall["mae"] > overall["zero_mae"] > FLAT_LABELS:
+        log.warning("This network errs more than never steering would. Train it for longer.")
+    return {
+        **{f"validation_{name}": overall[name] for name in ("mae", "mse", "zero_mae", "zero_mse")},
+        "validation_by_maneuver": {row.pop("maneuver"): row for row in maneuvers},
+    }
+
+
+def predict(network: OnnxNetwork, frames: Frames) -> pd.DataFrame:
     """The frames' table, with the network's steering as `predicted`."""
     commands = enumerate(frames.table["command"])
     predicted = [network.output(frames.picture(row), COMMANDS[c]) for row, c in commands]
     return frames.table.assign(predicted=np.array(predicted, float))
 
 
-def check_not_stale(network: Network, training: Frames) -> None:
+def check_not_stale(network: OnnxNetwork, training: Frames) -> None:
     few = training.thinned(STALE_FRAMES)
     steer = few.table["steer"].to_numpy()
     spread = np.abs(steer - np.median(steer)).mean()

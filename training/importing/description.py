@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from agents.model import Network, open_session
+from agents.model import OnnxNetwork, open_session
 from agents.model_card import Colour, Crop, ModelCard, Preprocessing, Provenance, spelt_out
 from recordings.logs.labels import usual_full_lock_deg
 from scenarios.camera import Camera
@@ -56,7 +56,7 @@ def describe(description: Description, onnx_file: Path, source: Path) -> ModelCa
             "that one alone, or drive it through a class of your own with evaluate --agent."
         )
     preprocessing = _preprocessing(description, image.shape, source)
-    _try_out(Network(onnx_file, preprocessing), preprocessing, source)
+    _try_out(OnnxNetwork(onnx_file, preprocessing), preprocessing, source)
     simulators = (description.simulator,) if description.simulator else ()
     return ModelCard(
         network=source.stem,
@@ -90,7 +90,7 @@ def _preprocessing(description: Description, shape: list[Any], source: Path) -> 
     )
 
 
-def _try_out(network: Network, preprocessing: Preprocessing, source: Path) -> None:
+def _try_out(network: OnnxNetwork, preprocessing: Preprocessing, source: Path) -> None:
     size = preprocessing.height, preprocessing.width, 3
     picture = np.random.default_rng(0).integers(0, 256, size, np.uint8)
     try:

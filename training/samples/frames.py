@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,14 +9,14 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from agents.model_card import Preprocessing
-from recordings.episode import DamagedEpisode, Episode, decode_image
+from recordings.episode import Episode, decode_image
 from scenarios.camera import Image
 from scenarios.commands import Command
 from scenarios.vehicle import CRUISE_MPS, FULL_LOCK_DEG, WHEELBASE_M
 from simulator.world import TICK_S
 from steerlab_common.errors import UserError
-from training import side_labels
 from training.recipes import Recipe
+from training.samples import side_labels
 
 COMMANDS = tuple(Command)
 
@@ -91,18 +90,11 @@ def load_frames(
             columns["camera"] += [camera] * present.sum()
             camera = None  # the centre comes first, and the side cameras stand aside already
             for encoded in pictures[present]:
-                picture = preprocessing.picture(_decoded(encoded, episode.path))
+                picture = preprocessing.picture(episode.decode(encoded))
                 room_bytes -= picture.nbytes
                 keep_decoded = room_bytes >= 0 or picture.nbytes <= len(encoded)
                 stored.append(picture if keep_decoded else encoded)
     return Frames(pd.DataFrame(columns), stored, preprocessing)
-
-
-def _decoded(encoded: bytes, path: Path) -> Image:
-    try:
-        return decode_image(encoded)
-    except ValueError:
-        raise DamagedEpisode.at(path, "one of its pictures cannot be decoded") from None
 
 
 @dataclass(frozen=True)

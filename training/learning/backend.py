@@ -4,6 +4,7 @@ Every other module takes them from here, so that these settings come first.
 """
 
 import os
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import loky
 
 from steerlab_common.cli import log, quiet_stderr
 
-__all__ = ["device_name", "has_bfloat16", "has_gpu", "keras", "start", "tf"]
+__all__ = ["device_name", "has_bfloat16", "has_gpu", "keras", "start", "tf", "write_onnx"]
 
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -62,3 +63,21 @@ def device_name() -> str:
         return "CPU"
     details = tf.config.experimental.get_device_details(tf.config.list_physical_devices("GPU")[0])
     return f"GPU ({details.get('device_name', 'unnamed')})"
+
+
+def write_onnx(model: keras.Model, path: Path) -> None:
+    """For one frame at a time: fixed shapes let ONNX Runtime fold and plan everything at once."""
+    import tf2onnx
+
+    inputs = [
+        tf.TensorSpec((1, *entry.shape[1:]), name=name)
+        for name, entry in zip(("image", "command"), model.inputs, strict=False)
+    ]
+
+    @tf.function(input_signature=inputs, autograph=False)
+    def steer(*values: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"steer": model(list(values) if len(values) > 1 else values[0], training=False)}
+
+    with warnings.catch_warnings(action="ignore"):
+        onnx_model, _ = tf2onnx.convert.from_function(steer, inputs, opset=18)
+    path.write_bytes(onnx_model.SerializeToString())

@@ -12,9 +12,9 @@ from tqdm import tqdm
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic
-from training.batches import Batches, plain_batch
-from training.frames import Frames
-from training.learner import Learner, pipeline
+from training.learning.learner import Learner, pipeline
+from training.samples.dataset import Samples, plain_batch
+from training.samples.frames import Frames
 
 CURVE_FRAMES = 256
 """The validation frames that each epoch is measured on. The finished model gets them all."""
@@ -27,13 +27,14 @@ class Epoch(NamedTuple):
 
 
 def train(
-    learner: Learner, batches: Batches, validation: Frames, checkpoint: Path, threads: int | None
+    learner: Learner, samples: Samples, validation: Frames, checkpoint: Path, threads: int | None
 ) -> list[Epoch]:
     """Run the epochs that `checkpoint` lacks, and return the learning curve of them all."""
     curve = _restore(learner, checkpoint) if checkpoint.exists() else []
-    done, ends = curve[-1].steps if curve else 0, batches.epoch_ends
+    done, epochs = curve[-1].steps if curve else 0, min(samples.recipe.epochs, samples.steps)
+    ends = [samples.steps * (epoch + 1) // epochs for epoch in range(epochs)]
     held_out = plain_batch(validation.thinned(CURVE_FRAMES)) if len(validation) else None
-    steps = pipeline(batches, done, threads)
+    steps = pipeline(samples, done, threads)
     for end in ends[len(curve) :]:
         title = f"Epoch {len(curve) + 1}/{len(ends)}"
         bar = tqdm(islice(steps, end - done), title, end - done, leave=False, disable=None)
@@ -49,8 +50,6 @@ def train(
         validated = f", validation loss {curve[-1].validation_loss:.4g}" if held_out else ""
         log.info(f"{title}: loss {train_loss:.4g}{validated}")
         done = end
-    # tf.data keeps a generator, and with it every picture, until it has been run to its end.
-    next(steps, None)
     return curve
 
 

@@ -14,18 +14,19 @@ import onnx
 
 from steerlab_common.errors import UserError
 from steerlab_common.files import read_bytes
-from training import keras_config
+from training.importing import keras_config
+from training.networks import Size
 
+SUFFIXES = (".keras", ".h5", ".hdf5", ".onnx")
 LIMIT_MB = 2000  # what one ONNX file can hold
 
 _ZIP_CONFIG, _HDF5_CONFIG = "config.json", "model_config"
 
 
-Size = tuple[int, int]
-
-
 def content(source: Path) -> bytes:
     """All that a model is: an ONNX file may stay the same while weights beside it are retrained."""
+    if source.suffix.lower() not in SUFFIXES:
+        raise UserError(f"{source}: expected a file that ends in {', '.join(SUFFIXES)}.")
     content = read_bytes(source, LIMIT_MB)
     return _load_onnx(source).SerializeToString() if source.suffix.lower() == ".onnx" else content
 
@@ -102,8 +103,7 @@ def _reading(source: Path) -> Iterator[None]:
 
 
 def _convert_keras(copy: Path, target: Path, source: Path, skipped: str | None) -> None:
-    from training.backend import keras, start
-    from training.saving import write_onnx
+    from training.learning.backend import keras, start, write_onnx
 
     start(threads=None)
     old = {keras_config.OLD_HARD_SIGMOID: lambda x: keras.ops.clip(0.2 * x + 0.5, 0, 1)}

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from scenarios.geometry import Floats
 from steerlab_common.errors import UserError
-from training.frames import COMMANDS
 from training.recipes import Recipe
+from training.samples.frames import COMMANDS
 
 MOST_REPEATS = 8
 """A few decision frames must not crowd out the rest of their maneuver."""

@@ -9,11 +9,28 @@
 
 import numpy as np
 
-from training.backend import keras, tf
+from training.learning.backend import keras, tf
 
 _CHANNEL_BLOCK = 16
 _WINDOWS = 4096
 _WINDOW_STEP = 32  # an aligned window needs no copy
+
+
+def convolutions_of(model: keras.Model) -> list[keras.Layer]:
+    """A table's layers, from the picture to the last before Flatten."""
+    return [layer for layer in model.layers if len(layer.output.shape) == 4][1:]
+
+
+def after(
+    model: keras.Model, last: keras.Layer, features: tf.Tensor, command: tf.Tensor
+) -> tf.Tensor:
+    """The steering in training, given what the layer `last` put out. Keras runs these layers."""
+    values = dict(zip(map(id, [last.output, *model.inputs[1:]]), (features, command), strict=False))
+    for layer in model.layers:
+        if all(id(tensor) in values for tensor in keras.tree.flatten(layer.input) or [None]):
+            inputs = keras.tree.map_structure(lambda tensor: values[id(tensor)], layer.input)
+            values[id(layer.output)] = layer(inputs, training=True)
+    return values[id(model.layers[-1].output)]
 
 
 def convolve(
@@ -33,7 +50,7 @@ def convolve(
         elif isinstance(layer, keras.layers.BatchNormalization):
             values = _normalise(layer, values)
         elif isinstance(layer, keras.layers.Dropout):
-            values = _drop(layer, values, step)
+            values = _drop(layer, values, step) if layer.rate else values
         else:
             # Calling the layer itself would cast its input to float32.
             values = [layer.call(part) for part in values]

@@ -1,0 +1,1 @@
+"""Networks that were trained elsewhere: read without running their code, and checked."""

@@ -1,0 +1,40 @@
+"""From a user's network and its description to a model folder."""
+
+import shutil
+from pathlib import Path
+
+from agents.model_card import KERAS_FILE, ONNX_FILE, ModelCard
+from steerlab_common.cli import log
+from steerlab_common.files import atomic, slug
+from steerlab_common.identity import identity
+from training.folder import checkpoint_path, write_once
+from training.importing import conversion
+from training.importing.description import Description, describe
+from training.settings import ExportSettings
+
+
+def import_network(settings: ExportSettings) -> Path:
+    model, content = settings.model, conversion.content(settings.model)
+    described = Description.from_yaml(settings.describe)
+    fingerprint = identity(content, described, settings.skip_lambda)
+    out = settings.out or Path("models", f"{slug(model.stem)}-{fingerprint[:6]}")
+    if "full_lock_deg" not in described.model_fields_set:
+        log.info(
+            f"An output of 1 is taken to turn the wheels by {described.full_lock_deg:g}°. If it "
+            f"does not, give full_lock_deg in {settings.describe}: 70 for CARLA, 25 for Udacity."
+        )
+
+    def make() -> ModelCard:
+        with atomic(out / ONNX_FILE) as draft:
+            resizes = conversion.to_onnx(model, draft, settings.skip_lambda, described.resize)
+            left_to_do = described.model_copy(update={"resize": None} if resizes else {})
+            card = describe(left_to_do, draft, model)
+            # Marks the files as ours, should we be stopped before the card is written.
+            checkpoint_path(out, fingerprint).touch()
+        # The user's file would scale twice, if given pictures as the card says.
+        if model.suffix.lower() == ".keras" and not settings.skip_lambda:
+            with atomic(out / KERAS_FILE) as draft:
+                shutil.copyfile(model, draft)
+        return card
+
+    return write_once(out, fingerprint, make)

@@ -1,0 +1,1 @@
+"""Training a network on samples, and checking what it learnt."""

@@ -1,0 +1,79 @@
+"""Networks as Keras models. Ours have only stock layers, so plain Keras loads them."""
+
+import random
+from collections.abc import Iterator
+
+from training.learning.backend import keras
+from training.networks import Architecture, Network
+from training.recipes import Recipe
+from training.samples.frames import COMMANDS
+
+layers = keras.layers
+
+
+def build(network: Network, recipe: Recipe, seed: int) -> keras.Model:
+    """A model whose first weights depend on nothing but the seed."""
+    keras.backend.clear_session(free_memory=False)
+    keras.utils.set_random_seed(seed)
+    size = recipe.preprocessing(network)
+    model = network.code.load()((size.height, size.width, 3))
+    for layer in model.layers:
+        if isinstance(layer, layers.Dropout):
+            layer.rate *= recipe.dropout_scale
+        elif isinstance(layer, layers.BatchNormalization):
+            layer.momentum = recipe.batch_norm_momentum
+        elif isinstance(layer, layers.Dense) and layer.units == 1 and recipe.zero_last_layer:
+            layer.kernel.assign(0 * layer.kernel)
+    if recipe.edge_gain:
+        first = next(layer for layer in model.layers if isinstance(layer, layers.Conv2D))
+        _start_on_edges(first, recipe.edge_gain)
+    return model
+
+
+def _start_on_edges(convolution: keras.layers.Conv2D, gain: float) -> None:
+    """Make the random first filters blind to flat colour, and keen on edges.
+
+    A kerb on a pale road is faint beside the changes of light from one picture to the next, and
+    plain random filters spend their first hundred steps finding it.
+    """
+    kernel = convolution.kernel.numpy()
+    convolution.kernel.assign(gain * (kernel - kernel.mean(axis=(0, 1))))
+
+
+def from_table(table: Architecture, shape: tuple[int, int, int]) -> keras.Model:
+    def block(layer: keras.Layer, dropout: float) -> Iterator[keras.Layer]:
+        yield layer
+        if table.batch_norm:
+            yield layers.BatchNormalization()
+        yield layers.Activation(table.activation)
+        if dropout:
+            yield layers.Dropout(dropout, seed=random.randrange(1, 2**31 - 1))
+
+    def dense(units: int, dropout: float = 0.0) -> Iterator[keras.Layer]:
+        return block(layers.Dense(units, kernel_initializer=table.initialiser), dropout)
+
+    inputs = image = keras.Input(shape, name="image")
+    values = layers.Rescaling(1 / 127.5, offset=-1)(image)
+    for *sizes, dropout in table.convolutions:
+        convolution = layers.Conv2D(*sizes, table.padding, kernel_initializer=table.initialiser)
+        values = _through(values, *block(convolution, dropout))
+    first, *others = table.dense
+    shared = _through(values, layers.Flatten(), *dense(*first))
+    steer = _through(shared, *(layer for row in others for layer in dense(*row)), layers.Dense(1))
+    if units := table.command_units:
+        # Each head adds to the steering for `follow`, and starts at zero. So lane keeping is learnt
+        # once, from all frames, and a command that training seldom saw still keeps the lane.
+        command, turns = keras.Input((len(COMMANDS),), name="command"), len(COMMANDS) - 1
+        heads = _through(shared, *dense(turns * units), layers.Reshape((turns, units)))
+        gates = _through(command, layers.Reshape((len(COMMANDS), 1)), layers.Cropping1D((1, 0)))
+        total = layers.Dense(1, use_bias=False, kernel_initializer="zeros")
+        chosen = _through(layers.multiply([heads, gates]), layers.Flatten(), total)
+        steer = layers.add([steer, chosen])
+        inputs = [image, command]
+    return keras.Model(inputs, layers.Activation(table.output, name="steer")(steer))
+
+
+def _through(values: keras.KerasTensor, *chain: keras.Layer) -> keras.KerasTensor:
+    for layer in chain:
+        values = layer(values)
+    return values

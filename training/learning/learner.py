@@ -1,0 +1,97 @@
+"""A network while it learns: one step, and the state that a checkpoint must keep."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from numpy.typing import NDArray
+
+from training.learning.backend import has_bfloat16, has_gpu, keras, tf
+from training.learning.convolutions import after, convolutions_of, convolve
+from training.learning.optimisers import Optimiser
+from training.recipes import Recipe
+from training.samples.dataset import Batch, Samples
+
+
+class Learner:
+    def __init__(self, model: keras.Model, recipe: Recipe, steps: int) -> None:
+        self.dtype = tf.bfloat16 if recipe.precision == "auto" and has_bfloat16() else tf.float32
+        self._model, self._recipe = model, recipe
+        self._schedule = schedule(recipe, steps)
+        self._optimiser = Optimiser(recipe.optimiser, model.trainable_variables)
+        self._state = [*model.variables, *self._optimiser.means, *self._optimiser.squares]
+        self._learn = tf.function(self._step, autograph=False)
+        self._validate = tf.function(self._validation_loss, autograph=False)
+
+    def learn(self, step: tf.Tensor, batch: Batch) -> float:
+        """Take one step, and return the batch's loss before it."""
+        return float(self._learn(step, batch))
+
+    def loss(self, batch: Batch) -> float:
+        """As the network would drive: without dropout, and normalised by its moving averages."""
+        return float(self._validate(batch))
+
+    def state(self) -> list[NDArray]:
+        return [variable.numpy() for variable in self._state]
+
+    def restore(self, state: Sequence[NDArray]) -> None:
+        for variable, value in zip(self._state, state, strict=True):
+            variable.assign(value)
+
+    def _step(self, step: tf.Tensor, batch: Batch) -> tf.Tensor:
+        parts = 1 if has_gpu() else self._recipe.batch_parts
+        with tf.GradientTape() as tape:
+            convolutions = convolutions_of(self._model)
+            features = convolve(convolutions, batch.pictures, step, parts, self.dtype)
+            steer = after(self._model, convolutions[-1], features, batch.commands)
+            loss = self._loss(steer, batch)
+        taken = tf.cast(step + 1, tf.float32)
+        gradients = tape.gradient(loss, self._optimiser.weights)
+        self._optimiser.apply(gradients, self._schedule(taken), taken)
+        return loss
+
+    def _validation_loss(self, batch: Batch) -> tf.Tensor:
+        pictures = tf.cast(batch.pictures, tf.float32)
+        return self._loss(self._model(self._inputs(pictures, batch), training=False), batch)
+
+    def _inputs(self, seen: tf.Tensor, batch: Batch) -> tf.Tensor | list[tf.Tensor]:
+        return [seen, batch.commands] if len(self._model.inputs) == 2 else seen
+
+    def _loss(self, steer: tf.Tensor, batch: Batch) -> tf.Tensor:
+        return tf.reduce_mean(loss_function(self._recipe)(batch.steer[:, tf.newaxis], steer))
+
+
+def loss_function(recipe: Recipe) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
+    """Each frame's loss, from its label and the network's steering."""
+    return {
+        "squared": keras.losses.mean_squared_error,
+        "absolute": keras.losses.mean_absolute_error,
+        "huber": partial(keras.losses.huber, delta=recipe.huber_delta),
+    }[recipe.loss]
+
+
+def schedule(recipe: Recipe, steps: int) -> keras.optimizers.schedules.CosineDecay:
+    """The learning rate for each step, counted from 1."""
+    rise = round(recipe.warm_up * steps)
+    return keras.optimizers.schedules.CosineDecay(
+        initial_learning_rate=0.0 if rise else recipe.learning_rate,
+        decay_steps=steps + 1 - rise,
+        alpha=float(recipe.schedule == "constant"),
+        warmup_target=recipe.learning_rate if rise else None,
+        warmup_steps=rise,
+    )
+
+
+def pipeline(
+    samples: Samples, first_step: int, threads: int | None
+) -> Iterator[tuple[tf.Tensor, Batch]]:
+    """The remaining steps, each with its batch. `tf.data` augments ahead of the learner."""
+    like = samples.batch(0)
+
+    def augmented(step: tf.Tensor) -> tuple[tf.Tensor, Batch]:
+        arrays = tf.numpy_function(samples.batch, [step], [a.dtype for a in like], stateful=False)
+        return step, Batch(*map(tf.ensure_shape, arrays, (array.shape for array in like)))
+
+    # On a CPU, one thread augments a batch in a tenth of the time that learning from it takes.
+    calls = (threads or tf.data.AUTOTUNE) if has_gpu() else None
+    quiet = tf.autograph.experimental.do_not_convert(augmented)
+    return iter(tf.data.Dataset.range(first_step, samples.steps).map(quiet, calls).prefetch(2))
