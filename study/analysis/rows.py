@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from evaluate.scoring.metrics import METRICS
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic
 from steerlab_common.identity import identity
 from steerlab_common.release import check_format
 from steerlab_common.tables import from_text, write_csv
-from study.metrics import METRICS
 from study.spec.cells import AXES
 
 SETTINGS_FILE = "as_run.yaml"
@@ -67,9 +67,11 @@ def _read(path: Path, columns: list[str], numbers: list[str]) -> pd.DataFrame:
         table = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
         if "format_version" in table:
             check_format(path, float(pd.to_numeric(table.format_version).max()))
-        table = table.assign(**{name: blank for name, blank in _NEWER.items() if name not in table})
-        if absent := [column for column in columns if column not in table]:
+        if absent := [name for name in columns if name not in (*table, *_NEWER, *METRICS)]:
             raise ValueError(f"it has no column {absent[0]!r}")
+        table = table.assign(
+            **{name: _NEWER.get(name, "") for name in columns if name not in table}
+        )
         return pd.DataFrame(
             {
                 name: pd.to_numeric(table[name]) if name in numbers else table[name].map(from_text)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from study.analysis.rows import FINISHED, UNKNOWN, Rows
 from study.analysis.statistics import Floats, Standing, seed_means
-from study.metrics import METRICS
 from study.spec.cells import AXES, SETUP_AXES, Selection, describe, telling_axes
+from study.spec.metric import Scale
 
 _SEEN = {"True": "seen", "False": "unseen", UNKNOWN: "unknown"}
 
@@ -22,8 +22,8 @@ class ScoreGrid:
     Only models that have finished every test count, so all are paired on the same drives.
     """
 
-    def __init__(self, cells: pd.DataFrame, rows: Rows, metric: str, runs_per_cell: int) -> None:
-        self.metric = metric
+    def __init__(self, cells: pd.DataFrame, rows: Rows, scale: Scale, runs_per_cell: int) -> None:
+        self.scale, self.metric = scale, scale.name
         self.setups = cells[list(SETUP_AXES)].drop_duplicates(ignore_index=True)
         self.names = self.setups[telling_axes(cells)].apply(describe, axis=1)
         self.cells = cells.assign(
@@ -38,10 +38,10 @@ class ScoreGrid:
         facts = ["run", "setup", "replicate", "test", "town", "seen_town"]
         self.drives = self.counted[facts].merge(rows.drives, on="run")
 
-    def values(self, among: Selection, metric: str | None = None) -> Floats:
+    def values(self, among: Selection) -> Floats:
         """Setups × seeds: each model's mean over the drives selected."""
         drives = among.of(self.drives)
-        means = drives.groupby(["setup", "replicate"])[metric or self.metric].mean()
+        means = drives.groupby(["setup", "replicate"])[self.metric].mean()
         values = np.full((len(self.setups), self.cells["replicate"].max() + 1), np.nan)
         if len(means):
             values[tuple(zip(*means.index, strict=True))] = means
@@ -49,14 +49,14 @@ class ScoreGrid:
 
     def merits(self, among: Selection) -> Floats:
         """As `values`, with the sign turned where less is better."""
-        return METRICS[self.metric].sign * self.values(among)
+        return self.scale.sign * self.values(among)
 
 
 def means(scores: ScoreGrid, among: Selection) -> pd.DataFrame:
     """Each setup that has a result: its axes, name, seeds, mean and 95% interval."""
     values = scores.values(among)
     estimate = seed_means(values)
-    low, high = np.clip(estimate.interval(), 0, METRICS[scores.metric].best or np.inf)
+    low, high = np.clip(estimate.interval(), *scores.scale.limits)
     seeds = np.isfinite(values).sum(axis=1)
     table = scores.setups.assign(name=scores.names, seeds=seeds)
     return table.assign(mean=estimate.mean, low=low, high=high)[seeds > 0]
@@ -75,7 +75,7 @@ def ranking(scores: ScoreGrid, among: Selection) -> pd.DataFrame:
         table.loc[tested, "standing"] = np.where(standing.beaten, BEHIND, TIED)
         wins = standing.has_winner and len(tested) == len(scores.setups)
         table.loc[tested[standing.leader], "standing"] = BEST if wins else LEADS
-    return table.sort_values("mean", ascending=METRICS[scores.metric].sign < 0, kind="stable")
+    return table.sort_values("mean", ascending=scores.scale.sign < 0, kind="stable")
 
 
 def headline(ranked: pd.DataFrame) -> str:
@@ -116,9 +116,11 @@ def unfairness(scores: ScoreGrid, among: Selection) -> str | None:
     return None
 
 
-def saturation(ranked: pd.DataFrame, metric: str) -> str | None:
+def saturation(ranked: pd.DataFrame, scale: Scale) -> str | None:
     """A sentence if the metric is at its ceiling, where it no longer tells good from better."""
-    best, near = METRICS[metric]
+    metric, best, near = scale.name, scale.metric.best, scale.metric.near
+    if best is None:
+        return None
     full = int(((ranked["mean"] - best).abs() <= near).sum())
     if full < min(2, len(ranked)) or ranked.empty:
         return None

@@ -9,9 +9,9 @@ import pandas as pd
 
 from study.analysis.statistics import ALPHA, Standing, seed_means, total
 from study.analysis.summaries import ScoreGrid
-from study.metrics import METRICS
 from study.spec.cells import SETUP_AXES, Selection
 from study.spec.comparisons import Comparison, Statement
+from study.spec.metric import Scale
 
 
 class Support(StrEnum):
@@ -36,7 +36,7 @@ def judge(comparisons: Sequence[Comparison], scores: ScoreGrid) -> pd.DataFrame:
     def rows() -> Iterator[tuple[object, ...]]:
         for comparison in comparisons:
             findings = [
-                _possible(_find(statement, scores, alpha), statement, scores.metric)
+                _possible(_find(statement, scores, alpha), statement, scores.scale)
                 for statement in comparison.all
             ]
             verdict = _overall({finding.verdict for finding in findings})
@@ -47,9 +47,9 @@ def judge(comparisons: Sequence[Comparison], scores: ScoreGrid) -> pd.DataFrame:
     return pd.DataFrame(rows(), columns=columns)
 
 
-def _possible(finding: Finding, statement: Statement, metric: str) -> Finding:
+def _possible(finding: Finding, statement: Statement, scale: Scale) -> Finding:
     """With few seeds, an interval can be wider than the whole range of the metric."""
-    reach = (METRICS[metric].best or np.inf) * (2 if statement.more_in else 1)
+    reach = (scale.limits[1] - scale.limits[0]) * (2 if statement.more_in else 1)
     low, high = np.clip([finding.low, finding.high], -reach, reach)
     return finding._replace(low=low, high=high)
 

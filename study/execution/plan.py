@@ -1,39 +1,33 @@
 """From a study file to its steps. Every file and name in it is checked here, before any work."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from training.selection import read_datasets, select
-
 from agents.choice import AgentSpec
 from collect.goal import Goal
 from collect.shortage import check_fills
-from evaluate.rules import load_rules
-from evaluate.run import DRIVES_LIMIT
-from evaluate.schedule import check_deal
+from evaluate.driving.schedule import make_schedule
 from recordings.mix import frames_to_record
 from recordings.shortage import spelt_as_recorded
 from recordings.store import frames_by_maneuver
 from scenarios.compositions import Composition, load_composition
-from scenarios.looks import look_of
 from scenarios.maneuvers import DAGGER, MANEUVERS
-from scenarios.route_files import read_routes
-from scenarios.routes import generate_routes
 from scenarios.towns import Town, match_town
-from scenarios.weather import Weather, load_weathers
 from simulator.session import Session
-from steerlab_common.errors import UserError, match_name
+from steerlab_common.errors import UserError
 from steerlab_common.identity import identity
 from steerlab_common.records import YAML_SUFFIXES
 from steerlab_common.settings import Settings
 from study.execution.steps import Dagger, Evaluate, Extent, Given, Recorded, TownTest, Train
 from study.spec.cells import Cell, Weights
 from study.spec.file import Collect, Study, Test
-from training.networks import NETWORKS
+from training.networks import find_network
 from training.recipes import Recipe, load_recipe
+from training.samples.selection import read_datasets, select
+from training.settings import FitSettings
 
 _FILE_SUFFIXES = (".xodr", ".xml", *YAML_SUFFIXES)
 
@@ -46,7 +40,11 @@ def make_plan(study: Study, home: Path, work: Path, session: Session) -> Steps:
     for key, reason in study.idle_keys():
         raise UserError(f"{key} has no effect, since {reason}. Use it, or leave it out.")
     planner = _Planner(study, home.resolve(), work.resolve(), session)
-    town_tests = [planner.town_test(test, town) for test in study.evaluate for town in test.towns]
+    town_tests = [
+        planner.town_test(test, town)
+        for test in study.evaluate
+        for town in dict.fromkeys(test.town)
+    ]
     return {
         cell: [Evaluate(planner.model(cell), town_test) for town_test in town_tests]
         for cell in study.cells
@@ -56,7 +54,7 @@ def make_plan(study: Study, home: Path, work: Path, session: Session) -> Steps:
 class _Planner:
     def __init__(self, study: Study, home: Path, work: Path, session: Session) -> None:
         self._study, self._home, self._work, self._label = study, home, work, session.label
-        names = [town for test in study.evaluate for town in test.towns]
+        names = [town for test in study.evaluate for town in test.town]
         if study.collect:
             names += [town for cell in study.cells for town in cell.train_towns]
         names = list(dict.fromkeys(names))
@@ -65,6 +63,7 @@ class _Planner:
         # Thousands of cells share a few of each.
         self.model = cache(self._model)
         self._mix = cache(self._load_mix)
+        self._network = cache(find_network)
         self._recipe = cache(self._load_recipe)
         self._recorded = cache(self._record)
         self._chosen = cache(self._choose)
@@ -72,67 +71,35 @@ class _Planner:
         extents = (self._extent(*_frames(cell)) for cell in study.cells)
         self._largest = Extent(*map(max, zip(*extents, strict=True)))  # type: ignore[arg-type]
 
-    def town_test(self, test: Test, town_name: str) -> TownTest:
-        town, weathers = self._towns[town_name], self._weathers(test.weather or ())
-        file = test.routes and self._home / Path(test.routes).expanduser()
-        given = read_routes(file, town).routes if file else ()
-        each = test.repeats * (1 if test.deal_weather else len(weathers) or 1)
-        if (drives := each * (len(given) or test.route_count)) > DRIVES_LIMIT:
-            raise UserError(
-                f"Test {test.name!r} makes {drives:,} drives a model in {town.name}, "
-                f"and the limit is {DRIVES_LIMIT:,}."
-            )
-        routes = given or generate_routes(
-            town, test.route_count, test.route_seed, test.route_length_m
-        )
-        if test.deal_weather:
-            check_deal(town.name, len(routes), len(weathers))
-        test = test.model_copy(
-            update={
-                "towns": (self._located(town_name),),
-                "weather": test.weather and tuple(map(self._located, test.weather)),
-                "routes": file and str(file),
-                "rules": load_rules(test.rules).name,
-            }
-        )
-        key = identity(
-            [self._label, town.name, town.map_hash, look_of(town), weathers, file],
-            [route.path.checksum for route in routes],
-            test.model_dump(exclude={"name", "towns", "weather", "routes", "cross_simulator"}),
-        )
-        metres = each * sum(route.path.length_m for route in routes)
-        return TownTest(test, town, self._label, drives, metres, key)
+    def town_test(self, test: Test, town: str) -> TownTest:
+        settings = self._located(test.model_copy(update={"town": (town,)}))
+        schedule = make_schedule(settings, [self._towns[town]], self._label)
+        return TownTest.of(test.name, settings, schedule)
 
     def _model(self, cell: Cell) -> Train:
         if cell.dagger_rounds:
             return self._after_dagger(cell)
-        network = match_name(cell.network, NETWORKS, "network")
-        mix = self._mix(cell.composition) if cell.composition else None
         frames = _frames(cell)
         source, fault = self._chosen(*frames) if self._dataset else (self._recorded(*frames), None)
-        recipe, mixed = self._recipe(cell.recipe, network), self._study.fit.allow_mixed
-        return Train(
-            (source,),
-            mix,
-            cell.size,
-            self._extent(*frames),
-            network,
-            recipe,
-            cell.seed,
-            mixed,
-            self._work,
-            fault=fault,
+        settings = FitSettings.model_construct(
+            **dict(self._located(self._study.fit)),
+            composition=self._mix(cell.composition) if cell.composition else None,
+            size=cell.size,
+            network=self._network(cell.network),
+            recipe=self._recipe(cell.recipe, cell.network),
+            seed=cell.seed,
         )
+        return Train(settings, (source,), self._extent(*frames), self._work, fault=fault)
 
     def _after_dagger(self, cell: Cell) -> Train:
         """From scratch again, on the same size, with a share from every round so far."""
         driver = self.model(cell._replace(dagger_rounds=cell.dagger_rounds - 1))
-        first, share = self.model(cell._replace(dagger_rounds=0)), self._collect.dagger_pct
-        (scripted,) = first.sources
-        assert isinstance(scripted, Recorded) and first.mix and first.size
-        weights = {name: float(part) * (100 - share) for name, part in first.mix.shares.items()}
-        mix = Composition(f"{first.mix.name}+dagger{cell.dagger_rounds}", weights | {DAGGER: share})
-        frames = {DAGGER: frames_to_record(mix, first.size, self._collect.surplus).get(DAGGER, 1)}
+        first = self.model(cell._replace(dagger_rounds=0))
+        (scripted,), plain = first.sources, first.settings.composition
+        assert isinstance(scripted, Recorded) and cell.size
+        name = f"{plain.name}+dagger{cell.dagger_rounds}"
+        mix = plain.with_share(DAGGER, self._collect.dagger_pct, name)
+        frames = {DAGGER: frames_to_record(mix, cell.size, self._collect.surplus).get(DAGGER, 1)}
         # Each round drives in other places.
         seed = scripted.goal.seed + cell.dagger_rounds
         goal = replace(
@@ -142,7 +109,10 @@ class _Planner:
         data = self._work / "dagger" / f"dagger-{driver.folder.name}"
         source = Recorded(goal, self._label, data, key)
         return replace(
-            driver, sources=(*driver.sources, source), mix=mix, dagger=Dagger(driver, source)
+            driver,
+            sources=(*driver.sources, source),
+            settings=driver.settings.model_copy(update={"composition": mix}),
+            dagger=Dagger(driver, source),
         )
 
     def _record(
@@ -201,14 +171,10 @@ class _Planner:
         given = (
             self._located(name) if changes is None else {"base": "default", "name": name} | changes
         )
-        recipe, fit = load_recipe(given).for_network(network), self._study.fit
-        if fit.epochs:
-            return recipe.changed({"epochs": fit.epochs, "steps": None})
+        fit = self._study.fit
+        recipe = load_recipe(given).for_network(self._network(network)).lasting(fit)
         # Every size gets the steps that the largest needs, so that they differ only in their data.
-        return recipe.changed({"steps": fit.steps or recipe.steps_for(*self._largest)})
-
-    def _weathers(self, names: Iterable[str]) -> tuple[Weather, ...]:
-        return load_weathers(map(self._located, names))
+        return recipe if fit.epochs else recipe.changed({"steps": recipe.steps_for(*self._largest)})
 
     def _located(self, value: Any) -> Any:
         """With each file's whole path, which any worker can follow. A name stays as it is."""

@@ -9,11 +9,11 @@ import pandas as pd
 
 from agents.model_card import ModelCard
 from evaluate.folder import Evaluation, load_evaluation
+from evaluate.scoring.metrics import METRICS
 from steerlab_common.release import FORMAT_VERSION, stamp
 from study.analysis.rows import DRIVE_COLUMNS, FAILED, FINISHED, RUN_COLUMNS, UNKNOWN, WAITING, Rows
 from study.execution.plan import Steps
 from study.execution.steps import Evaluate, Step
-from study.metrics import METRICS
 
 _SEEN = {"seen": "True", "unseen": "False", "unknown": UNKNOWN}
 
@@ -88,11 +88,11 @@ class Progress:
         self._results[drive.folder] = {}
         if not isinstance(drive, Evaluate):
             return
-        card, town = drive.model.card, drive.town_test.town
+        card, test = drive.model.card, drive.town_test
         table = _drive_rows(drive.key, load_evaluation(drive.folder), card)
         self._drives[drive.folder] = table
         self._results[drive.folder] = {
-            "seen_town": _SEEN[card.data.seen(town.name, town.map_hash)],
+            "seen_town": _SEEN[card.data.seen(test.town, test.map_hash)],
             "drives": len(table),
             **table[list(METRICS)].mean().round(6),
             "validation_error": card.metrics.get("validation_mae"),
@@ -110,11 +110,11 @@ class Progress:
                 town_test = drive.town_test
                 yield {
                     **cell.labels,
-                    "test": town_test.test.name,
-                    "town": town_test.town.name,
+                    "test": town_test.name,
+                    "town": town_test.town,
                     "status": self.status(drive),
                     "simulator": town_test.simulator,
-                    "map": town_test.town.map,
+                    "map": town_test.map,
                     "error": self.failures.get(drive.folder, ""),
                     "run": f"r{drive.key}",  # the letter keeps spreadsheets from reading a number
                     "format_version": FORMAT_VERSION,

@@ -5,25 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 from agents.model_card import CARD_FILE, ModelCard, load_card
 from collect.goal import Goal
 from collect.run import meet_goals
+from evaluate.driving.schedule import Schedule
 from evaluate.folder import REPORT_FILE, load_evaluation
 from evaluate.run import evaluate
+from evaluate.settings import DriveSettings, EvaluateSettings
 from recordings.episode import Episode
-from scenarios.compositions import Composition
-from scenarios.towns import Town
 from simulator.choice import Simulator
 from simulator.session import Session
 from simulator.world import SimulatorError
 from steerlab_common.errors import UserError
 from steerlab_common.files import claim, remove, slug, write_text
 from steerlab_common.identity import identity
-from study.spec.file import Test
 from training.fit import fit
 from training.recipes import Recipe
+from training.settings import FitSettings
 
 _INPUTS_FILE = ".inputs"
 
@@ -42,7 +42,7 @@ class Given:
     episodes: tuple[Episode, ...]
 
     @cached_property
-    def key(self) -> str:
+    def identity(self) -> str:
         return identity([episode.checksum for episode in self.episodes])
 
     def found(self) -> list[Episode]:
@@ -56,7 +56,7 @@ class Recorded:
     goal: Goal
     simulator: str
     data: Path
-    key: str
+    identity: str
 
     def found(self) -> list[Episode]:
         return self.goal.stored(self.simulator, self.data)[0]
@@ -113,25 +113,18 @@ class Train(Step):
     RESOURCE = "GPU"
     VERB = "train"
 
+    settings: FitSettings  # but for its episodes and its folder
     sources: tuple[Given | Recorded, ...]
-    mix: Composition | None
-    size: int | None
     extent: Extent
-    network: str
-    recipe: Recipe
-    seed: int
-    allow_mixed: bool
     work: Path
     dagger: "Dagger | None" = None
     fault: str | None = None  # why the dataset cannot fill it
 
     @cached_property
     def folder(self) -> Path:
-        recipe = self.recipe.model_copy(update={"name": ""})
-        sources, shares = [source.key for source in self.sources], self.mix and self.mix.shares
-        key = identity(sources, shares, self.size, self.network, recipe, self.seed)
-        mix = f"mix{slug(self.mix.name)[:20]}" if self.mix else "recorded"
-        return self.work / "models" / f"{mix}-{self.size or 'all'}-seed{self.seed}-{key}"
+        fit, key = self.settings, identity(self.settings, self.sources)
+        mix = f"mix{slug(fit.composition.name)[:20]}" if fit.composition else "recorded"
+        return self.work / "models" / f"{mix}-{fit.size or 'all'}-seed{fit.seed}-{key}"
 
     @property
     def after(self) -> Sequence[Step]:
@@ -145,27 +138,16 @@ class Train(Step):
     @property
     def draws(self) -> int:
         """About how many pictures the network is shown."""
-        recipe = self.recipe
-        if recipe.steps:
-            return recipe.steps_for(self.size or 0) * recipe.batch_size
-        every = (episode.info.frames for source in self.sources for episode in source.found())
-        return recipe.epochs * (recipe.draws_per_epoch or self.size or sum(every))
+        recipe: Recipe = self.settings.recipe
+        return recipe.steps_for(*self.extent) * recipe.batch_size
 
     def _is_complete(self) -> bool:
         return (self.folder / CARD_FILE).is_file()
 
     def _work(self, _: Simulator, workers: int | None) -> None:
-        fit(
-            episodes=[episode for source in self.sources for episode in source.found()],
-            composition=self.mix,
-            size=self.size,
-            network=self.network,
-            recipe=self.recipe,
-            seed=self.seed,
-            allow_mixed=self.allow_mixed,
-            out=self.folder,
-            threads=workers,
-        )
+        episodes = [episode for source in self.sources for episode in source.found()]
+        where = {"episodes": episodes, "out": self.folder, "workers": workers}
+        fit(self.settings.model_copy(update=where))
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,14 +179,24 @@ class Dagger(Step):
 
 @dataclass(frozen=True, eq=False)
 class TownTest:
-    """A test in one town: the drives that every model makes there."""
+    """A test in one town: the drives that every model makes there. Small enough to send."""
 
-    test: Test  # narrowed to this town, and with whole paths
-    town: Town
+    name: str
+    settings: DriveSettings  # narrowed to this town, and with whole paths
+    town: str
+    map: str
+    map_hash: str
     simulator: str
     drives: int
     metres: float
-    key: str
+    identity: str
+
+    @classmethod
+    def of(cls, name: str, settings: DriveSettings, schedule: Schedule) -> Self:
+        (town,) = schedule.towns
+        extent = len(schedule.drives), schedule.metres
+        where = town.name, town.map, town.map_hash, schedule.simulator
+        return cls(name, settings, *where, *extent, schedule.identity)
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,14 +209,12 @@ class Evaluate(Step):
 
     @cached_property
     def key(self) -> str:
-        return identity(self.model.folder.name, self.town_test.key)
+        return identity(self.model.folder.name, self.town_test)
 
     @cached_property
     def folder(self) -> Path:
         model = self.model.folder.name.rpartition("-")[0]
-        return (
-            self.model.work / "evaluations" / f"{model}-{slug(self.town_test.town.name)}-{self.key}"
-        )
+        return self.model.work / "evaluations" / f"{model}-{slug(self.town_test.town)}-{self.key}"
 
     @property
     def after(self) -> Sequence[Step]:
@@ -238,12 +228,7 @@ class Evaluate(Step):
             return False  # running it gives the same error, which then fails this cell alone
 
     def _work(self, simulator: Simulator, workers: int | None) -> None:
-        evaluation = evaluate(
-            **self.town_test.test.model_dump(exclude={"name"}),
-            model=self.model.folder,
-            out=self.folder,
-            simulator=simulator,
-            workers=workers,
-        )
-        if not evaluation.finished:
+        where = {"out": self.folder, "workers": workers, **simulator.settings}
+        settings = EvaluateSettings.of(self.town_test.settings, model=self.model.folder, **where)
+        if not evaluate(settings).finished:
             raise SimulatorError("The simulator failed on some drives. Run the study again.")

@@ -11,8 +11,8 @@ from matplotlib.ticker import StrMethodFormatter
 
 from steerlab_common.pages import plot_text
 from study.analysis.summaries import BEHIND, BEST, LEADS, TIED, UNRIVALLED, UNTESTED
-from study.metrics import METRICS
 from study.spec.cells import SETUP_AXES, describe
+from study.spec.metric import Scale
 
 SETUPS_DRAWN = 40
 PANELS_DRAWN = 6
@@ -29,9 +29,9 @@ _STANDINGS = {
 _MARKERS = "os^DvPX*h"
 
 
-def ranking(ranked: pd.DataFrame, metric: str) -> Figure:
+def ranking(ranked: pd.DataFrame, scale: Scale) -> Figure:
     shown = ranked.head(SETUPS_DRAWN)
-    figure, axes = _setup_rows(shown["name"], metric, row_in=0.27)
+    figure, axes = _setup_rows(shown["name"], scale, row_in=0.27)
     colours = shown["standing"].map(_STANDINGS)
     rows = np.arange(len(shown))
     axes.hlines(rows, shown["low"], shown["high"], colors=colours)
@@ -45,30 +45,30 @@ def ranking(ranked: pd.DataFrame, metric: str) -> Figure:
     ]
     key.append(Line2D([], [], marker="|", color="black", linestyle="", label="a seed's own score"))
     figure.legend(handles=key, loc="outside upper center", ncols=5, frameon=False)
-    axes.set_xlim(_possible(axes.get_xlim(), metric))
+    axes.set_xlim(_possible(axes.get_xlim(), scale))
     return figure
 
 
-def conditions(tables: Mapping[str, pd.DataFrame], ranked: pd.DataFrame, metric: str) -> Figure:
+def conditions(tables: Mapping[str, pd.DataFrame], ranked: pd.DataFrame, scale: Scale) -> Figure:
     shown = ranked.head(SETUPS_DRAWN)
-    figure, axes = _setup_rows(shown["name"], metric, row_in=0.16 + 0.06 * len(tables))
+    figure, axes = _setup_rows(shown["name"], scale, row_in=0.16 + 0.06 * len(tables))
     for number, (condition, table) in enumerate(tables.items()):
         table = table.reindex(shown.index)
         rows = np.arange(len(shown)) + 0.18 * (number - (len(tables) - 1) / 2)
         axes.hlines(rows, table["low"], table["high"], colors=f"C{number}", linewidths=0.8)
         axes.plot(table["mean"], rows, _MARKERS[number], color=f"C{number}", ms=4, label=condition)
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    axes.set_xlim(_possible(axes.get_xlim(), metric))
+    axes.set_xlim(_possible(axes.get_xlim(), scale))
     return figure
 
 
-def heat_map(ranked: pd.DataFrame, metric: str) -> Figure:
+def heat_map(ranked: pd.DataFrame, scale: Scale) -> Figure:
     panels = list(_panels(ranked))
     mixes, sizes = ranked.sort_index()["composition"].unique(), _sizes(ranked)
     longest = max(len(_tick(mix)) for mix in mixes)
     figure = _figure(len(panels) * (1.1 + 0.4 * len(sizes) + 0.07 * longest))
     figure.set_figwidth(min(_WIDTH_IN, 3.5 + 0.9 * len(mixes)))
-    colours = "viridis" if METRICS[metric].sign > 0 else "viridis_r"
+    colours = "viridis" if scale.sign > 0 else "viridis_r"
     for axes, (title, table) in zip(_stacked(figure, len(panels)), panels, strict=True):
         grid = table.pivot(index="size", columns="composition", values="mean")
         grid = grid.reindex(index=sizes, columns=mixes).to_numpy()
@@ -77,17 +77,17 @@ def heat_map(ranked: pd.DataFrame, metric: str) -> Figure:
         for row, column in np.argwhere(np.isfinite(grid)) if len(mixes) <= 24 else ():
             value = grid[row, column]
             ink = "black" if image.to_rgba(value)[1] > 0.55 else "white"
-            text = f"{value:.{METRICS[metric].decimals}f}"
+            text = f"{value:.{scale.decimals}f}"
             axes.text(column, row, text, ha="center", va="center", color=ink, size=8)
         axes.set_xticks(range(len(mixes)), [_tick(mix or "recorded") for mix in mixes])
         axes.tick_params("x", labelrotation=90 if longest > 5 and longest * len(mixes) > 30 else 0)
         axes.set_yticks(range(len(sizes)), [f"{int(size):,}" if size else "all" for size in sizes])
         axes.set(title=plot_text(title), xlabel="composition", ylabel="frames")
-    figure.colorbar(image, ax=figure.axes, label=metric)
+    figure.colorbar(image, ax=figure.axes, label=scale.name)
     return figure
 
 
-def against_size(ranked: pd.DataFrame, metric: str) -> Figure:
+def against_size(ranked: pd.DataFrame, scale: Scale) -> Figure:
     panels = list(_panels(ranked[ranked["size"] != ""]))
     figure = _figure(3.8 * len(panels))
     for axes, (title, table) in zip(_stacked(figure, len(panels)), panels, strict=True):
@@ -102,10 +102,10 @@ def against_size(ranked: pd.DataFrame, metric: str) -> Figure:
             axes.vlines(frames, curve["low"], curve["high"], colour, linewidths=0.8, alpha=0.6)
             marker = _MARKERS[number // 10]
             axes.plot(frames, curve["mean"], color=colour, marker=marker, label=f" {name}")
-        axes.set(title=plot_text(title), xlabel="frames", ylabel=metric)
+        axes.set(title=plot_text(title), xlabel="frames", ylabel=scale.name)
         axes.set(xticks=sorted(set(table["size"])), xlim=(0, 1.1 * table["size"].max()))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        axes.set_ylim(_possible(axes.get_ylim(), metric))
+        axes.set_ylim(_possible(axes.get_ylim(), scale))
         axes.legend(title="composition", loc=(1.01, 0), ncols=1 + len(curves) // 11, frameon=False)
     return figure
 
@@ -133,11 +133,11 @@ def _stacked(figure: Figure, count: int) -> list[Axes]:
     return list(figure.subplots(count, squeeze=False)[:, 0])
 
 
-def _setup_rows(names: "pd.Series[str]", metric: str, row_in: float) -> tuple[Figure, Axes]:
+def _setup_rows(names: "pd.Series[str]", scale: Scale, row_in: float) -> tuple[Figure, Axes]:
     figure = _figure(1.3 + row_in * len(names))
     axes = figure.subplots()
     axes.set_yticks(range(len(names)), [_tick(name, 70) for name in names], size=9)
-    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=metric)
+    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=scale.name)
     axes.grid(color="#e6e9ee")
     axes.set_axisbelow(True)
     return figure, axes
@@ -159,7 +159,8 @@ def _tick(text: str, limit: int = 28) -> str:
     return plot_text(text if len(text) <= limit else f"{text[: limit - 1]}…")
 
 
-def _possible(limits: tuple[float, float], metric: str) -> tuple[float, float]:
+def _possible(limits: tuple[float, float], scale: Scale) -> tuple[float, float]:
     """An interval from few seeds can reach far past what the metric can be."""
-    top = METRICS[metric].best or limits[1]
-    return max(limits[0], -0.02 * top), min(limits[1], 1.005 * top)
+    least, most = scale.limits
+    top = abs(limits[1]) if np.isinf(most) else most
+    return max(limits[0], least - 0.02 * top), min(limits[1], most + 0.005 * top)

@@ -8,7 +8,7 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from evaluate.schedule import DEFAULT_WEATHER
+from evaluate.settings import DEFAULT_WEATHER
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic, claim, remove
@@ -18,11 +18,11 @@ from study.analysis import summaries
 from study.analysis.rows import FAILED, SETTINGS_FILE, UNKNOWN, Rows
 from study.analysis.summaries import ScoreGrid
 from study.analysis.verdicts import judge
-from study.metrics import METRICS
 from study.report import figures
 from study.settings import StudySettings
 from study.spec.cells import describe, telling_axes
 from study.spec.file import Study
+from study.spec.metric import Scale
 
 _FIGURES = {"ranking", "heat_map", "size", "seen_unseen", "validation"}
 _SETUPS_PRINTED = 20
@@ -52,7 +52,7 @@ def redraw(study: str | Path, out: Path | None = None) -> Path:
 def scores_of(study: Study, rows: Rows) -> ScoreGrid:
     tests = rows.runs["test"].isin([test.name for test in study.evaluate])
     kept = Rows(rows.runs[tests], rows.drives)
-    return ScoreGrid(study.cell_table, kept, study.metric, study.runs_per_cell)
+    return ScoreGrid(study.cell_table, kept, study.scale, study.runs_per_cell)
 
 
 def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
@@ -66,7 +66,7 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
     pictures = {key: _saved(figure, folder / "figures" / f"{key}.pdf") for key, figure in drawn}
     for left_over in _FIGURES - pictures.keys():
         remove(folder / "figures" / f"{left_over}.pdf")
-    decimals = METRICS[study.metric].decimals
+    decimals = study.scale.decimals
     write_page(
         folder / "report.html",
         "study.report",
@@ -78,7 +78,7 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
         facts=list(_facts(study, scores)),
         notes=list(notes(study, scores, ranked)),
         headline=summaries.headline(ranked),
-        ranking=_ranking_table(ranked, study.metric),
+        ranking=_ranking_table(ranked, study.scale),
         findings=findings,
         conditions=_side_by_side(conditions, ranked, decimals),
         tests=_side_by_side(summaries.by_test(scores), ranked, decimals),
@@ -103,17 +103,16 @@ def summary(study: Study, rows: Rows, report: Path) -> str:
         own = (report.parent / folder / "report.html" for folder in scores.counted["evaluation"])
         pages += [f"The driven paths on the map: {page}" for page in own if page.is_file()]
     elif len(ranked):
-        table = _ranking_table(ranked, study.metric).head(_SETUPS_PRINTED)
+        table = _ranking_table(ranked, study.scale).head(_SETUPS_PRINTED)
         verdicts = judge(study.comparisons, scores).drop_duplicates("comparison")
         lines += [show_table(table), summaries.headline(ranked)]
         lines += [f"{row.comparison}: {row.verdict}" for row in verdicts.itertuples()]
     return "\n".join([*lines, *notes(study, scores, ranked), *pages])
 
 
-def _ranking_table(ranked: pd.DataFrame, metric: str) -> pd.DataFrame:
-    decimals = METRICS[metric].decimals
+def _ranking_table(ranked: pd.DataFrame, scale: Scale) -> pd.DataFrame:
     table = pd.DataFrame({"setup": ranked["name"], "seeds": ranked["seeds"]})
-    table[f"{metric} (95% interval)"] = _with_intervals(ranked, decimals)
+    table[f"{scale.name} (95% interval)"] = _with_intervals(ranked, scale.decimals)
     return table.assign(standing=ranked["standing"])
 
 
@@ -128,7 +127,7 @@ def notes(study: Study, scores: ScoreGrid, ranked: pd.DataFrame) -> Iterator[str
             + (f" and {failed:,} failed" if failed else "")
             + ". The ranking and the verdicts rest on the finished ones, and may change."
         )
-    if len(scores.setups) > 1 and (sentence := summaries.saturation(ranked, study.metric)):
+    if len(scores.setups) > 1 and (sentence := summaries.saturation(ranked, study.scale)):
         yield sentence
     if study.rank_on.wanted and (sentence := summaries.unfairness(scores, study.rank_on)):
         yield sentence
@@ -160,15 +159,16 @@ def _facts(study: Study, scores: ScoreGrid) -> Iterator[tuple[str, str]]:
     if len(scores.cells) == 1:
         yield "Model", shared + steps
     else:
-        budget = f"equal epochs ({study.fit.epochs})" if study.fit.epochs else "equal steps"
-        yield "Metric", study.metric + (f", on {study.rank_on}" if study.rank_on.wanted else "")
+        epochs = not study.fit.steps and study.fit.epochs
+        budget = f"equal epochs ({epochs})" if epochs else "equal steps"
+        yield "Metric", study.scale.name + (f", on {study.rank_on}" if study.rank_on.wanted else "")
         yield "Cells", f"{len(scores.cells):,}; setups: {len(scores.setups):,}"
         yield "The same for all", shared or "nothing"
         yield "Training", f"sizes are compared at {budget}{steps}"
     maps = (runs["town"] + " (" + runs["map"] + ")").unique()
     yield "Simulator", f"{', '.join(runs['simulator'].unique())}; maps: {', '.join(maps)}"
     for test in study.evaluate:
-        routes = test.routes or f"{test.route_count} routes of {test.route_length_m:g} m a town"
+        routes = test.routes or f"{test.route_count} routes of {test.route_length:g} m a town"
         weather = ", ".join(test.weather or ["the routes' own" if test.routes else DEFAULT_WEATHER])
         weather += ", one to a route" if test.deal_weather else ""
         yield (
@@ -188,12 +188,12 @@ def _figures(
     # One setup is a number, not a picture.
     if len(scores.cells) == 1:
         return
-    yield "ranking", figures.ranking(ranked, study.metric)
-    yield "heat_map", figures.heat_map(ranked, study.metric)
+    yield "ranking", figures.ranking(ranked, study.scale)
+    yield "heat_map", figures.heat_map(ranked, study.scale)
     if (ranked["size"] != "").any():
-        yield "size", figures.against_size(ranked, study.metric)
+        yield "size", figures.against_size(ranked, study.scale)
     if conditions:
-        yield "seen_unseen", figures.conditions(conditions, ranked, study.metric)
+        yield "seen_unseen", figures.conditions(conditions, ranked, study.scale)
     if len(models := summaries.models(scores, study.rank_on)):
         yield "validation", figures.validation(models)
 

@@ -5,20 +5,21 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import pandas as pd
 from pydantic import Field, model_validator
 
 from collect.settings import RecordingSettings
-from evaluate.schedule import DEFAULT_WEATHER
+from evaluate.settings import DEFAULT_WEATHER, DriveSettings
 from scenarios.weather import SETS
 from steerlab_common.errors import suggestion
 from steerlab_common.records import Record
-from steerlab_common.settings import Many, Name, Names, Seed, one_of, setting
-from study.metrics import METRICS
+from steerlab_common.settings import Many, Name, Names, Seed, setting
 from study.spec.cells import SETUP_AXES, Cell, Mixes, Rounds, Selection, Size, folding
 from study.spec.comparisons import Comparison, Statement
+from study.spec.metric import Scale, find_scale
+from training.settings import TrainingSettings
 
 CELL_LIMIT = 50_000
 
@@ -43,49 +44,11 @@ class Sweep(Record):
     seed: Many[Seed] = (0,)
 
 
-class Fit(Record):
-    steps: int | None = Field(None, ge=1, le=100_000_000)
-    epochs: int | None = Field(None, ge=1, le=10_000)
-    allow_mixed: bool = False
+class Test(DriveSettings):
+    """The drives that every model makes."""
 
-    @model_validator(mode="after")
-    def _has_one_budget(self) -> Self:
-        if self.steps and self.epochs:
-            raise ValueError("give steps or epochs, not both.")
-        return self
-
-
-class Test(Record):
-    """A test: the drives that every model makes. The keys are those of `evaluate`."""
-
-    name: Name = "main"
-    towns: Names
-    weather: Names | None = None
-    deal_weather: bool = False
-    routes: Name | None = None
-    route_count: int = Field(10, ge=1, le=10_000)
-    route_length_m: float = Field(400, ge=20, le=20_000)
-    route_seed: Seed = 0
-    junctions: Annotated[Name, one_of(("any", "planned"), "junction rule")] | None = None
-    rules: Name = "1.0"
-    lights: Annotated[Name, one_of(("green", "cycle"), "light setting")] = "green"
-    repeats: int = Field(1, ge=1, le=1000)
-    seed: Seed = 0
-    baseline: bool = Field(
-        False, description="whether the expert drives too, for each run's report"
-    )
-    cross_simulator: bool = False
-
-    @property
-    def junction_rule(self) -> str:
-        return self.junctions or ("planned" if self.routes else "any")
-
-    @model_validator(mode="after")
-    def _has_one_kind_of_route(self) -> Self:
-        generated = self.model_fields_set & {"route_count", "route_length_m", "route_seed"}
-        if self.routes and generated:
-            raise ValueError(f"{min(generated)} is for generated routes. Remove it or 'routes'.")
-        return self
+    name: Name = setting("main", "needed where there are several tests", identity=False)
+    baseline: bool = setting(False, "show the expert in each model's own report too")
 
 
 class Study(Record):
@@ -95,9 +58,9 @@ class Study(Record):
     compositions: dict[Name, dict[str, Any]] = Field(default_factory=dict)
     recipes: dict[Name, dict[str, Any]] = Field(default_factory=dict)
     sweep: Many[Sweep]
-    fit: Fit = Fit()
+    fit: TrainingSettings = TrainingSettings()
     evaluate: Many[Test]
-    metric: Annotated[Name, one_of(METRICS, "metric")] = "lane_score"
+    metric: Name = "lane_score"
     rank_on: Selection = Selection()
     comparisons: tuple[Comparison, ...] = ()
 
@@ -111,13 +74,17 @@ class Study(Record):
         seeds = {seed: at for at, seed in enumerate(dict.fromkeys(c.seed for c in cells.values()))}
         return sorted(cells.values(), key=lambda cell: seeds[cell.seed])
 
+    @cached_property
+    def scale(self) -> Scale:
+        return find_scale(self.metric)
+
     @property
     def cell_table(self) -> pd.DataFrame:
         return pd.DataFrame([cell.labels for cell in self.cells])
 
     @property
     def runs_per_cell(self) -> int:
-        return sum(len(test.towns) for test in self.evaluate)
+        return sum(len(set(test.town)) for test in self.evaluate)
 
     def idle_keys(self) -> Iterator[tuple[str, str]]:
         """The keys that would change nothing, each with the reason."""
@@ -162,6 +129,7 @@ class Study(Record):
                 raise ValueError(f"{key}: two names differ only in letter case. Rename one.")
         if setup_axes := self.rank_on.wanted.keys() & set(SETUP_AXES):
             raise ValueError(f"rank_on chooses drives, so it cannot name {min(setup_axes)}.")
+        _ = self.scale
         self._check_selection(self.rank_on, "rank_on")
         for comparison in self.comparisons:
             for statement in comparison.all:
@@ -201,7 +169,7 @@ class Study(Record):
         cells = self.cell_table
         known = {axis: set(cells[axis]) for axis in SETUP_AXES} | {
             "test": {test.name for test in self.evaluate},
-            "town": {Path(town).stem for test in self.evaluate for town in test.towns},
+            "town": {Path(town).stem for test in self.evaluate for town in test.town},
         }
         # A route file brings weathers of its own, and a weather file a name of its own.
         weathers = [

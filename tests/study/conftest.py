@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evaluate.scoring.metrics import METRICS
 from scenarios.weather import SETS
 from study.analysis.rows import DRIVE_COLUMNS, RUN_COLUMNS, Rows
-from study.metrics import METRICS
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def simulate():
         for cell in study.cells:
             luck, error = rng.normal(0, seed_sd), rng.uniform(0.01, 0.03)
             seen = [w for name in cell.train_weather for w in SETS.get(name, [name])]
-            for town in test.towns:
+            for town in test.town:
                 run, level = f"r{len(runs)}", truth(cell, town) + luck + rng.normal(0, seed_sd / 3)
                 facts = {"test": test.name, "town": town, "status": "finished", "run": run}
                 facts |= {"seen_town": str(town in cell.train_towns), "map": "plan", "error": ""}

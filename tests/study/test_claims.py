@@ -2,6 +2,7 @@
 
 import pytest
 
+from steerlab_common.records import load_yaml
 from study.analysis.verdicts import judge
 from study.report.page import scores_of
 from study.settings import find_study
@@ -78,5 +79,5 @@ def test_a_model_is_paired_with_itself_across_towns(simulate):
 
 
 def test_less_is_better_for_an_offset(simulate):
-    study = CLAIMS.model_copy(update={"metric": "mean_offset_m"})
+    study = Study.model_validate(load_yaml(find_study("claims")) | {"metric": "mean_offset_m"})
     assert verdicts(study, simulate(study, as_claimed)) == ["contradicted"] * 5

@@ -65,8 +65,8 @@ def test_weights_can_stand_in_the_sweep(tmp_path):
         ("[0, 1]", "[]", "seed.*at least 1"),
         ("[0, 1]", str(list(range(30_000))), "the limit is 50,000"),
         ("[3, 10]", "[forward=60,turn_left=40]", "starts another mix"),
-        ("epochs: 2", "epochs: 2, steps: 9", "not both"),
-        ("route_count: 4", "route_count: 4, routes: r.xml", "route_count is for generated"),
+        ("fit: {epochs: 2}", "metric: left_turns", "only describes"),
+        ("route_count: 4", "route_count: 4, routes: r.xml", "route.count has no effect"),
         ("fit: {epochs: 2}", "dataset: data", "either 'collect'"),
         ("size: [2000], ", "", "give a composition and a size"),
     ],
@@ -112,4 +112,4 @@ def test_any_value_gives_a_study_or_a_message(key, value):
     try:
         assert Study.checked(data | {key: value}, "study.yaml").cells
     except UserError as error:
-        assert str(error).startswith("study.yaml: ")
+        assert str(error).startswith(("study.yaml: ", "Unknown metric"))

@@ -1,0 +1,36 @@
+"""The metric that a study ranks by."""
+
+import math
+from dataclasses import dataclass
+
+from evaluate.scoring.metrics import METRICS, Metric
+from steerlab_common.errors import UserError
+
+
+@dataclass(frozen=True)
+class Scale:
+    name: str  # of its column
+    metric: Metric
+
+    @property
+    def sign(self) -> int:
+        """1 where more is better, and −1 where less is."""
+        return 1 if self.metric.higher_is_better else -1
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the most that it can be."""
+        best = self.metric.best
+        return (-math.inf, math.inf) if best is None else (0, best or math.inf)
+
+    @property
+    def decimals(self) -> int:
+        """Enough for a mean over many drives."""
+        return 1 if self.metric.near >= 1 else 3
+
+
+def find_scale(name: str) -> Scale:
+    scale = Scale(METRICS.spelling(name), METRICS.find(name))
+    if scale.metric.higher_is_better is None:
+        raise UserError(f"metric: {name} only describes a drive, so nothing can be ranked by it.")
+    return scale
