@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Self
 
 from agents.model_card import Preprocessing
+from recordings.episode import EpisodeInfo
+from steerlab_common.cli import log
 from steerlab_common.files import slug
 from steerlab_common.identity import identity
 from training.networks import Network, find_network
@@ -27,7 +29,9 @@ class FitJob:
     def of(cls, settings: SampleSettings) -> Self:
         network = find_network(settings.network)
         recipe = load_recipe(settings.recipe).for_network(network).lasting(settings)
-        return cls(network, recipe, select_frames(settings, network), settings.seed)
+        selection = select_frames(settings, network)
+        _refuse_idle(recipe, [episode.info for episode in selection.episodes.values()])
+        return cls(network, recipe, selection, settings.seed)
 
     @property
     def identity(self) -> str:
@@ -62,3 +66,16 @@ class FitJob:
         )
         rows = order.rows(recipe.steps_for(order.per_pass) * recipe.batch_size)
         return Samples(frames, rows, recipe, self.seed)
+
+
+def _refuse_idle(recipe: Recipe, infos: list[EpisodeInfo]) -> None:
+    if recipe.side_cameras not in ("none", "auto") and not any(i.side_cameras for i in infos):
+        recipe.refuse(["side_cameras"], "on data that was recorded without --side-cameras")
+        log.warning(
+            "The recipe uses side cameras and the data has none, so only the centre camera "
+            "trains. Collect with --side-cameras to have them."
+        )
+    if not any(info.has_commands for info in infos):
+        recipe.refuse(["exit_weights"], "on data that has no turn commands")
+    if recipe.label != "expert" or all(info.imported for info in infos):
+        recipe.refuse(["augment.viewpoint"], "without the labels of steerlab's own expert")

@@ -1,7 +1,9 @@
 """Recipes: every choice in training that is not the data, the network or the seed."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -78,6 +80,7 @@ class Recipe(Record):
     """These defaults use no technique at all; docs/training.md explains each setting."""
 
     name: str = setting("custom", "for messages and the folder's name", identity=False)
+    base: str | None = setting(None, "the shipped recipe that this one changes", identity=False)
 
     crop: Crop = Crop()
     resize: tuple[Pixels, Pixels] | None = None
@@ -118,19 +121,58 @@ class Recipe(Record):
         settings["networks"] = {
             network: _without(own, changes) for network, own in self.networks.items()
         }
+        if changes.get("steps"):
+            settings["draws_per_epoch"] = None
         return self.checked(_merged(settings, changes), source)
 
     def for_network(self, network: Network | str, source: object = "The recipe") -> Self:
         """This recipe with the settings that it keeps for one network, and none for others."""
         network = find_network(network)
-        own = _merged(self.model_dump(), self.networks.get(network.name, {}))
-        recipe = self.checked(own | {"networks": {}}, f"{source}: networks: {network.name}")
+        recipe = self._own(network.name, source)
         if recipe.resize and min(recipe.resize) < network.smallest_side:
             raise UserError(
                 f"{source}: resize: {network.name} needs at least {network.smallest_side} pixels "
                 f"each way, got {list(recipe.resize)}."
             )
+        recipe._refuse_idle(network)
         return recipe
+
+    def refuse(self, keys: Iterable[str], why: str, copied: bool = True) -> None:
+        """Refuse those of these keys that the user changed, as in "it has no effect `why`".
+
+        A recipe with no base may have been `copied` from a shipped one, which serves all cases.
+        """
+        shipped = [self.base] if self.base else yaml_names(RECIPES) if copied else []
+        usual = [Recipe(), *(variant for name in shipped for variant in _variants(name))]
+        for key in keys:
+            if (value := attrgetter(key))(self) not in map(value, usual):
+                raise UserError(f"Recipe {self.name}: {key} has no effect {why}. Leave it out.")
+
+    def _own(self, network: str, source: object = "The recipe") -> Self:
+        own = _merged(self.model_dump(), self.networks.get(network, {}))
+        return self.checked(own | {"networks": {}}, f"{source}: networks: {network}")
+
+    def _refuse_idle(self, network: Network) -> None:
+        augment = self.augment
+        for keys, used, why in (
+            ("huber_delta", self.loss == "huber", "unless loss is huber"),
+            (
+                "side_correction_deg",
+                self.side_cameras == "constant",
+                "without side_cameras: constant",
+            ),
+            ("near_zero_deg", self.drop_near_zero, "without drop_near_zero"),
+            ("draws_per_epoch", not self.steps, "while steps sets the length"),
+            ("augment.mirror_whitens augment.mirror_except", augment.mirror, "without mirror"),
+            ("augment.tilt_deg", augment.shadow or augment.tint, "without shadow or tint"),
+        ):
+            self.refuse([] if used else keys.split(), why, copied=False)
+        unused = ["decision_share", "augment.early_command"]
+        self.refuse(
+            ["exit_weights"] if network.uses_command else unused,
+            f"on {network.name}, which takes {'a' if network.uses_command else 'no'} command "
+            "(`networks` holds settings for one network alone)",
+        )
 
     def lasting(self, settings: TrainingSettings) -> Self:
         """This recipe at the length that --epochs and --steps ask for, if either does."""
@@ -162,7 +204,15 @@ def load_recipe(given: str | Path | Mapping[str, Any] | Recipe) -> Recipe:
     settings = load_yaml(path)
     if not isinstance(settings, dict):
         raise UserError(f"{path}: expected settings with values, such as 'epochs: 10'.")
-    return _from_settings({"name": path.stem, **settings}, path)
+    recipe = _from_settings({"name": path.stem, **settings}, path)
+    return recipe.model_copy(update={"base": path.stem}) if path.parent == RECIPES else recipe
+
+
+@cache
+def _variants(name: str) -> list[Recipe]:
+    """A shipped recipe, as it is for each network."""
+    recipe = load_recipe(name)
+    return [recipe, *map(recipe._own, recipe.networks)]
 
 
 def _from_settings(settings: dict[str, Any], source: object) -> Recipe:
@@ -170,15 +220,12 @@ def _from_settings(settings: dict[str, Any], source: object) -> Recipe:
     if "base" in settings:
         name = str(settings.pop("base") or "")
         base = load_recipe(match_name(name, yaml_names(RECIPES), f"base in {source}:"))
+    if isinstance(networks := settings.get("networks"), Mapping):
+        what = f"network in {source}:"
+        settings["networks"] = {match_name(str(n), NETWORKS, what): networks[n] for n in networks}
     recipe = base.changed(settings, source)
-    networks = {
-        match_name(network, NETWORKS, f"network in {source}:"): own
-        for network, own in recipe.networks.items()
-    }
-    recipe = recipe.model_copy(update={"networks": networks})
-    # The base's other networks are no concern of this file's: its resize may not suit them.
     for network in settings.get("networks", ()):
-        recipe.for_network(network, source)
+        recipe._own(network, source)
     return recipe
 
 

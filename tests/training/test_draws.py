@@ -116,7 +116,7 @@ def test_half_the_straight_frames_are_dropped(tmp_path, draws):
 def test_a_command_network_draws_the_start_of_a_turn_on_purpose(tmp_path):
     steer, commands = [0.0] * 100 + [-0.5] * 100, ["follow"] * 90 + ["left"] * 110
     episodes = [record(tmp_path, "turn", steer, {"command": commands})]
-    settings = {"decision_share": 0.5, "steps": 200}
+    settings = {"networks": {"pilotnet-command": {"decision_share": 0.5}}, "steps": 200}
     for network, share in (("pilotnet-command", 0.5), ("pilotnet", 37 / 200)):
         rows = drawn_rows(episodes, network, **settings)
         # At this steering the car has turned 30° by frame 127.
@@ -126,7 +126,7 @@ def test_a_command_network_draws_the_start_of_a_turn_on_purpose(tmp_path):
 def test_only_a_network_with_no_command_is_taught_to_prefer_an_exit(tmp_path):
     commands = ["follow"] * 20 + ["left"] * 20 + ["right"] * 20
     episodes = [record(tmp_path, "exits", [0.1] * 60, {"command": commands})]
-    settings = {"exit_weights": {"left": 0, "right": 3}, "steps": 300}
+    settings = {"networks": {"pilotnet": {"exit_weights": {"left": 0, "right": 3}}}, "steps": 300}
     for network, shares in (("pilotnet", [0.25, 0, 0.75]), ("pilotnet-command", [1 / 3] * 3)):
         rows = drawn_rows(episodes, network, **settings)
         assert np.bincount(rows // 20) / len(rows) == pytest.approx(shares, abs=0.01)

@@ -27,9 +27,10 @@ from training.recipes import load_recipe
 from training.samples.frames import Frames
 
 QUICK = {"batch_size": 16, "steps": 30, "epochs": 3, "loss": "huber", "schedule": "cosine"}
-QUICK |= {"learning_rate": 0.001, "batch_norm_momentum": 0.7, "zero_last_layer": True}
+QUICK |= {"learning_rate": 0.001, "zero_last_layer": True}
 QUICK |= {"crop": {"top": 0.35}, "augment": {"brightness": [0.9, 1.1], "noise": 4}}
-QUICK |= {"networks": {name: {"learning_rate": 0.01} for name in ("pilotnet", "pilotnet-command")}}
+NORMALISED = {"learning_rate": 0.01, "batch_norm_momentum": 0.7}
+QUICK |= {"networks": dict.fromkeys(("pilotnet", "pilotnet-command"), NORMALISED)}
 
 
 @pytest.fixture(scope="module")

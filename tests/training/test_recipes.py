@@ -1,10 +1,13 @@
+import shutil
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from steerlab_common.errors import UserError
+from steerlab_common.identity import identity
 from training.networks import NETWORKS
-from training.recipes import Augmentation, Recipe, load_recipe
+from training.recipes import RECIPES, Augmentation, Recipe, load_recipe
 
 
 def test_reference_is_the_written_recipe():
@@ -84,3 +87,37 @@ def test_any_settings_give_a_recipe_that_survives_saving_or_a_message(given_sett
     except UserError:
         return
     assert Recipe.model_validate_json(recipe.model_dump_json()) == recipe
+
+
+@pytest.mark.parametrize(
+    ("settings", "network", "why"),
+    [
+        ({"huber_delta": 0.02}, "pilotnet", "unless loss is huber"),
+        ({"base": "default", "draws_per_epoch": 500}, "pilotnet", "while steps"),
+        ({"base": "default", "augment": {"mirror_whitens": True}}, "pilotnet", "without mirror"),
+        ({"base": "udacity", "side_correction_deg": 3}, "comma", "without side_cameras"),
+        ({"near_zero_deg": 5}, "comma", "without drop_near_zero"),
+        ({"augment": {"tilt_deg": 5}}, "comma", "without shadow"),
+        ({"base": "default", "decision_share": 0.5}, "pilotnet", "takes no command"),
+        ({"exit_weights": {"left": 2}}, "pilotnet-command", "takes a command"),
+    ],
+)
+def test_a_key_with_no_effect_is_refused(settings, network, why):
+    with pytest.raises(UserError, match=f"has no effect .*{why}"):
+        load_recipe(settings).for_network(network)
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+@pytest.mark.parametrize("name", ["default", "reference", "udacity"])
+def test_a_copy_of_a_shipped_recipe_is_that_recipe(tmp_path, name, network):
+    copy = shutil.copy(RECIPES / f"{name}.yaml", tmp_path / "mine.yaml")
+    mine, shipped = (load_recipe(given).for_network(network) for given in (copy, name))
+    assert identity(mine) == identity(shipped)
+    assert mine.changed({"steps": 5}).for_network(network).steps == 5
+
+
+def test_what_a_base_brings_is_not_held_against_the_user():
+    recipe = load_recipe(
+        {"base": "default", "loss": "squared", "networks": {"Comma": {"epochs": 2}}}
+    )
+    assert recipe.for_network("comma").crop == load_recipe("default").for_network("comma").crop

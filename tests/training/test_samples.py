@@ -232,3 +232,16 @@ def test_an_edited_network_table_is_another_model(tmp_path):
 
     edited = source.replace("Dense(512", "Dense(256")
     assert fingerprint(source) == job_for(episodes, "comma").identity != fingerprint(edited)
+
+
+@pytest.mark.parametrize(
+    ("settings", "info"),
+    [
+        ({"side_cameras": "expert"}, {}),
+        ({"exit_weights": {"left": 3}}, {"has_commands": False}),
+        ({"augment": {"viewpoint": 0.5}}, {"settings": {"imported_from": "log.csv"}}),
+    ],
+)
+def test_a_key_with_no_effect_on_this_data_is_refused(tmp_path, settings, info):
+    with pytest.raises(UserError, match="has no effect"):
+        job_for([record(tmp_path, "a", [0.1], **info)], **settings)

@@ -10,6 +10,8 @@ from training.samples.frames import COMMANDS
 
 layers = keras.layers
 
+_CHANGED_BY = {"dropout_scale": layers.Dropout, "batch_norm_momentum": layers.BatchNormalization}
+
 
 def build(network: Network, recipe: Recipe, seed: int) -> keras.Model:
     """A model whose first weights depend on nothing but the seed."""
@@ -17,6 +19,9 @@ def build(network: Network, recipe: Recipe, seed: int) -> keras.Model:
     keras.utils.set_random_seed(seed)
     size = recipe.preprocessing(network)
     model = network.code.load()((size.height, size.width, 3))
+    for key, kind in _CHANGED_BY.items():
+        if not any(isinstance(layer, kind) for layer in model.layers):
+            recipe.refuse([key], f"on {network.name}, which has no {kind.__name__} layer")
     for layer in model.layers:
         if isinstance(layer, layers.Dropout):
             layer.rate *= recipe.dropout_scale

@@ -36,7 +36,7 @@ def make_model(job: FitJob, out: Path, threads: int | None) -> ModelCard:
         uses_command=job.network.uses_command,
         full_lock_deg=job.full_lock_deg,
         data=data,
-        settings=job.recipe.model_dump(mode="json", exclude={"name", "networks"}),
+        settings=job.recipe.model_dump(mode="json", exclude={"name", "base", "networks"}),
         metrics=metrics,
     )
 
@@ -51,12 +51,6 @@ def _announce(job: FitJob, data: Provenance) -> None:
     )
     for note in data.notes():
         log.warning(note)
-    has_sides = any(episode.info.side_cameras for episode in episodes)
-    if job.recipe.side_cameras not in ("none", "auto") and not has_sides:
-        log.warning(
-            "The recipe uses side cameras and the data has none, so only the centre camera "
-            "trains. Collect with --side-cameras to have them."
-        )
 
 
 def _train(

@@ -27,7 +27,6 @@ recipes:
       mirror: 0.4
       mirror_whitens: true
       mirror_except: [recuperations_lane, recuperations_turn_right_departure]
-      early_command: 0.4
       hue_deg: 12
       saturation: [0.6, 1.5]
       colour_cast: 0.1
