@@ -12,7 +12,8 @@ from tqdm import tqdm
 from recordings.episode import IMAGES, NUMBERS, SCHEMA, Episode, EpisodeInfo
 from recordings.logs.pictures import PictureFolder, read_picture
 from recordings.logs.remarks import BadRow
-from recordings.logs.table import LOG_LIMIT_MB, Row
+from recordings.logs.table import Row
+from recordings.logs.text import LOG_LIMIT_MB
 from recordings.settings import ExportSettings
 from recordings.store import list_episodes, no_episodes
 from steerlab_common.cli import log

@@ -1,26 +1,28 @@
 """Importing driving logs into a dataset, so that each frame arrives once."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from recordings.episode import IMAGES, NUMBERS, SCHEMA, UNLABELLED, Episode, EpisodeInfo
 from recordings.exports import Exported, read_manifest, restored_columns
 from recordings.frozen import frozen_camera
 from recordings.logs.blocks import Timeline
-from recordings.logs.columns import column_for
+from recordings.logs.columns import column_for, our_columns
+from recordings.logs.dataframe import read_dataframe
+from recordings.logs.finding import find_logs, read_logs
 from recordings.logs.frames import Frame, fill_in_speeds, read_frames
 from recordings.logs.known import KnownFrames
 from recordings.logs.labels import Kind, Labeller
 from recordings.logs.pictures import check_camera_kind, read_picture
 from recordings.logs.remarks import BadRow, Remarks
-from recordings.logs.table import NotALog, Row, Table
-from recordings.settings import ImportSettings, Source
+from recordings.logs.table import Columns, Row, Table
+from recordings.settings import ImportSettings, Source, TableSettings
 from recordings.store import episode_path, frames_by_maneuver, list_episodes, write_episode
 from recordings.summary import sources_table
 from scenarios.maneuvers import MANEUVERS
@@ -31,7 +33,6 @@ from steerlab_common.identity import identity
 from steerlab_common.settings import command_line, takes
 from steerlab_common.tables import show_table
 
-_LOG_SUFFIXES = (".csv", ".tsv")
 _EXPORTED_COLUMNS = [column_for(name) for name in SCHEMA.names]
 
 
@@ -46,42 +47,27 @@ class Imported:
 def import_logs(settings: ImportSettings) -> Imported:
     """Import a log, or every log in and below a folder. Frames already in `out` are skipped."""
     path, out = settings.path, settings.out
-    logs = _find_logs(path)
+    logs, skipped = find_logs(path), list[str]()
     with claim(out):
         importer = _Importer(settings, path if path.is_dir() else path.parent, out)
-        importer.labeller.check_renames(_tables(logs, []))
-        for table in _tables(logs, skipped := list[str]()):
+        importer.labeller.check_renames(read_logs(logs, settings, []))
+        for table in read_logs(logs, settings, skipped):
             importer.add(table)
     for reason in skipped:
         log.warning(f"Skipped: {reason}")
-    _report(importer, path, out)
-    return importer.result
+    return _reported(importer.result, path, out)
 
 
-def _tables(logs: Sequence[Path], skipped: list[str]) -> Iterator[Table]:
-    for file in logs:
-        try:
-            yield Table(file)
-        except NotALog as error:
-            if len(logs) == 1:
-                raise
-            skipped.append(str(error))
-
-
-def _find_logs(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        raise UserError(f"{path}: there is no such file or folder.")
-    logs = []
-    for folder, folders, files in os.walk(path):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        for link in filter(Path.is_symlink, (Path(folder, name) for name in folders)):
-            log.warning(f"Skipped: {link} is a link. To import what it leads to, name it as PATH.")
-        logs += [Path(folder, name) for name in files if name.lower().endswith(_LOG_SUFFIXES)]
-    if logs := sorted(file for file in logs if not file.name.startswith(".")):
-        return logs
-    raise UserError(f"{path} holds no .csv file. Import needs a log of pictures and steering.")
+@takes(TableSettings, "table", "folder")
+def import_table(settings: TableSettings) -> Imported:
+    """Import a DataFrame that has a row for each frame, with the columns of a log."""
+    columns = Columns(our_columns(settings.columns or {}))
+    with claim(settings.out), TemporaryDirectory() as scratch:
+        table = read_dataframe(settings.table, columns, settings.folder, Path(scratch, "table"))
+        importer = _Importer(settings, table.folder, settings.out)
+        importer.labeller.check_renames([table])
+        importer.add(table)
+    return _reported(importer.result, "the DataFrame", settings.out)
 
 
 class _Importer:
@@ -103,9 +89,9 @@ class _Importer:
     def _restore(self, table: Table, exported: Mapping[str, Exported]) -> Iterator[Row]:
         """Stores the episodes that are just as they were exported, and yields the other rows."""
         if not (exported and table.columns == _EXPORTED_COLUMNS):
-            yield from table.rows()
+            yield from table.rows
             return
-        for name, group in groupby(table.rows(), lambda row: row.cells[0]):
+        for name, group in groupby(table.rows, lambda row: row.cells[0]):
             rows, entry = list(group), exported.get(name)
             as_told = entry and not self.labeller.changes(entry.info)
             if entry and as_told and (columns := restored_columns(entry, rows, table.folder)):
@@ -154,7 +140,7 @@ class _Importer:
         columns["time_s"] = timeline.times_s[block.start : block.stop]
         if fault := frozen_camera(columns, kind.camera):
             table.remarks.notes.append(
-                f"from line {frames[0].line} on, the camera froze: {fault}. "
+                f"from {table.remarks.unit} {frames[0].line} on, the camera froze: {fault}. "
                 "'steerlab recordings verify' names the episodes to delete."
             )
         origin, margins = timeline.origin(block), timeline.margins(block)
@@ -166,7 +152,7 @@ class _Importer:
             name=f"import-{slug(folder)}-{block.start:07d}-{content}",
             margins=margins,
             origin=origin,
-            settings={"imported_from": f"{folder}/{table.path.name}"},
+            settings={"imported_from": f"{folder}/{table.remarks.path.name}"},
             **kind._asdict(),
         )
         self._store(info, columns)
@@ -180,22 +166,17 @@ class _Importer:
             self.result.episodes.append(episode)
 
 
-def _report(importer: _Importer, path: Path, out: Path) -> None:
-    result = importer.result
-    if not result.remarks:
-        raise UserError(
-            f"None of the tables in {path} is a driving log. Give one a header that names its "
-            "'image' and 'steer' columns."
-        )
+def _reported(result: Imported, path: object, out: Path) -> Imported:
     left_out = sum(len(remarks.left_out) for remarks in result.remarks)
     if not result.episodes and not result.already_there:
-        faults = [(r.path, line, f) for r in result.remarks for line, f in r.left_out.items()]
-        cause = "{}, line {}: {}".format(*faults[len(faults) // 2]) if faults else "It has no rows"
+        faults = [f"{r.where(line)}: {f}" for r in result.remarks for line, f in r.left_out.items()]
+        cause = faults[len(faults) // 2] if faults else "It has no rows"
         raise UserError(f"Nothing in {path} could be imported. {cause}.")
     frames = frames_by_maneuver(result.episodes)
     log.info(
         f"Imported to {out}: {sum(frames.values()):,} frames in {len(result.episodes):,} episodes. "
-        f"Already there: {result.already_there:,} frames. Lines left out: {left_out:,}."
+        f"Already there: {result.already_there:,} frames. "
+        f"Left out: {left_out:,} {result.remarks[0].unit}s."
     )
     if result.episodes:
         log.info(show_table(sources_table(result.episodes)))
@@ -208,3 +189,4 @@ def _report(importer: _Importer, path: Path, out: Path) -> None:
     if any(episode.info.camera is None for episode in result.episodes):
         log.warning("With no --camera, a model can be trained on these frames but not driven.")
     log.info(f"Next, look at the frames: {command_line('recordings show', out)}")
+    return result

@@ -65,12 +65,12 @@ class Source(Settings):
         return self
 
 
-class ImportSettings(Source):
-    """Add driving logs and their pictures to a dataset."""
-
-    COMMAND = "recordings import"
-
-    path: UserPath = setting(..., "a log, or a folder with logs in or below it", positional=True)
+class _Importing(Source):
+    columns: Pairs | None = setting(
+        None,
+        "which column is which, by name or by position from 1, as in image=cam_path steer=2",
+        metavar="OURS=THEIRS",
+    )
     out: UserPath = setting(DATA, "the dataset's folder", metavar="DIR")
     source: Source | None = setting(None, "several of these settings in one record", flag=False)
 
@@ -80,6 +80,28 @@ class ImportSettings(Source):
         if isinstance(data, Mapping) and isinstance(source := data.get("source"), Source):
             return {name: getattr(source, name) for name in source.given} | dict(data)
         return data
+
+
+class ImportSettings(_Importing):
+    """Add driving logs and their pictures to a dataset."""
+
+    COMMAND = "recordings import"
+
+    path: UserPath = setting(
+        ..., "a log, or a folder with logs or Leaderboard routes in or below it", positional=True
+    )
+    pictures: Name | None = setting(
+        None,
+        "each row's picture, for a log that names none, as in 'rgb/{row:05d}.png'",
+        metavar="PATTERN",
+    )
+
+
+class TableSettings(_Importing):
+    table: Any = setting(
+        ..., "a pandas DataFrame; a picture in it is a path, a file's bytes, or an RGB array"
+    )
+    folder: UserPath = setting(Path(), "where the pictures' paths start from")
 
 
 class DatasetSettings(Settings):

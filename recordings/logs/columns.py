@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from recordings.episode import IMAGES
 from recordings.logs.remarks import BadRow
 from scenarios.commands import Command
+from steerlab_common.errors import UserError, suggestion
 from steerlab_common.tables import from_text
 
 UDACITY_HEADER = ("center", "left", "right", "steering", "throttle", "brake", "speed")
@@ -58,6 +60,24 @@ def plain_name(text: str) -> str:
 
 def column_for(heading: str) -> str | None:
     return _COLUMNS.get(plain_name(heading))
+
+
+def our_columns(named: Mapping[str, str]) -> dict[str, str]:
+    """What --columns says, under our own spellings."""
+    columns: dict[str, str] = {}
+    for given, theirs in named.items():
+        if not (column := column_for(given)):
+            known = dict.fromkeys(_COLUMNS.values())
+            raise UserError(
+                f"--columns: steerlab has no {given!r} column. {suggestion(given, known)}"
+            )
+        if columns.setdefault(column, theirs) != theirs:
+            raise UserError(f"--columns names the {column} column twice. Give it once.")
+    return columns
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.replace("−", "-"))) or cell.casefold() == "nan"
 
 
 def read_cell(column: str, cell: str) -> float | str | None:

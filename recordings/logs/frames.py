@@ -13,7 +13,7 @@ from recordings.episode import IMAGES
 from recordings.logs.columns import REQUIRED, fault_in, out_of_range, read_cell
 from recordings.logs.pictures import Picture, PictureFolder, check_picture
 from recordings.logs.remarks import BadRow
-from recordings.logs.table import Row, Table
+from recordings.logs.table import UDACITY, Row, Table
 from steerlab_common.errors import UserError
 
 _KMH_IN = {"speed_mph": 1.609344, "speed_mps": 3.6}
@@ -56,9 +56,9 @@ def _readable_columns(table: Table, rows: Sequence[Row]) -> dict[str, int]:
                 f"column {heading!r} is not used: {fault.reason}, such as {fault.detail!r:.60}."
             )
     if unused:
+        hint = " To keep a speed, give its unit, as in --columns speed_kmh=NAME or speed_mps=NAME."
         vague = any(re.search("speed|velocity", name, re.IGNORECASE) for name in unused)
-        hint = " To keep a speed, name it speed_kmh, speed_mps or speed_mph." if vague else ""
-        table.remarks.notes.append(f"columns not used: {', '.join(unused)}.{hint}")
+        table.remarks.notes.append(f"columns not used: {', '.join(unused)}.{hint * vague}")
     return columns
 
 
@@ -75,7 +75,7 @@ def _refuse_other_steering_units(table: Table, rows: int) -> None:
     lines = [line for line, fault in faults.items() if fault.reason == out_of_range("steer")]
     if len(lines) > max(2, rows // 20):
         raise UserError(
-            f"{table.path}, line {lines[0]}: steer is {faults[lines[0]].detail}, and "
+            f"{table.remarks.where(lines[0])}: steer is {faults[lines[0]].detail}, and "
             f"{len(lines):,} of the {rows:,} rows lie outside -1 to 1. If it is an angle, divide "
             "it by the angle at full lock, and give that angle in degrees with --full-lock."
         )
@@ -109,10 +109,10 @@ def _stamp_s(name: str) -> float | None:
 
 
 def _with_pictures(table: Table, parsed: dict[int, dict[str, Any]]) -> list[Frame]:
-    folder = PictureFolder(table.path.parent, unique_names=table.is_udacity)
+    folder = PictureFolder(table.folder, unique_names=table.simulator == UDACITY)
     frames: dict[str, Frame] = {}
     for line, values in tqdm(
-        parsed.items(), table.path.name, unit="row", disable=None, leave=False
+        parsed.items(), table.remarks.path.name, unit="row", disable=None, leave=False
     ):
         centre, *sides = (values.pop(column, None) for column in IMAGES)
         try:

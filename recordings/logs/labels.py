@@ -122,10 +122,10 @@ class Labeller:
     def _possible_names(self, table: Table) -> Iterator[str]:
         if "maneuver" in table.columns:
             index = table.columns.index("maneuver")
-            yield from (str(from_text(cells[index])) or UNLABELLED for _, cells in table.rows())
+            yield from (str(from_text(cells[index])) or UNLABELLED for _, cells in table.rows)
             return
         yield from (UNLABELLED, *self._folders(table))
-        for _, cells in table.rows():
+        for _, cells in table.rows:
             yield from re.split(r"[/\\]", cells[table.columns.index("image")])[:-1]
 
     def _as_told(self, kind: Kind, tell: bool = True) -> Kind:

@@ -9,9 +9,10 @@ from pathlib import Path
 class BadRow(ValueError):
     """Why a row cannot be used: a reason that many rows may share, and this row's detail."""
 
-    def __init__(self, reason: str, detail: str = "") -> None:
+    def __init__(self, reason: str, detail: str = "", was_a_row: bool = False) -> None:
         super().__init__(f"{reason}: {detail!r:.200}" if detail else reason)
         self.reason, self.detail = reason, detail
+        self.was_a_row = was_a_row  # of a line that could not be split into a row's cells
 
 
 @dataclass
@@ -19,12 +20,13 @@ class Remarks:
     """What became of the lines of one log that were not imported as they stand."""
 
     path: Path
+    unit: str = "line"  # what the log's rows are counted in
     left_out: dict[int, BadRow] = field(default_factory=dict)
     in_part: dict[int, BadRow] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def where(self, line: int) -> str:
-        return f"{self.path}, line {line}"
+        return f"{self.path}, {self.unit} {line}"
 
     def messages(self) -> Iterator[str]:
         """Every line is named. Many lines with one reason share a message."""
@@ -37,7 +39,7 @@ class Remarks:
                 first, *others = lines
                 yield f"{self.where(first)}: {fate}: {faults[first]}"
                 if len(others) > 10:
-                    yield f"{self.path}: likewise lines {_spans(others)}"
+                    yield f"{self.path}: likewise {self.unit}s {_spans(others)}"
                 else:
                     yield from (f"{self.where(n)}: {fate}: {faults[n]}" for n in others)
 

@@ -79,7 +79,7 @@ def test_a_file_is_refused_as_a_folder_to_write_in(tmp_path, store, make_log):
 def test_a_folder_of_other_tables_is_refused_for_what_it_lacks(tmp_path, make_log):
     for name in ("a", "b"):
         make_log(tmp_path / f"run/{name}.csv", "picture,wheel\n1.png,0.1\n")
-    with pytest.raises(UserError, match="names its 'image' and 'steer' columns"):
+    with pytest.raises(UserError, match=r"no 'image' and no 'steer' column.*None of the other 1"):
         import_logs(tmp_path / "run", out=tmp_path / "data")
 
 

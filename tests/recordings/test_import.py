@@ -12,7 +12,8 @@ from recordings.exports import export_dataset
 from recordings.imports import import_logs
 from recordings.logs.columns import read_cell
 from recordings.logs.labels import Source
-from recordings.logs.table import Table
+from recordings.logs.table import Columns
+from recordings.logs.text import read_log
 from recordings.mix import draw_sample
 from recordings.store import list_episodes
 from scenarios.camera import Camera
@@ -285,8 +286,8 @@ def test_every_row_is_imported_or_named_by_its_line(tmp_path, make_log):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "not a driving log"),
-        ("image,throttle\n1.png,1\n", "not a driving log"),
+        ("", "is empty"),
+        ("image,throttle\n1.png,1\n", "no 'steer' column. Its columns are 1 'image', 2 'throttle'"),
         ("image,steer\n", "no rows"),
         ("image,steer\n2.png,0\n", "line 2: the picture is not in"),
         ("image,steer,Steer\n1.png,0,0\n", "both name the steer column"),
@@ -364,7 +365,7 @@ def test_any_way_of_saving_a_table_gives_its_values(folder, steers, between, end
     table = [["Steer", "Image"], *([f"{s:.7f}".replace(".", point), "é 1.png"] for s in steers)]
     text = end.join(between.join(f"{quote}{cell}{quote}" for cell in row) for row in table)
     (folder / "data.csv").write_bytes(text.encode())
-    got = [row.cells for row in Table(folder / "data.csv").rows()]
+    got = [row.cells for row in read_log(folder / "data.csv", Columns({})).rows]
     assert got == table[1:]
 
 
