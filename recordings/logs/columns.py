@@ -77,7 +77,7 @@ def our_columns(named: Mapping[str, str]) -> dict[str, str]:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell.replace("−", "-"))) or cell.casefold() == "nan"
+    return bool(_NUMBER.fullmatch(_plain_digits(cell))) or cell.casefold() == "nan"
 
 
 def read_cell(column: str, cell: str) -> float | str | None:
@@ -116,8 +116,12 @@ def _word(column: str, cell: str) -> str:
     return word
 
 
+def _plain_digits(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).replace("−", "-")
+
+
 def _number(column: str, cell: str) -> float:
-    text = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    text = _plain_digits(cell)
     if grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped["mark"], "")
     if not _NUMBER.fullmatch(text):

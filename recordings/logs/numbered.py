@@ -48,7 +48,7 @@ def name_pictures(table: Table, pattern: str) -> None:
     if numbers and any(field["name"] in _ROW and not field["offset"] for field in fields):
         folder, cells = PictureFolder(table.folder), table.rows[0].cells
         count = len(table.rows) + len(damaged)
-        there = {n for n in (0, 1, *range(count - 2, count + 3)) if _has(folder, name(n, cells))}
+        there = {n for n in (0, 1, count - 1, count, count + 1) if _has(folder, name(n, cells))}
         first = _first_number(there, count, f"{table.remarks.path}", name(0, cells))
     table.rows = [
         Row(line, [*cells, name(first + number, cells)])
@@ -70,11 +70,10 @@ def _has(folder: PictureFolder, name: str) -> bool:
 
 
 def _first_number(there: set[int], count: int, log: str, example: str) -> int:
-    """0 or 1, if the pictures end with the rows. A stopped recorder may leave one over."""
-    if 0 in there and there & {count - 2, count - 1} and count + 1 not in there:
-        return 0
-    if 0 not in there and {1, count} <= there and count + 2 not in there:
-        return 1
+    """0 or 1, if the pictures end with the rows. One row more or fewer may be a shifted log."""
+    for first in (0, 1):
+        if {first, first + count - 1} <= there and not {first - 1, first + count} & there:
+            return first
     if not there:
         raise NotALog(
             f"{log}: --pictures gives names such as {example!r}, and its folder has none."

@@ -73,7 +73,7 @@ def _separator(line: str) -> str:
 
 def _find_start(path: Path, lines: Sequence[str], columns: Columns) -> tuple[int, str, list[str]]:
     """The number of lines before the first row, the separator, and the headings."""
-    steer, seen = columns.named.get("steer", ""), list[list[str]]()
+    steer, seen, previous = columns.named.get("steer", ""), list[list[str]](), 0
     for line, text in enumerate(lines):
         separator = _separator(text)
         if not any(cells := _cells(text, separator)):
@@ -83,10 +83,13 @@ def _find_start(path: Path, lines: Sequence[str], columns: Columns) -> tuple[int
         if not steer.isdecimal():
             if not columns.missing(_trimmed(cells)):
                 return line + 1, separator, _trimmed(cells)
-        elif (index := position(steer, cells)) is not None and _is_row(cells, index):
-            has_header = bool(seen) and len(_trimmed(cells)) <= len(seen[-1]) <= len(cells)
-            return line, separator, seen[-1] if has_header else [""] * len(cells)
+        elif (index := position(steer, cells)) is not None and _is_row(cells, [cells[index]]):
+            above = seen[-1] if seen and len(_trimmed(cells)) <= len(seen[-1]) <= len(cells) else []
+            if any(map(_PICTURE.search, above)) or _is_row(above, above):
+                return previous, separator, [""] * len(cells)  # a first row whose steering is bad
+            return line, separator, above or [""] * len(cells)
         seen.append(_trimmed(cells))
+        previous = line
     if not seen:
         raise NotALog(f"{path} is empty.")
     # What is most like a header: it has the most of the columns, and no more cells than the rows.
@@ -96,11 +99,11 @@ def _find_start(path: Path, lines: Sequence[str], columns: Columns) -> tuple[int
     raise NotALog(f"{path} has no numbers in column {steer}, which --columns gives as steer.")
 
 
-def _is_row(cells: Sequence[str], steer: int) -> bool:
-    """pandas heads columns that have no names with their numbers."""
+def _is_row(cells: Sequence[str], telling: Sequence[str]) -> bool:
+    """One of the telling cells is a number. pandas, though, heads nameless columns with numbers."""
     numbers = [cell for cell in cells if cell]
     is_pandas_header = len(numbers) > 1 and numbers == [*map(str, range(len(numbers)))]
-    return is_number(cells[steer]) and not is_pandas_header
+    return any(map(is_number, telling)) and not is_pandas_header
 
 
 def _fitted(table: Table, cells: list[str], text: str) -> list[str]:

@@ -66,6 +66,13 @@ def test_columns_by_name_or_position(tmp_path, make_log, text, columns):
     assert len(left_out(result)) == text.count("Lap")
 
 
+def test_a_bad_first_row_is_not_taken_for_a_header(tmp_path, make_log):
+    log = make_log(tmp_path / "run/log.csv", "#N/A,0.5\n0.25,0.5\n", ["0.png", "1.png"])
+    result = import_logs(log, columns="steer=1", pictures="{}.png", out=tmp_path / "data")
+    assert left_out(result) == {1: "steer is not a number"}
+    assert rows(tmp_path / "data").image.tolist() == [log.with_name("1.png").read_bytes()]
+
+
 def test_a_column_can_be_given_its_unit(tmp_path, make_log):
     log = make_log(tmp_path / "run/log.csv", "image,steer,speed\n0.png,0,5\n", ["0.png"])
     import_logs(log, columns="speed_mps=speed", out=tmp_path / "data")
@@ -97,7 +104,8 @@ def test_columns_that_do_not_fit_are_refused(tmp_path, make_log, text, said, cau
     [
         ("rgb/{row:03d}.png", range(6), 0),
         ("rgb/%03d.png", range(1, 7), 1),
-        ("rgb/{:03}.png", range(7), 0),
+        ("rgb/{:03}.png", range(6), 0),
+        ("rgb/{row:03d}.png", range(7), None),
         ("rgb/{row+40:03d}.png", range(99), 40),
         ("rgb/{Frame:03d}.png", range(99), 20),
         ("rgb/{row:03d}.png", range(1, 6), None),
