@@ -12,6 +12,7 @@ from pydantic import Field
 
 from evaluate.driving.trace import Trace, read_trace
 from evaluate.leaderboard.reading import OpenRecord
+from evaluate.scoring.lead_up import on_the_way_taken
 from evaluate.scoring.rules import RULES, Rules
 from evaluate.scoring.score import ScoredDrive, score_drive
 from evaluate.scoring.totals import read_route_table
@@ -28,11 +29,12 @@ from steerlab_common.settings import usage
 
 INFO_FILE = "evaluation.json"
 ROUTES_FILE = "routes.csv"
-EXPERT_FILE = "expert.csv"
 RESULTS_FILE = "results.json"
 REPORT_FILE = "report.html"
 GENERATED_FILE = "routes.xml"
 INFO_LIMIT_MB = 200
+REFERENCES = ("expert", "straight")
+SCORE_FILES = (ROUTES_FILE, RESULTS_FILE, *(f"{name}.csv" for name in REFERENCES))
 
 
 class TownInfo(Record):
@@ -47,6 +49,7 @@ class DriveInfo(Record):
     route: str
     weather: str
     repeat: int
+    undrivable: str = ""  # why the map cannot carry its route
 
 
 class EvaluationInfo(OpenRecord):
@@ -60,12 +63,14 @@ class EvaluationInfo(OpenRecord):
     rules: RulesName
     driver: str
     driver_hash: str  # the identity of a model's files, or of an agent's
+    resumable: bool = True  # whether that identity covers all that the driver reads
     has_camera: bool
     simulator: str
     towns: tuple[TownInfo, ...]
     notes: tuple[str, ...]  # what a reader of the scores must know
     drives: tuple[DriveInfo, ...]
     expert_drives: tuple[DriveInfo, ...]  # one for each route, to compare with
+    straight_drives: tuple[DriveInfo, ...] = ()
 
     @cached_property
     def settings(self) -> EvaluateSettings:
@@ -73,7 +78,8 @@ class EvaluationInfo(OpenRecord):
 
     @property
     def reference_drives(self) -> dict[str, tuple[DriveInfo, ...]]:
-        return {"expert": self.expert_drives} if self.expert_drives else {}
+        drives = self.expert_drives, self.straight_drives
+        return {name: some for name, some in zip(REFERENCES, drives, strict=True) if some}
 
     @cached_property
     def all_drives(self) -> dict[str, DriveInfo]:
@@ -108,16 +114,34 @@ class Evaluation:
         return read_route_table(self.folder / ROUTES_FILE)
 
     @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """By driver: `routes`, then the same columns for each reference, with a row a route."""
+        others = self.info.reference_drives
+        tables = {name: read_route_table(self.folder / f"{name}.csv") for name in others}
+        # A model's folder may have a reference's name.
+        namesake = self.info.has_camera and self.info.driver in REFERENCES
+        return {self.info.driver + " (model)" * namesake: self.routes} | tables
+
+    @property
+    def references(self) -> dict[str, pd.DataFrame]:
+        """The ceiling and the floor, `expert` and `straight`, as far as they drove."""
+        return {name: self.tables[name] for name in REFERENCES if name in self.tables}
+
+    @property
     def expert(self) -> pd.DataFrame | None:
-        """The same columns for the expert, with a row for each route."""
-        return read_route_table(self.folder / EXPERT_FILE) if self.info.expert_drives else None
+        return self.references.get("expert")
+
+    @property
+    def missing(self) -> int:
+        """How many drives running the same command again would do."""
+        drivable = sum(not drive.undrivable for drive in self.info.all_drives.values())
+        if not (self.folder / ROUTES_FILE).exists():
+            return drivable
+        return drivable - sum(int(table["driven"].sum()) for table in self.tables.values())
 
     @property
     def finished(self) -> bool:
-        if not (self.folder / ROUTES_FILE).exists():
-            return False
-        tables = [table for table in (self.routes, self.expert) if table is not None]
-        return all(table["driven"].all() for table in tables)
+        return not self.missing
 
     @property
     def rules(self) -> Rules:
@@ -131,7 +155,10 @@ class Evaluation:
 
     def scored(self, drive: str, rules: Rules | None = None) -> ScoredDrive:
         roads = self.town(self.info.all_drives[drive].town).roads
-        return score_drive(self.trace(drive), roads, rules or self.rules)
+        trace = self.trace(drive)
+        # Format 1 stored the expert's steering for the plan of the moment.
+        trace = on_the_way_taken(trace, roads) if trace.format_version == 1 else trace
+        return score_drive(trace, roads, rules or self.rules)
 
     def video_path(self, drive: str) -> Path:
         return self.folder / "videos" / f"{drive}.webm"
@@ -174,11 +201,17 @@ def open_evaluation(
 ) -> Evaluation:
     """Start an evaluation in a claimed folder, or go on with the same one."""
     evaluation = Evaluation(folder, info)
-    ours = [RESULTS_FILE, ROUTES_FILE, EXPERT_FILE, REPORT_FILE, "traces"]
+    ours = [*SCORE_FILES, REPORT_FILE, "traces", "videos"]
     ours += [GENERATED_FILE] if generated else []
     if (folder / INFO_FILE).exists():
         if (stored := load_evaluation(folder).info).identity != info.identity:
             changed = stored.differences(info)
+            if changed == ["driver"] and not info.resumable:
+                raise UserError(
+                    f"{folder} holds drives that {info.driver} may no longer make. An agent "
+                    "resumes only if it is given as module:Class and lists the files that it "
+                    'reads, as in files = ["weights.pt"]. Choose another --out, or delete that one.'
+                )
             raise UserError(
                 f"{folder} holds an evaluation with other settings ({', '.join(changed[:3])}). "
                 "Choose another --out, or delete that folder."

@@ -7,13 +7,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from evaluate.folder import EXPERT_FILE, INFO_FILE, RESULTS_FILE, ROUTES_FILE, load_evaluation
+from evaluate.folder import (
+    INFO_FILE,
+    RESULTS_FILE,
+    ROUTES_FILE,
+    SCORE_FILES,
+    Evaluation,
+    load_evaluation,
+)
 from evaluate.leaderboard.reading import ResultFile, RouteRecord, read_results
 from evaluate.leaderboard.writing import Entry, write_results
-from evaluate.report.terminal import show_totals
+from evaluate.report.terminal import log_totals
 from evaluate.results import Results
 from evaluate.scoring.metrics import measure
 from evaluate.scoring.rules import RULES, Kind, Rules, Status
+from evaluate.scoring.score import CUT_SHORT
 from evaluate.scoring.totals import route_table
 from evaluate.settings import RescoreSettings
 from steerlab_common.cli import log
@@ -21,7 +29,7 @@ from steerlab_common.errors import UserError
 from steerlab_common.files import claim, write_text
 from steerlab_common.identity import identity
 from steerlab_common.release import FORMAT_VERSION, stamp
-from steerlab_common.settings import takes
+from steerlab_common.settings import command_line, takes
 from steerlab_common.tables import write_csv
 
 _SETTINGS_FILE = "rescore.json"
@@ -37,9 +45,10 @@ def rescore(settings: RescoreSettings) -> pd.DataFrame:
     if (source / RESULTS_FILE).exists() and not (source / INFO_FILE).exists():
         source /= RESULTS_FILE
     routes = (_from_traces if source.is_dir() else _from_infractions)(source, settings)
-    if routes["driven"].any():
-        log.info("%s", show_totals(routes))
-    log.info("Wrote %s and %s.", out / RESULTS_FILE, out / ROUTES_FILE)
+    log.info("\nWrote %s and %s.", out / RESULTS_FILE, out / ROUTES_FILE)
+    other = "2.0" if settings.rules == "2.1" else "2.1"
+    again = command_line("rescore", source, rules=other, out=f"{out}-{other}")
+    log.info("Next, see what other rules give: %s", again)
     return routes
 
 
@@ -51,9 +60,20 @@ def _from_traces(folder: Path, settings: RescoreSettings) -> pd.DataFrame:
     results.score_saved()
     with claim(settings.out):
         _reserve(settings.out, rules, info.identity or folder / INFO_FILE)
-        routes = results.write(settings.out)
-    _warn_if_unfinished(routes["driven"].sum(), len(routes))
-    return routes
+        results.write(settings.out)
+    rescored = Evaluation(settings.out, info)
+    log_totals(rescored.tables, rules)
+    for note in info.notes:
+        log.info("%s", note)
+    if cut := rescored.routes["ending"].str.startswith(CUT_SHORT).sum():
+        log.warning(
+            "%d of the drives were ended sooner than the %s rules would end them, so their scores "
+            "may be too low. To drive them to the end, evaluate with --rules %s.",
+            *(cut, rules.name, rules.name),
+        )
+    if rescored.missing:
+        _warn_unfinished(len(info.all_drives) - rescored.missing, len(info.all_drives))
+    return rescored.routes
 
 
 def _from_infractions(path: Path, settings: RescoreSettings) -> pd.DataFrame:
@@ -62,7 +82,9 @@ def _from_infractions(path: Path, settings: RescoreSettings) -> pd.DataFrame:
     entries = [
         Entry(record.scored(rules), record.model_dump(exclude_none=True)) for record in records
     ]
-    routes = route_table(map(_row, entries))
+    # A route that was planned and never begun has no record, yet it has a row.
+    never_begun = [{"status": Status.NOT_DRIVEN, "driven": False}] * (stored.planned - len(entries))
+    routes = route_table([*map(_row, entries), *never_begun])
     # A result file of ours says which simulator it came from, and must go on saying so.
     ours = getattr(stored, "steerlab", None)
     provenance = {k: v for k, v in ours.items() if k != "rules"} if isinstance(ours, dict) else {}
@@ -80,6 +102,8 @@ def _from_infractions(path: Path, settings: RescoreSettings) -> pd.DataFrame:
             provenance=provenance | stamp(),
         )
         write_csv(routes, out / ROUTES_FILE)
+    if len(routes):
+        log_totals({"": routes}, rules)
     _compare(records, rules)
     _qualify(stored, routes["driven"].sum())
     return routes
@@ -87,7 +111,7 @@ def _from_infractions(path: Path, settings: RescoreSettings) -> pd.DataFrame:
 
 def _row(entry: Entry) -> dict[str, object]:
     score, keys = entry
-    driven = score.status not in (Status.STARTED, Status.SIMULATOR_CRASHED)
+    driven = score.status not in (Status.STARTED, Status.SIMULATOR_CRASHED, Status.NOT_DRIVEN)
     route, repeat = str(keys["route_id"]), None
     if repeated := re.fullmatch(r"(.+)_rep([0-9]{1,6})", route):
         route, repeat = repeated[1], int(repeated[2])
@@ -99,6 +123,7 @@ def _row(entry: Entry) -> dict[str, object]:
         "status": score.status,
         "rules": score.rules.name,
         "driven": driven,
+        "error": keys.get("not_driven"),
         **(measure(score) if driven else {}),
     }
 
@@ -106,7 +131,7 @@ def _row(entry: Entry) -> dict[str, object]:
 def _reserve(out: Path, rules: Rules, source: str | Path) -> None:
     """Only the same rescoring may write over scores that are already there."""
     path, same = out / _SETTINGS_FILE, identity(source, rules.name)
-    taken = any((out / n).exists() for n in (INFO_FILE, RESULTS_FILE, ROUTES_FILE, EXPERT_FILE))
+    taken = any((out / n).exists() for n in (INFO_FILE, *SCORE_FILES))
     if taken and not (path.is_file() and same.encode() in path.read_bytes()):
         raise UserError(f"{out} already holds other scores. Choose another --out.")
     about = {"format_version": FORMAT_VERSION, **stamp(), "rules": rules.name, "identity": same}
@@ -118,7 +143,7 @@ def _compare(records: list[RouteRecord], rules: Rules) -> None:
     matches = {name: sum(_agrees(r, other) for r in records) for name, other in RULES.items()}
     agreeing, best = matches[rules.name], max(matches, key=matches.__getitem__)
     log.info(
-        "Rules %s give the stored score on %d of %d routes.", rules.name, agreeing, len(records)
+        "The %s rules give the stored score on %d of %d routes.", rules.name, agreeing, len(records)
     )
     if matches[best] > agreeing:
         log.info("--rules %s gives it on %d.", best, matches[best])
@@ -136,11 +161,11 @@ def _agrees(record: RouteRecord, rules: Rules) -> bool:
 def _qualify(stored: ResultFile, driven: int) -> None:
     """Say where the means may not be the ones that the file's authors would give."""
     if not stored.finished:
-        _warn_if_unfinished(driven, stored.planned)
+        _warn_unfinished(driven, stored.planned)
     elif crashed := stored.planned - driven:
         log.warning(
-            "The simulation crashed on %d of %d routes. %s counts them, as the Leaderboard "
-            "does, and the means below leave them out.",
+            "%d of %d routes have no score: the simulation crashed, or they cannot be driven. %s "
+            "counts them, as the Leaderboard does, and the means above leave them out.",
             crashed,
             stored.planned,
             RESULTS_FILE,
@@ -153,8 +178,5 @@ def _qualify(stored: ResultFile, driven: int) -> None:
         )
 
 
-def _warn_if_unfinished(done: int, planned: int) -> None:
-    if done < planned or not planned:
-        log.warning(
-            "UNFINISHED: %d of %d drives are done, and only they are counted.", done, planned
-        )
+def _warn_unfinished(done: int, planned: int) -> None:
+    log.warning("UNFINISHED: %d of %d drives are done, and only they are counted.", done, planned)

@@ -26,7 +26,8 @@ class DriveResult(NamedTuple):
 
     @classmethod
     def of(cls, drive: ScoredDrive) -> "DriveResult":
-        return cls(drive.score, {**measure(drive), "driven": True, "error": drive.error})
+        told = {"driven": True, "ending": drive.ending, "error": drive.error}
+        return cls(drive.score, measure(drive) | told)
 
 
 class Results:
@@ -34,12 +35,17 @@ class Results:
         self._evaluation = evaluation
         self._info = evaluation.info
         self._rules = rules
-        self.by_drive: dict[str, DriveResult] = {}
+        unscored = RouteScore(rules, Status.NOT_DRIVEN)
+        self.by_drive = {
+            name: DriveResult(unscored, {"ending": "Cannot be driven", "error": drive.undrivable})
+            for name, drive in self._info.all_drives.items()
+            if drive.undrivable
+        }
 
     def add(self, drive: str, outcome: DriveResult | SimulatorError) -> None:
         if isinstance(outcome, SimulatorError):
             score = RouteScore(self._rules, Status.SIMULATOR_CRASHED)
-            outcome = DriveResult(score, {"error": str(outcome)})
+            outcome = DriveResult(score, {"ending": "The simulator failed", "error": str(outcome)})
         self.by_drive[drive] = outcome
 
     def score_saved(self) -> None:
@@ -48,8 +54,8 @@ class Results:
         for drive in tqdm(saved, unit="trace", disable=None, leave=False):
             self.add(drive, DriveResult.of(self._evaluation.scored(drive, self._rules)))
 
-    def write(self, folder: Path) -> pd.DataFrame:
-        """Write the scores so far, and return routes.csv."""
+    def write(self, folder: Path) -> None:
+        """Write the scores so far."""
         info = self._info
         routes = self._table(info.drives, info.driver)
         about = info.model_dump(
@@ -60,14 +66,13 @@ class Results:
             [self._entry(drive) for drive in info.drives if drive.name in self.by_drive],
             self._rules,
             planned=len(routes),
-            finished=bool(routes["driven"].all()),
+            finished=bool(routes["driven"].sum() == sum(not d.undrivable for d in info.drives)),
             sensors=["carla_camera"] if info.has_camera else [],
             provenance=about | stamp(),
         )
         for name, drives in info.reference_drives.items():
             write_csv(self._table(drives, name), folder / f"{name}.csv")
         write_csv(routes, folder / ROUTES_FILE)
-        return routes
 
     def _entry(self, drive: DriveInfo) -> Entry:
         repeat = f"_rep{drive.repeat}" if self._rules.generation == 2 else ""
@@ -75,6 +80,7 @@ class Results:
             "route_id": f"RouteScenario_{drive.route}{repeat}",
             "town_name": drive.town,
             "weather_id": drive.weather,
+            **({"not_driven": drive.undrivable} if drive.undrivable else {}),
         }
         return Entry(self.by_drive[drive.name].score, labels)
 
@@ -87,4 +93,4 @@ class Results:
         row = drive.model_dump() | {"drive": drive.name, "driven": False}
         if result := self.by_drive.get(drive.name):
             return row | {"status": result.score.status} | result.columns
-        return row | {"status": Status.NOT_DRIVEN}
+        return row | {"status": Status.NOT_DRIVEN, "ending": "Not driven yet"}

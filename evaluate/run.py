@@ -9,7 +9,7 @@ from agents.model import check_simulator
 from agents.viewer import Viewer
 from evaluate.driving.drive import DriveJob, play
 from evaluate.driving.schedule import make_schedule
-from evaluate.folder import REPORT_FILE, Evaluation, open_evaluation
+from evaluate.folder import REPORT_FILE, ROUTES_FILE, Evaluation, open_evaluation
 from evaluate.report.terminal import log_summary
 from evaluate.results import Results
 from evaluate.settings import EvaluateSettings
@@ -53,9 +53,10 @@ def _drive_the_rest(session: Session, evaluation: Evaluation, jobs: list[DriveJo
     """The scores are written before and after, so an unfinished folder always says that it is."""
     folder, results = evaluation.folder, Results(evaluation, evaluation.rules)
     results.score_saved()
-    if done := len(results.by_drive):
+    todo = [job for job in jobs if not _is_done(job, results)]
+    if done := len(jobs) - len(todo):
         log.info("%d of %d drives are already in %s.", done, len(jobs), folder)
-    if todo := [job for job in jobs if job.name not in results.by_drive]:
+    if todo:
         remove(folder / REPORT_FILE)
         results.write(folder)
     outcomes = session.run(play, todo)
@@ -65,4 +66,14 @@ def _drive_the_rest(session: Session, evaluation: Evaluation, jobs: list[DriveJo
         ):
             results.add(job.name, outcome)
     finally:
+        table = folder / ROUTES_FILE
+        before = table.is_file() and table.read_bytes()
         results.write(folder)
+        if table.read_bytes() != before:
+            remove(folder / REPORT_FILE)
+
+
+def _is_done(job: DriveJob, results: Results) -> bool:
+    """A drive whose clip is gone is made again, unless it ended before there was a picture."""
+    result = results.by_drive.get(job.name)
+    return bool(result and (not job.video or job.video.exists() or not result.score.duration_s))

@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from evaluate.scoring.rules import RULES
 from simulator.choice import SimulatorSettings
+from steerlab_common.records import YAML_SUFFIXES
 from steerlab_common.settings import Many, Name, Seed, Settings, UserPath, one_of, setting
 
 DEFAULT_WEATHER = "ClearNoon"
@@ -39,18 +40,18 @@ class DriveSettings(Settings):
         "Leaderboard routes or NoCrash pairs",
         metavar="FILE.xml",
         otherwise="generated routes",
-        group="routes",
+        group="route",
         identity=False,
     )
     route_count: int = setting(
-        10, "routes to generate in each town", metavar="N", group="routes", ge=1, le=10_000
+        10, "routes to generate in each town", metavar="N", group="route", ge=1, le=10_000
     )
-    route_seed: Seed = setting(0, "another seed gives other routes", metavar="N", group="routes")
+    route_seed: Seed = setting(0, "another seed gives other routes", metavar="N", group="route")
     route_length: float = setting(
         400.0,
         "the length of a generated route",
         metavar="METRES",
-        group="routes",
+        group="route",
         also=("route_length_m",),
         ge=20,
         le=20_000,
@@ -60,7 +61,7 @@ class DriveSettings(Settings):
         "accept any legal exit, or only the planned one",
         metavar="any|planned",
         otherwise="any, or planned with --routes",
-        group="routes",
+        group="route",
     )
     rules: RulesName = setting("1.0", _RULES_HELP, metavar="NAME", group="scoring")
     lights: Annotated[Name, one_of(("green", "cycle"), "light setting")] = setting(
@@ -70,7 +71,9 @@ class DriveSettings(Settings):
     )
     repeats: int = setting(1, "drives of each route in each weather", metavar="N", ge=1, le=1000)
     seed: Seed = setting(0, "another seed gives other raindrops", metavar="N")
-    baseline: bool = setting(True, "drive the same routes with the expert too", flag=False)
+    baseline: bool = setting(
+        True, "drive the same routes with the expert and with straight", flag=False
+    )
     cross_simulator: bool = setting(
         False, "allow a model that learnt in the other simulator", group="driver", identity=False
     )
@@ -78,6 +81,11 @@ class DriveSettings(Settings):
     @property
     def junction_rule(self) -> str:
         return self.junctions or ("planned" if self.routes else "any")
+
+    def for_references(self) -> Self:
+        """The same routes, once each: all that the expert and `straight` need, being blind."""
+        once = {"weather": None, "deal_weather": False, "repeats": 1, "seed": 0}
+        return self.model_copy(update=once | {"baseline": True})
 
     @model_validator(mode="after")
     def _has_one_kind_of_route(self) -> Self:
@@ -133,9 +141,13 @@ class EvaluateSettings(DriveSettings, SimulatorSettings):
         return cls.model_construct(**shared | others)
 
     @model_validator(mode="after")
-    def _suits_its_driver(self) -> Self:
+    def _each_has_an_effect(self) -> Self:
         if self.agent is not None:
-            self.refuse(["relied_on"], "with --agent: it needs a --model")
+            self.refuse(["relied_on", "cross_simulator"], "with --agent: it needs a --model")
+        if self.show and self.workers != 1:
+            self.refuse(["workers"], "with --show, which uses one worker")
+        if all(town.lower().endswith((".xodr", *YAML_SUFFIXES)) for town in self.town):
+            self.refuse(["maps"], "where each --town is a file")
         return self
 
 

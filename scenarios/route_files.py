@@ -37,22 +37,31 @@ _WEATHER_1 = dict.fromkeys(PARAMETERS, 0.0) | {"rayleigh_scattering_scale": 0.03
 _WEATHER_2 = _WEATHER_1 | {"sun_altitude_angle": 70.0, "cloudiness": 50.0}
 
 
+class UndrivableRoute(NamedTuple):
+    name: str
+    town: str
+    weathers: Weathers
+    reason: str
+
+
 class RouteFile(NamedTuple):
     routes: list[Route]
-    notes: tuple[str, ...]  # a sentence for each route that was left out or that strays
+    undrivable: list[UndrivableRoute]
+    notes: tuple[str, ...]  # a sentence for each route that cannot be driven or that strays
 
 
 def read_routes(path: Path, town: Town) -> RouteFile:
-    """One town's routes. Those that its map cannot carry are named, and the others kept."""
+    """One town's routes. Those that its map cannot carry are listed apart."""
     path = Path(path)
-    routes, notes = [], []
+    routes, undrivable, notes = [], [], []
     for name, element in _of_town(path, town.name).items():
         source = f"{path}: route {name}"
         keypoints, weathers = _keypoints(element, source), _weathers(element, source)
         try:
             lanes = path_through(town.roads, keypoints)
         except NoRoute as reason:
-            notes.append(f"Route {name} of {town.name} is left out: {reason}.")
+            undrivable.append(UndrivableRoute(name, town.name, weathers, str(reason)))
+            notes.append(f"Route {name} of {town.name} cannot be driven: {reason}.")
             continue
         notes += [f"Route {name} of {town.name} {fault}." for fault in _strays(lanes, keypoints)]
         hazards = len(element.findall("{*}scenarios/{*}scenario"))
@@ -62,7 +71,7 @@ def read_routes(path: Path, town: Town) -> RouteFile:
     if not routes:
         reasons = " ".join(dict.fromkeys([notes[0], notes[-1]]))
         raise NoRoute(f"{path}: the map can carry no route of {town.name}. {reasons}")
-    return RouteFile(routes, tuple(notes))
+    return RouteFile(routes, undrivable, tuple(notes))
 
 
 def _strays(path: LanePath, keypoints: Sequence[Keypoint]) -> Iterator[str]:

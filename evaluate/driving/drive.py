@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agents.choice import EXPERT, AgentSpec
+from agents.choice import AgentSpec
 from agents.drivers import AgentFailure
 from agents.loop import Driver, drive
 from agents.navigator import Navigator
@@ -21,6 +21,7 @@ from evaluate.driving.observers import (
 )
 from evaluate.driving.trace import Contact, Trace, tick_table, write_trace
 from evaluate.results import DriveResult
+from evaluate.scoring.lead_up import lead_ups, on_the_way_taken
 from evaluate.scoring.progress import Progress
 from evaluate.scoring.rules import RULES, Rules
 from evaluate.scoring.score import score_drive
@@ -40,6 +41,7 @@ class DriveJob:
     weathers: Weathers
     seed: int
     trace: Path
+    pictured: bool = False
     video: Path | None = None
     show: bool = False
 
@@ -51,20 +53,18 @@ class DriveJob:
 def play(world: World, job: DriveJob) -> DriveResult:
     """Drive, score, and save the trace last: a drive is done once its trace is there."""
     settings, rules = job.settings, RULES[job.settings.rules]
-    # The expert needs no pictures, which is what makes its drives cheap.
-    has_camera = job.driver != EXPERT or job.video is not None or job.show
     scene = Scene(
         job.town,
         job.weathers[0][1],
         job.path.pose(0),
-        cameras=(job.driver.camera,) if has_camera else (),
+        cameras=(job.driver.camera,) if job.pictured else (),
         cycle_lights=settings.lights == "cycle",
         seed=job.seed,
     )
     # A path caches what driving needs. On a copy, that is freed when the drive ends.
     navigator, keeper = Navigator(copy(job.path), settings.junctions == "any"), FrameKeeper(world)
     with ExitStack() as stack:
-        observers: list[Observer] = [keeper] if has_camera else []
+        observers: list[Observer] = [keeper] if job.pictured else []
         if len({weather for _, weather in job.weathers}) > 1:
             observers.append(ChangingWeather(world, job.weathers, job.path.length_m))
         if job.video:
@@ -73,10 +73,9 @@ def play(world: World, job: DriveJob) -> DriveResult:
         if job.show:
             observers.append(showing(world, job.name))
         trace = record_drive(world, scene, navigator, job.driver.new_driver, rules, observers)
-    scored = score_drive(trace, job.town.roads, rules)
-    failures = [infraction.tick for infraction in scored.score.infractions]
-    failures += [len(trace) - 1] if trace.error else []
-    write_trace(job.trace, replace(trace, frames=keeper.frames).keeping_frames_before(failures))
+    scored = score_drive(replace(trace, frames=keeper.frames), job.town.roads, rules)
+    kept = {at: keeper.frames[at] for lead_up in lead_ups(scored) for at in lead_up.frames}
+    write_trace(job.trace, replace(trace, frames=kept))
     return DriveResult.of(scored)
 
 
@@ -115,7 +114,7 @@ def record_drive(
                 break
     except AgentFailure as failure:
         error = str(failure)
-    return Trace(
+    trace = Trace(
         tick_table(rows),
         tuple(plan.places for plan in navigator.plans[: len(replanned_at) + 1]),
         tuple(replanned_at),
@@ -124,3 +123,4 @@ def record_drive(
         error=error,
         wall_s=time.perf_counter() - began_s,
     )
+    return on_the_way_taken(trace, scene.town.roads)

@@ -10,7 +10,7 @@ import numpy as np
 from agents.drivers import Agent
 from agents.loop import Tick
 from agents.viewer import Viewer
-from evaluate.driving.trace import LightChange
+from evaluate.driving.trace import FRAME_TICKS, LightChange
 from recordings.episode import encode_image
 from scenarios.roads.lanes import Light
 from scenarios.roads.network import RoadNetwork
@@ -21,7 +21,7 @@ from simulator.world import TICK_HZ, World
 
 Observer = Callable[[int, Tick], None]
 
-_NOW_AND_THEN_TICKS = TICK_HZ // 2
+_LIGHT_SEARCH_TICKS = TICK_HZ // 2
 _FRAME_WIDTH = 320
 _LIGHT_RANGE_M = 15
 
@@ -34,7 +34,7 @@ class FrameKeeper:
         self.frames: dict[int, bytes] = {}
 
     def __call__(self, number: int, tick: Tick) -> None:
-        if number % _NOW_AND_THEN_TICKS == 0:
+        if number % FRAME_TICKS == 0:
             image = self._world.images()[0]
             if (scale := _FRAME_WIDTH / image.shape[1]) < 1:
                 small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
@@ -55,7 +55,7 @@ class LightLog:
         self.changes: list[LightChange] = []
 
     def __call__(self, number: int, tick: Tick) -> None:
-        if number % _NOW_AND_THEN_TICKS == 0:
+        if number % _LIGHT_SEARCH_TICKS == 0:
             near = np.hypot(*(self._xy - tick.state.pose[:2]).T) < _LIGHT_RANGE_M
             self._near = list(dict.fromkeys(self._ids[line] for line in np.flatnonzero(near)))
         for signal_id in self._near:

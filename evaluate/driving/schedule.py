@@ -9,14 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.choice import EXPERT, AgentSpec
+from agents.choice import EXPERT, STRAIGHT, AgentSpec
 from evaluate.driving.drive import DriveJob
 from evaluate.folder import DriveInfo, Evaluation, EvaluationInfo, TownInfo, stored_settings
+from evaluate.scoring.rules import RULES
 from evaluate.settings import DEFAULT_WEATHER, DriveSettings
 from scenarios.looks import look_of
-from scenarios.route_files import read_routes
+from scenarios.route_files import UndrivableRoute, read_routes
 from scenarios.routes import Route, Weathers, generate_routes
 from scenarios.towns import Town
+from scenarios.vehicle import CRUISE_MPS
 from scenarios.weather import Weather, load_weather, load_weathers
 from steerlab_common.errors import UserError
 from steerlab_common.files import slug
@@ -24,11 +26,15 @@ from steerlab_common.identity import identity
 from steerlab_common.release import FORMAT_VERSION, stamp
 
 DRIVES_LIMIT = 200_000
+_SEEN_NOTES = {
+    "seen": "{} was in the training data, so it is not an unseen town.",
+    "unknown": "Whether {} is an unseen town is unknown: the model does not name all its towns.",
+}
 
 
 class _Scheduled(NamedTuple):
     drive: DriveInfo
-    route: Route
+    route: Route | UndrivableRoute
     weathers: Weathers
 
 
@@ -40,7 +46,8 @@ class Schedule:
     simulator: str
     towns: tuple[Town, ...]
     routes: tuple[Route, ...]
-    route_notes: tuple[str, ...]  # on the routes of a file that were left out or moved
+    undrivable: tuple[UndrivableRoute, ...]
+    route_notes: tuple[str, ...]  # on the routes of a file that cannot be driven, or that stray
     weathers: tuple[Weather, ...]  # with none, each route has its own
 
     @cached_property
@@ -53,7 +60,7 @@ class Schedule:
 
     @property
     def metres(self) -> float:
-        return sum(each.route.path.length_m for each in self._scheduled)
+        return sum(s.route.path.length_m for s in self._scheduled if isinstance(s.route, Route))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -69,23 +76,28 @@ class Schedule:
             inputs=self._inputs,
             driver=driver.name,
             driver_hash=driver.identity,
+            resumable=driver.resumable,
             has_camera=driver.agent is not None,
             simulator=self.simulator,
             towns=tuple(TownInfo(name=t.name, map=t.map, map_hash=t.map_hash) for t in self.towns),
             notes=(*self._driver_notes(driver), *self.notes),
             drives=self.drives,
             expert_drives=tuple(each.drive for each in self._for_reference(EXPERT, driver)),
+            straight_drives=tuple(each.drive for each in self._for_reference(STRAIGHT, driver)),
         )
 
     def jobs(self, driver: AgentSpec, evaluation: Evaluation, show: bool) -> Iterator[DriveJob]:
         """The drives of one town come together, since a server loads a town slowly."""
         settings = evaluation.info.settings
-        turns = [(driver, self._scheduled), (EXPERT, self._for_reference(EXPERT, driver))]
+        drivers = [(driver, self._scheduled)]
+        drivers += [(each, self._for_reference(each, driver)) for each in (EXPERT, STRAIGHT)]
         for town in self.towns:
-            for who, scheduled in turns:
+            for who, scheduled in drivers:
                 tested = who is driver
                 filmed = tested and (settings.video or settings.relied_on)
-                for drive, route, weathers in (s for s in scheduled if s.drive.town == town.name):
+                for drive, route, weathers in scheduled:
+                    if drive.town != town.name or not isinstance(route, Route):
+                        continue
                     rng = np.random.default_rng([settings.seed, drive.repeat, *route.path.place(0)])
                     yield DriveJob(
                         settings,
@@ -95,9 +107,15 @@ class Schedule:
                         weathers,
                         seed=int(rng.integers(2**31)),
                         trace=evaluation.trace_path(drive.name),
+                        # Drives with no pictures are many times quicker.
+                        pictured=filmed or (tested and (show or who != EXPERT)),
                         video=evaluation.video_path(drive.name) if filmed else None,
                         show=tested and show,
                     )
+
+    @property
+    def _all_routes(self) -> list[Route | UndrivableRoute]:
+        return [*self.routes, *self.undrivable]
 
     @cached_property
     def _inputs(self) -> dict[str, str]:
@@ -106,7 +124,7 @@ class Schedule:
             "simulator": self.simulator,
             "town": identity([(town.name, town.map, town.map_hash) for town in self.towns]),
             "looks": identity([look_of(town) for town in self.towns]),
-            "routes": identity([(route.name, route.path.checksum) for route in self.routes]),
+            "routes": identity([(r.name, r.path.checksum) for r in self.routes], self.undrivable),
             "weather": identity(self.weathers or [route.weathers for route in self.routes]),
         }
 
@@ -116,37 +134,30 @@ class Schedule:
         chosen: list[Weathers] = [((0.0, weather),) for weather in self.weathers]
         # Each town starts a round of its own, so it is dealt the same with or without the others.
         rounds = {town.name: cycle(chosen) for town in self.towns}
-        for route in self.routes:
+        for route in self._all_routes:
             dealt = [next(rounds[route.town])] if chosen and self.settings.deal_weather else chosen
             for weathers in dealt or [route.weathers or _default_weather()]:
-                labels = {"town": route.town, "route": route.name, "weather": weathers[0][1].name}
                 for repeat in range(self.settings.repeats):
                     # The number keeps apart names that differ only in what a file name leaves out.
-                    name = "-".join([f"{len(scheduled):04}", *map(slug, labels.values())])
-                    drive = DriveInfo(name=name, repeat=repeat, **labels)
-                    scheduled.append(_Scheduled(drive, route, weathers))
+                    words = map(slug, [route.town, route.name, weathers[0][1].name])
+                    name = "-".join([f"{len(scheduled):04}", *words])
+                    scheduled.append(_schedule(name, route, weathers, repeat))
         return scheduled
 
     def _for_reference(self, reference: AgentSpec, driver: AgentSpec) -> list[_Scheduled]:
         """One drive a route is enough, since weather changes only the picture."""
-        routes = self.routes if self.settings.baseline and reference != driver else ()
-        labels = {"weather": DEFAULT_WEATHER, "repeat": 0}
+        wanted = self.settings.baseline and reference != driver
         return [
-            _Scheduled(
-                DriveInfo(name=f"{reference.name}-{n:04}", town=r.town, route=r.name, **labels),
-                r,
-                _default_weather(),
-            )
-            for n, r in enumerate(routes)
+            _schedule(f"{reference.name}-{number:04}", route, _default_weather())
+            for number, route in enumerate(self._all_routes if wanted else ())
         ]
 
     def _driver_notes(self, driver: AgentSpec) -> Iterator[str]:
         if card := driver.card:
-            seen = {town.name: card.data.seen(town.name, town.map_hash) for town in self.towns}
-            for name in (name for name in seen if seen[name] == "seen"):
-                yield f"{name} was in the training data, so it is not an unseen town."
-            if not card.data.towns:
-                yield "The model does not say where it was trained, so no town is known as unseen."
+            for town in self.towns:
+                if (seen := card.data.seen(town.name, town.map_hash)) != "unseen":
+                    yield _SEEN_NOTES[seen].format(town.name)
+            yield from card.data.notes()
             if (learnt_in := card.data.simulators) and self.simulator not in learnt_in:
                 yield f"The model learnt from another simulator ({', '.join(learnt_in)})."
         if self.settings.junctions == "planned" and not driver.uses_command:
@@ -158,8 +169,23 @@ class Schedule:
             yield "Any legal exit from a junction is accepted: wrong turns cost nothing."
 
     def _drive_notes(self) -> Iterator[str]:
-        if self.settings.lights == "cycle":
-            yield "The harness stops for lights and signs, so the driver gets no credit for that."
+        for town in self.towns if self.settings.lights == "cycle" else ():
+            if any(signal.is_light for signal in town.roads.signals):
+                yield f"The harness stops for {town.name}'s lights: that is not the driver's doing."
+            else:
+                yield f"{town.name} has no traffic lights, so --lights cycle changes nothing there."
+        reach_m = RULES[self.settings.rules].time_limit_s * CRUISE_MPS
+        if too_long := sum(route.path.length_m > reach_m for route in self.routes):
+            yield (
+                f"The {self.settings.rules} rules end a drive before the car has covered "
+                f"{reach_m:.0f} m, so no driver can finish {too_long} of the routes."
+            )
+        if self.undrivable:
+            yield (
+                f"{len(self.undrivable)} of the {len(self._all_routes)} routes "
+                "cannot be driven. The means are over the rest; results.json counts each as 0, as "
+                "the Leaderboard counts a missing route."
+            )
         if hazards := sum(route.hazards for route in self.routes):
             yield f"The route file's {hazards} scripted hazards were left out: the roads are empty."
         weathers_each = Counter((d.town, d.route) for d in self.drives if d.repeat == 0)
@@ -175,6 +201,8 @@ def make_schedule(settings: DriveSettings, towns: Sequence[Town], simulator: str
     if len({town.name.casefold() for town in towns}) < len(towns):
         raise UserError("Two of these maps have the same name. Rename one, or evaluate them apart.")
     weathers = load_weathers(settings.weather or ())
+    if settings.deal_weather and len(weathers) < 2:
+        raise UserError("--deal-weather has no effect with fewer than two weathers. Leave it out.")
     files = [read_routes(settings.routes, town) for town in towns] if settings.routes else []
     counts = [len(file.routes) for file in files] or [settings.route_count] * len(towns)
     drives = sum(counts) * settings.repeats * (1 if settings.deal_weather else len(weathers) or 1)
@@ -190,14 +218,31 @@ def make_schedule(settings: DriveSettings, towns: Sequence[Town], simulator: str
         generate_routes(town, settings.route_count, settings.route_seed, settings.route_length)
         for town in towns
     ]
+    routes = tuple(route for of_town in by_town for route in of_town)
+    used = weathers or [weather for route in routes for _, weather in route.weathers]
+    if settings.seed and simulator == "embedded" and not any(w.precipitation for w in used):
+        raise UserError(
+            "--seed has no effect here: it varies only the embedded simulator's raindrops, and "
+            "these drives have none. For other routes, give --route-seed."
+        )
     return Schedule(
         settings.model_copy(update={"junctions": settings.junction_rule}),
         simulator,
         tuple(towns),
-        tuple(route for routes in by_town for route in routes),
+        routes,
+        tuple(route for file in files for route in file.undrivable),
         tuple(note for file in files for note in file.notes),
         weathers,
     )
+
+
+def _schedule(
+    name: str, route: Route | UndrivableRoute, weathers: Weathers, repeat: int = 0
+) -> _Scheduled:
+    labels = {"town": route.town, "route": route.name, "weather": weathers[0][1].name}
+    reason = "" if isinstance(route, Route) else route.reason
+    drive = DriveInfo(name=name, repeat=repeat, undrivable=reason, **labels)
+    return _Scheduled(drive, route, weathers)
 
 
 def _default_weather() -> Weathers:

@@ -1,7 +1,7 @@
 """What happened in one drive: all that is needed, with the map, to judge it."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,8 +20,8 @@ from steerlab_common.errors import UserError
 from steerlab_common.files import atomic
 from steerlab_common.release import FORMAT_VERSION, check_format, stamp
 
-LEAD_UP_TICKS = 3 * TICK_HZ
-"""How much of the time before an infraction keeps its frames."""
+FRAME_TICKS = TICK_HZ // 2
+"""How far apart the frames are from which those that led to a failure are kept."""
 
 _NUMBERS = ("time_s", "x_m", "y_m", "z_m", "yaw_rad", "speed_mps", "steer", "throttle", "brake")
 COLUMNS = {
@@ -60,6 +60,7 @@ class Trace:
     frames: Mapping[int, bytes] = field(default_factory=dict)  # JPEGs by tick
     error: str | None = None  # how the agent failed
     wall_s: float = 0.0
+    format_version: int = FORMAT_VERSION
 
     def __len__(self) -> int:
         return len(self.ticks)
@@ -84,17 +85,6 @@ class Trace:
     def first(self, ticks: int) -> Self:
         contacts = tuple(contact for contact in self.contacts if contact.tick < ticks)
         return replace(self, ticks=self.ticks.iloc[:ticks], contacts=contacts)
-
-    def frames_before(self, tick: int) -> list[tuple[float, bytes]]:
-        """The frames leading up to a tick, oldest first, each with its seconds to go."""
-        return [((tick - at) / TICK_HZ, self.frames[at]) for at in self._lead_up(tick)]
-
-    def keeping_frames_before(self, ticks: Iterable[int]) -> Self:
-        kept = {at: self.frames[at] for tick in ticks for at in self._lead_up(tick)}
-        return replace(self, frames=kept)
-
-    def _lead_up(self, tick: int) -> list[int]:
-        return [at for at in range(tick - LEAD_UP_TICKS + 1, tick + 1) if at in self.frames]
 
 
 def tick_table(rows: list[tuple[object, ...]]) -> pd.DataFrame:
@@ -144,6 +134,7 @@ def read_trace(path: Path) -> Trace:
             {tick: jpeg for tick, jpeg in enumerate(table["image"].to_pylist()) if jpeg},
             about["error"],
             about["wall_s"],
+            about["format_version"],
         )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(

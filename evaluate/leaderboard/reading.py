@@ -3,7 +3,7 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
@@ -14,6 +14,7 @@ from steerlab_common.files import read_text
 from steerlab_common.records import Record
 
 LIMIT_MB = 50
+_LIMIT_ROUTES = 200_000
 
 
 class OpenRecord(Record):
@@ -51,6 +52,7 @@ class RouteRecord(OpenRecord):
     infractions: dict[str, list[str]]
     scores: _Scores
     meta: _Meta = _Meta()
+    not_driven: str | None = None  # ours: why the map cannot carry the route
 
     @field_validator("infractions")
     @classmethod
@@ -61,12 +63,13 @@ class RouteRecord(OpenRecord):
     def scored(self, rules: Rules) -> RouteScore:
         meta, infractions = self.meta, _parsed(self.infractions)
         lengths = meta.route_length, meta.duration_game, meta.duration_system
-        return RouteScore(rules, self.status, self.scores.score_route, infractions, *lengths)
+        status = Status.NOT_DRIVEN if self.not_driven else self.status
+        return RouteScore(rules, status, self.scores.score_route, infractions, *lengths)
 
 
 class _Checkpoint(OpenRecord):
     records: list[RouteRecord]
-    progress: list[int] = Field([], max_length=2)
+    progress: list[Annotated[int, Field(le=_LIMIT_ROUTES)]] = Field([], max_length=2)
 
 
 class ResultFile(OpenRecord):
@@ -79,8 +82,11 @@ class ResultFile(OpenRecord):
 
     @property
     def finished(self) -> bool:
-        ended = [record for record in self.checkpoint.records if record.status != Status.STARTED]
-        return 0 < min([len(ended), *self.checkpoint.progress[:1]]) == self.planned
+        records = self.checkpoint.records
+        ended = sum(record.status != Status.STARTED for record in records)
+        undrivable = sum(bool(record.not_driven) for record in records)
+        counted = [done + undrivable for done in self.checkpoint.progress[:1]]
+        return 0 < min([ended, *counted]) == self.planned
 
 
 def read_results(path: Path) -> ResultFile:

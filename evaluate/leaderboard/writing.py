@@ -64,7 +64,7 @@ def write_results(
     scores = [entry.score for entry in entries]
     total, values, labels = _totals(entries, kinds, rules) if finished else ({}, [], [])
     entry_status = _entry_status(scores, finished, rules)
-    unended = (Status.STARTED,) if finished else (Status.STARTED, Status.SIMULATOR_CRASHED)
+    unended = [Status.STARTED, Status.NOT_DRIVEN, *[Status.SIMULATOR_CRASHED] * (not finished)]
     document = {
         "_checkpoint": {
             "global_record": total,
@@ -72,7 +72,7 @@ def write_results(
             "records": [_record(entry, n, kinds) for n, entry in enumerate(entries)],
         },
         "entry_status": entry_status,
-        "eligible": entry_status.startswith("Finished"),
+        "eligible": entry_status in ("Finished", "Finished with agent errors"),
         "sensors": list(sensors),
         "values": values,
         "labels": labels,
@@ -104,7 +104,7 @@ def _record(entry: Entry, index: int, kinds: list[Kind]) -> dict[str, Any]:
     }
     messages = keys.get("infractions") or {k: list(map(message, score.of_kind(k))) for k in kinds}
     record: dict[str, Any] = {"index": index, **keys} | {
-        "status": score.status,
+        "status": _status(score),
         "infractions": {kind: [] for kind in kinds} | messages,
         "scores": _scores(score),
         "meta": keys.get("meta") or {key: n for key, n in lengths.items() if n is not None},
@@ -113,6 +113,11 @@ def _record(entry: Entry, index: int, kinds: list[Kind]) -> dict[str, Any]:
         record["num_infractions"] = len(score.infractions)
         record["scores"] = _rounded(record["scores"], 6)
     return record
+
+
+def _status(score: RouteScore) -> str:
+    """The Leaderboard has no status for a route that its map cannot carry."""
+    return "Failed" if score.status == Status.NOT_DRIVEN else score.status
 
 
 def _scores(score: RouteScore) -> dict[str, float]:
@@ -131,6 +136,8 @@ def _entry_status(scores: Sequence[RouteScore], finished: bool, rules: Rules) ->
         return "Rejected"
     if not finished:
         return "Started"
+    if any(score.status == Status.NOT_DRIVEN for score in scores):
+        return "Finished with missing data" if rules.generation == 1 else "Invalid"
     if rules.generation == 1 and not all(score.completed for score in scores):
         return "Finished with agent errors"
     return "Finished"
@@ -148,7 +155,7 @@ def _totals(
         means, spreads = _rounded(means, 6), _rounded(spreads, 3)
     rates = _rates(scores, kinds, rules)
     failures = [
-        [keys["route_id"], n, score.status]
+        [keys["route_id"], n, _status(score)]
         for n, (score, keys) in enumerate(entries)
         if not score.completed
     ]

@@ -10,10 +10,12 @@ import pandas as pd
 from evaluate.folder import Evaluation
 from evaluate.leaderboard.writing import message
 from evaluate.report.plots import Chart, View, chart, map_path
+from evaluate.scoring.lead_up import lead_ups
 from evaluate.scoring.rules import Kind
 from evaluate.scoring.score import ScoredDrive
 from scenarios.roads.path import LanePath
 from scenarios.vehicle import WIDTH_M
+from simulator.world import TICK_HZ
 from steerlab_common.pages import data_uri
 
 # The worst drives come first, so these keep a page of any evaluation quick to open.
@@ -41,6 +43,7 @@ class Event(NamedTuple):
     x_m: float
     y_m: float
     travelled_m: float
+    parted_m: float | None  # how far the car had come when its steering left the expert's
     frames: list[tuple[float, str]]  # the seconds still to go, and the picture
 
 
@@ -60,21 +63,24 @@ class Detail:
 
 class ShownDrive(NamedTuple):
     row: dict[str, Any]  # of routes.csv, with None for what was not measured
-    expert_score: float | None
+    references: dict[str, float | None]  # their lane scores on this route
     detail: Detail | None  # None if the car never set off
 
 
 def worst_drives(evaluation: Evaluation) -> Iterator[ShownDrive]:
-    ranked = evaluation.routes.sort_values(["driving_score", "lane_score"], kind="stable")
-    expert = evaluation.expert
-    experts = {} if expert is None else {(r["town"], r["route"]): r for r in plain_rows(expert)}
+    order = ["driving_score", "lane_score"]
+    ranked = evaluation.routes.sort_values(order, kind="stable", na_position="first")
+    references = {
+        name: {(row["town"], row["route"]): row["lane_score"] for row in plain_rows(table)}
+        for name, table in list(evaluation.tables.items())[1:]
+    }
     pictures_left = EVENTS_PICTURED
     for row in plain_rows(ranked.head(DRIVES_SHOWN)):
         detail = _detail(evaluation, row, pictures_left) if row["driven"] else None
         if detail:
             pictures_left -= sum(bool(event.frames) for event in detail.events)
-        expert_score = experts.get((row["town"], row["route"]), {}).get("driving_score")
-        yield ShownDrive(row, expert_score, detail)
+        scores = {name: each[row["town"], row["route"]] for name, each in references.items()}
+        yield ShownDrive(row, scores, detail)
 
 
 def plain_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
@@ -105,11 +111,16 @@ def _detail(evaluation: Evaluation, row: dict[str, Any], pictures: int) -> Detai
 
 def _events(drive: ScoredDrive, pictures: int) -> Iterator[Event]:
     trace = drive.trace
-    found = [(_TITLES[each.kind], message(each), each.tick) for each in drive.score.infractions]
-    if drive.error:
-        found.append(("The agent failed", drive.error, len(trace) - 1))
-    for number, (title, text, tick) in enumerate(found):
-        frames = trace.frames_before(tick) if number < pictures else []
-        pictured = [(to_go_s, data_uri(jpeg)) for to_go_s, jpeg in frames]
-        x_m, y_m = trace["x_m"][tick], trace["y_m"][tick]
-        yield Event(title, text, x_m, y_m, trace.travelled_m[tick], pictured)
+    for number, (infraction, tick, parted, frames) in enumerate(lead_ups(drive)):
+        yield Event(
+            title=_TITLES[infraction.kind] if infraction else "The agent failed",
+            message=message(infraction) if infraction else str(drive.error),
+            x_m=trace["x_m"][tick],
+            y_m=trace["y_m"][tick],
+            travelled_m=trace.travelled_m[tick],
+            parted_m=None if parted is None else trace.travelled_m[parted],
+            frames=[
+                ((tick - at) / TICK_HZ, data_uri(trace.frames[at]))
+                for at in (frames if number < pictures else ())
+            ],
+        )

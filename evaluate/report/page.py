@@ -8,13 +8,15 @@ import pandas as pd
 from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
 from evaluate.report.drives import EVENTS_PICTURED, plain_rows, worst_drives
 from evaluate.report.plots import CHART_HEIGHT, CHART_WIDTH, View, road_paths
-from evaluate.scoring.metrics import METRICS
+from evaluate.report.terminal import turns
+from evaluate.scoring.metrics import HEADLINE, METRICS
 from evaluate.scoring.rules import Status
 from evaluate.scoring.totals import totals
 from steerlab_common.pages import write_page
+from steerlab_common.release import release_text
 
 _MAP_KINDS = {
-    "plan": "a street plan",
+    "plan": "steerlab's own street plan",
     "sketch": "a sketch, not CARLA's map",
     "opendrive": "an OpenDRIVE file",
     "server": "the server's map",
@@ -25,9 +27,6 @@ def write_report(folder: Path) -> Path:
     """Write the page of an evaluation, finished or not, from its saved files alone."""
     evaluation = load_evaluation(folder)
     info, routes = evaluation.info, evaluation.routes
-    columns = [(info.driver, plain_rows(totals(routes))[0])]
-    if evaluation.expert is not None:
-        columns.append(("expert", plain_rows(totals(evaluation.expert))[0]))
     roads = {town.name: evaluation.town(town.name).roads for town in info.towns}
     path = evaluation.folder / REPORT_FILE
     write_page(
@@ -38,8 +37,15 @@ def write_report(folder: Path) -> Path:
         metrics=METRICS,
         map_kinds=_MAP_KINDS,
         unfinished=list(_unfinished(evaluation)),
-        columns=columns,
-        endings=routes["status"].value_counts().to_dict(),
+        release=release_text(),
+        headline=HEADLINE,
+        turns=turns,
+        columns={name: plain_rows(totals(table))[0] for name, table in evaluation.tables.items()},
+        endings=routes["ending"]
+        .fillna(routes["status"])
+        .str.partition(" at x=")[0]
+        .value_counts()
+        .to_dict(),
         breakdowns=[(by, plain_rows(totals(routes, by))) for by in _groupings(routes)],
         maps={name: (View.around(net.points), road_paths(net)) for name, net in roads.items()},
         drives=list(worst_drives(evaluation)),
@@ -57,10 +63,9 @@ def _groupings(routes: pd.DataFrame) -> list[list[str]]:
 
 
 def _unfinished(evaluation: Evaluation) -> Iterator[str]:
-    for whose, routes in (("the", evaluation.routes), ("the expert's", evaluation.expert)):
-        if routes is not None and (missing := (~routes["driven"]).sum()):
-            crashed = (routes["status"] == Status.SIMULATOR_CRASHED).sum()
-            cause = f" The simulator failed in {crashed:,}, at no cost to the driver." * bool(
-                crashed
-            )
-            yield f"{missing:,} of {whose} {len(routes):,} drives are not done.{cause}"
+    undrivable = [name for name, drive in evaluation.info.all_drives.items() if drive.undrivable]
+    for driver, routes in evaluation.tables.items():
+        if missing := (~routes["driven"] & ~routes["drive"].isin(undrivable)).sum():
+            yield f"{missing:,} of the {len(routes):,} drives by {driver} are not done."
+        if crashed := (routes["status"] == Status.SIMULATOR_CRASHED).sum():
+            yield f"The simulator failed in {crashed:,}, at no cost to the driver."

@@ -1,67 +1,100 @@
 """What the terminal shows once an evaluation is over."""
 
-import numpy as np
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 import pandas as pd
 
 from evaluate.folder import REPORT_FILE, Evaluation
+from evaluate.scoring.metrics import HEADLINE, METRICS
+from evaluate.scoring.rules import Rules, Status
 from evaluate.scoring.totals import totals
 from steerlab_common.cli import log
+from steerlab_common.settings import command_line
 from steerlab_common.tables import show_table
 
 _ROWS_SHOWN = 30
 _CAUSES_SHOWN = 5
-_COLUMNS = ["town", "route", "weather", "driving_score", "in_lane_pct", "lane_score", "status"]
-_TOTALS = ["driving_score", "lane_score", "completion_pct", "in_lane_pct", "success"]
+_KEY = (
+    "driving_score is the share of a route that was driven, less the penalties of the CARLA "
+    "Leaderboard's {rules} rules. lane_score is that share times the share driven in lane. success "
+    "is the share of drives finished with no collision. Brackets hold 95% intervals."
+)
+_REFERENCES_KEY = " The expert follows the map and straight never steers: a ceiling and a floor."
 
 
 def log_summary(evaluation: Evaluation, retries: int) -> None:
-    info, routes = evaluation.info, evaluation.routes
-    driven = routes[routes["driven"]]
-    if 0 < len(driven) <= _ROWS_SHOWN:
-        log.info("\n%s\n", show_table(driven[_COLUMNS], decimals=1))
-    if len(driven):
-        log.info("%s", show_totals(routes))
-    if evaluation.expert is not None and evaluation.expert["driven"].all():
-        expert = totals(evaluation.expert).iloc[0]
-        scores = expert["driving_score"], expert["lane_score"]
-        log.info("The expert on these routes: driving_score %.1f, lane_score %.1f.", *scores)
+    info, tables = evaluation.info, evaluation.tables
+    if len(routes := evaluation.routes) <= _ROWS_SHOWN:
+        shown = routes.assign(turns=[turns(row) for _, row in routes.iterrows()])
+        names = ["town", "route", "weather", "driving_score", "lane_score", "turns", "ending"]
+        log.info("\n%s", show_table(shown[names], decimals=1))
+    log_totals(tables, evaluation.rules)
     for note in info.notes:
         log.info("%s", note)
-    _log_causes("The agent", driven)
-    _log_causes("The simulator", routes[~routes["driven"]])
-    if (baseline := evaluation.expert) is not None:
-        _log_causes("Under the expert, the simulator", baseline[~baseline["driven"]])
+    for warning in _failures(tables):
+        log.warning("%s", warning)
     if retries:
         log.warning("Drives begun again after a failure of the simulator: %d.", retries)
-    if not evaluation.finished:
-        done = pd.concat([routes, evaluation.expert])["driven"]
-        log.warning(
-            "UNFINISHED: %d of %d drives are scored. Run the same command to go on.",
-            done.sum(),
-            len(done),
-        )
     report = evaluation.folder / REPORT_FILE
-    log.info("Results: %s", report if report.exists() else evaluation.folder)
+    log.info("\nResults: %s", report if report.exists() else evaluation.folder)
+    if evaluation.missing:
+        log.warning(
+            "UNFINISHED: %d of %d drives are not done. Next, run the same command to go on.",
+            evaluation.missing,
+            len(info.all_drives),
+        )
+    elif info.has_camera:
+        dry_run = command_line("study", "compositions", dry_run=True)
+        log.info("Next, see what it takes to compare mixes of training data: %s", dry_run)
+    else:
+        record = command_line("collect", town="Town01", composition=10, size=8000)
+        log.info("Next, record frames to train a network on: %s", record)
 
 
-def show_totals(routes: pd.DataFrame) -> str:
-    """Each town and weather, then all of them."""
-    table = totals(routes, ["town", "weather"])
-    if len(table) > 1:
-        table = pd.concat([table, totals(routes).assign(town="all")], ignore_index=True)
-    for score in ("driving_score", "lane_score"):
-        figures = table[[score, f"{score}_low", f"{score}_high"]].itertuples(index=False)
-        table[score] = [_with_interval(*row) for row in figures]
-    shown = table[["town", "weather", "drives", *_TOTALS]]
-    return show_table(shown.dropna(axis="columns", how="all"))
+def log_totals(tables: Mapping[str, pd.DataFrame], rules: Rules) -> None:
+    """The first driver in each town and weather, then each driver over all its drives."""
+    first, *_ = tables
+    parts = totals(tables[first], ["town", "weather"])
+    rows = [_row(first, total) for _, total in parts.iterrows()] if len(parts) > 1 else []
+    rows += [_row(driver, totals(table).iloc[0]) for driver, table in tables.items()]
+    shown = pd.DataFrame(rows).dropna(axis="columns", how="all")
+    log.info("\n%s\n", show_table(shown.fillna({"town": "all", "weather": "all"})))
+    key = _KEY.format(rules=rules.name) + _REFERENCES_KEY * (len(tables) > 1)
+    log.info("%s", textwrap.fill(key, 100))
 
 
-def _with_interval(mean: float, low: float, high: float) -> str | None:
-    if np.isnan(mean):
-        return None
-    return f"{mean:.1f}" if np.isnan(low) else f"{mean:.1f} ({low:.1f}-{high:.1f})"
+def turns(figures: Mapping[str, Any] | pd.Series) -> str | None:
+    """Of one drive or of a total."""
+    words = {"left_turns": "left", "right_turns": "right", "corners": "corners"}
+    counts = (f"{figures[n]:.0f} {word}" for n, word in words.items() if not pd.isna(figures[n]))
+    return ", ".join(counts).replace(" 1 corners", " 1 corner") or None
 
 
-def _log_causes(culprit: str, routes: pd.DataFrame) -> None:
-    for cause, count in routes["error"].value_counts().head(_CAUSES_SHOWN).items():
-        log.warning("%s failed in %d of the drives: %s", culprit, count, cause)
+def _row(driver: str, total: pd.Series) -> dict[str, object]:
+    where = {name: total.get(name) for name in ("town", "weather")}
+    row = {
+        "driver": driver or None,
+        **where,
+        "drives": "{drives:.0f} of {planned:.0f}".format(**total),
+    }
+    for name in HEADLINE:
+        low, mean, high = (
+            f"{total[key]:.{METRICS[name].decimals}f}"
+            for key in (f"{name}_low", name, f"{name}_high")
+        )
+        bounded = name.endswith("_score") and low != "nan"
+        row[name] = f"{mean} ({low}-{high})" if bounded else None if mean == "nan" else mean
+    return row | {"turns": turns(total)}
+
+
+def _failures(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    for driver, table in tables.items():
+        for status, culprit in (
+            (Status.AGENT_CRASHED, "The agent"),
+            (Status.SIMULATOR_CRASHED, f"Under {driver}, the simulator"),
+        ):
+            causes = table["error"][table["status"] == status].value_counts()
+            for cause, count in causes.head(_CAUSES_SHOWN).items():
+                yield f"{culprit} failed in {count} of the drives: {cause}"

@@ -7,15 +7,15 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluate.driving.trace import Trace
+from evaluate.driving.trace import Contact, Trace
 from evaluate.scoring.lanes import offset_from
-from evaluate.scoring.progress import STANDING_MPS, Progress
+from evaluate.scoring.progress import PINNED_S, STANDING_MPS, Progress
 from evaluate.scoring.rules import Infraction, Kind, Rules, Status
 from scenarios.geometry import Floats, Pose, wrap
 from scenarios.roads.lanes import Light, Place, Signal
 from scenarios.roads.network import Indices, RoadNetwork
 from scenarios.vehicle import LENGTH_M
-from simulator.world import is_kerb
+from simulator.world import TICK_HZ, is_kerb
 
 SAME_ACTOR_S = 5
 SAME_SPOT_M = 3
@@ -61,6 +61,15 @@ def collisions(trace: Trace, rules: Rules) -> Iterator[Infraction]:
         if kind:
             last_actor, last_time_s = (actor, time_s[tick]) if actor else (last_actor, last_time_s)
             yield Infraction(kind, tick, tuple(xyz[tick].tolist()), actor, type_id)
+
+
+def last_crash(trace: Trace) -> Contact | None:
+    """The blow from which the car never got away, if it then stayed there for a while."""
+    away = np.linalg.norm(trace.xyz - trace.xyz[-1:], axis=1) > SPOT_FORGOTTEN_M
+    arrived = np.flatnonzero(away).max(initial=-1) + 1
+    if len(trace) - arrived < PINNED_S * TICK_HZ:
+        return None
+    return next((c for c in trace.contacts if c.tick >= arrived and not is_kerb(c.type_id)), None)
 
 
 def red_lights(trace: Trace, roads: RoadNetwork, rules: Rules) -> Iterator[Infraction]:

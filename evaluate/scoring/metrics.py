@@ -9,6 +9,7 @@ import pandas as pd
 
 from evaluate.scoring.rules import COLLISIONS, Kind
 from evaluate.scoring.score import RouteScore, ScoredDrive
+from evaluate.scoring.turns import corners_rounded
 from scenarios.commands import Command
 from steerlab_common.registry import Registry
 
@@ -86,6 +87,7 @@ METRICS = Registry[Metric]("metric").plus(
         "penalty": Metric("Penalty factor", lambda s: s.penalty, **_SHARE),
         "left_turns": _turns("Left turns", Command.LEFT),
         "right_turns": _turns("Right turns", Command.RIGHT),
+        "corners": Metric("Corners", lambda d: corners_rounded(d.progress, d.lanes), **_COUNT),
         "junctions_met": Metric("Junctions met", lambda d: len(d.crossings), **_COUNT),
         "exits_taken": Metric(
             "Planned exits taken", lambda d: sum(c.as_planned for c in d.crossings), **_COUNT
@@ -119,6 +121,8 @@ METRICS = Registry[Metric]("metric").plus(
         "duration_s": Metric("Simulated time, s", lambda s: s.duration_s, of_score=True, **_SUM),
     }
 )
+HEADLINE = ("driving_score", "lane_score", "completion_pct", "in_lane_pct", "success")
+"""Those that a short table shows."""
 
 
 def measure(drive: ScoredDrive | RouteScore, metrics: Registry[Metric] = METRICS) -> dict[str, Any]:

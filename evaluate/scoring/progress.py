@@ -14,7 +14,6 @@ from scenarios.roads.lanes import SPACING_M
 from scenarios.roads.path import LanePath
 
 STANDING_MPS = 0.1
-BLOCKED_S = 180
 PINNED_S = 10
 """A car that has pushed against something for this long without moving will stay there."""
 
@@ -84,7 +83,7 @@ class Progress:
         self._pass_points(x, y)
         deviated = self._deviates(x, y)
         passed_m = self._s_m[self._passed]
-        allowed_s = self._rules.allowed_s(self.route_m, passed_m)
+        allowed_s, blocked_s = self._rules.allowed_s(self.route_m, passed_m), self._rules.blocked_s
         if abs(speed_mps) >= STANDING_MPS:
             self.moved_at_s, self._pinned_at_s = time_s, math.inf
         elif waiting:
@@ -98,9 +97,11 @@ class Progress:
             self.ending = Status.DEVIATED
         elif time_s > allowed_s:
             self.ending = Status.TIMED_OUT
-        elif time_s - self.moved_at_s > BLOCKED_S or time_s - self._pinned_at_s > PINNED_S:
+        elif time_s > self._rules.time_limit_s:
+            self.ending = Status.OVER_LIMIT
+        elif time_s - self.moved_at_s > blocked_s or time_s - self._pinned_at_s > PINNED_S:
             # A pinned car gets the ending that it would have met first by waiting.
-            blocked_first = self.moved_at_s + BLOCKED_S <= allowed_s
+            blocked_first = self.moved_at_s + blocked_s <= allowed_s
             self.ending = Status.BLOCKED if blocked_first else Status.TIMED_OUT
         return self.ending
 

@@ -31,12 +31,13 @@ class Status(StrEnum):
     PERFECT = "Perfect"
     STARTED = "Started"
     TIMED_OUT = "Failed - Agent timed out"
+    OVER_LIMIT = "Failed - TickRuntime"  # Bench2Drive's, for its limit on any drive's time
     DEVIATED = "Failed - Agent deviated from the route"
     BLOCKED = "Failed - Agent got blocked"
     AGENT_CRASHED = "Failed - Agent crashed"
     SENSORS_INVALID = "Failed - Agent's sensors were invalid"  # only in others' result files
     SIMULATOR_CRASHED = "Failed - Simulation crashed"
-    NOT_DRIVEN = "Not driven"  # ours alone, so it never goes into a result file
+    NOT_DRIVEN = "Not driven"  # ours alone, so a result file says it another way
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Rules:
     base_time_s: float
     route_time_s_per_m: float  # granted at the start, for the whole route
     earned_time_s_per_m: float  # granted as the route is passed
+    time_limit_s: float = math.inf  # however long the route
+    blocked_s: float = 180  # how long a car may stand still
 
     def allowed_s(self, route_m: float, passed_m: float) -> float:
         granted_s = int(self.base_time_s + self.route_time_s_per_m * route_m)
@@ -141,6 +144,6 @@ RULES = {
         _TWO,
         _TWO_ONE,
         _without(_ONE, "longest6", Kind.STOP_SIGN),
-        _without(_TWO, "bench2drive", Kind.MIN_SPEED),
+        replace(_without(_TWO, "bench2drive", Kind.MIN_SPEED), time_limit_s=200, blocked_s=60),
     )
 }

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evaluate.driving.trace import Trace
+from evaluate.driving.trace import Contact, Trace
 from evaluate.scoring import infractions as find
 from evaluate.scoring.lanes import LaneKeeping
 from evaluate.scoring.progress import Progress
@@ -10,6 +10,16 @@ from evaluate.scoring.rules import Infraction, Rules, Status
 from evaluate.scoring.turns import Crossing, crossings
 from scenarios.roads.network import RoadNetwork
 from scenarios.roads.path import LanePath
+
+CUT_SHORT = "Cut short by the rules that it was driven under"
+_ENDINGS: dict[str, str] = {
+    Status.COMPLETED: "Completed",
+    Status.DEVIATED: "Left the route",
+    Status.BLOCKED: "Got stuck",
+    Status.TIMED_OUT: "Ran out of time",
+    Status.OVER_LIMIT: "Ran out of time",
+    Status.AGENT_CRASHED: "The agent failed",
+}
 
 
 @dataclass(frozen=True)
@@ -56,10 +66,31 @@ class ScoredDrive:
     progress: Progress
     lanes: LaneKeeping
     crossings: list[Crossing]
+    crash: Contact | None  # the one that ended the drive
 
     @property
     def error(self) -> str | None:
         return self.trace.error if self.score.ended is Status.AGENT_CRASHED else None
+
+    @property
+    def ending(self) -> str:
+        """How and where the drive ended, in plain words."""
+        if self.crash:
+            what = f"Crashed ({thing_hit(self.crash.type_id)})"
+        elif self.progress.ending or self.error:
+            what = _ENDINGS[self.score.ended]
+        else:
+            what = CUT_SHORT
+        if self.score.completed or not len(self.trace):
+            return what
+        x, y, _ = self.trace.xyz[self.crash.tick if self.crash else -1]
+        return f"{what} at x={x:z.0f}, y={y:z.0f}"
+
+
+def thing_hit(type_id: str) -> str:
+    """A vehicle's or a walker's type goes on to name its model, and scenery's what it is."""
+    parts = type_id.replace("_", " ").split(".")
+    return {"vehicle": "vehicle", "walker": "pedestrian"}.get(parts[0], parts[-1])
 
 
 def score_drive(trace: Trace, roads: RoadNetwork, rules: Rules) -> ScoredDrive:
@@ -69,6 +100,12 @@ def score_drive(trace: Trace, roads: RoadNetwork, rules: Rules) -> ScoredDrive:
     # A trace that stops short of any ending either failed, or ran out of time by other rules.
     status = progress.ending or (Status.AGENT_CRASHED if trace.error else Status.TIMED_OUT)
     trace = trace.first(len(progress.passed))
+    stalled = status in (Status.BLOCKED, Status.TIMED_OUT, Status.OVER_LIMIT)
+    crash = find.last_crash(trace) if stalled else None
+    # Both cost only the rest of the route, but a timeout names no place and blames the clock.
+    # A format 1 drive keeps the status that its files give it.
+    if crash and trace.format_version > 1:
+        status = Status.BLOCKED
     found = [
         *find.collisions(trace, rules),
         *find.red_lights(trace, roads, rules),
@@ -86,4 +123,4 @@ def score_drive(trace: Trace, roads: RoadNetwork, rules: Rules) -> ScoredDrive:
         wall_s=round(trace.wall_s, 3),
     )
     lanes = LaneKeeping(trace, progress)
-    return ScoredDrive(score, trace, progress, lanes, crossings(trace, progress))
+    return ScoredDrive(score, trace, progress, lanes, crossings(trace, progress), crash)

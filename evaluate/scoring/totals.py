@@ -5,14 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import betaincinv
 
 from evaluate.scoring.metrics import METRICS, Metric
+from scenarios.geometry import Floats
 from steerlab_common.registry import Registry
 from steerlab_common.tables import from_text
 
 _FIRST = dict.fromkeys(("simulator", "map", "town", "route", "weather"), "str")
-_FIRST |= {"repeat": "Int64", "status": "str"}
+_FIRST |= {"repeat": "Int64", "status": "str", "ending": "str"}
 _LAST = {"driver": "str", "rules": "str", "drive": "str", "driven": "bool", "error": "str"}
 
 
@@ -61,20 +62,25 @@ def _total(routes: pd.DataFrame, metrics: Registry[Metric]) -> dict[str, float]:
         else:
             total[name] = done[name].agg(metric.total) if done[name].count() else np.nan
         if metric.best:
-            interval = _wilson if metric.dtype == "boolean" else _student
-            values = by_route[name].dropna()
-            bounds = interval(total[name], values) if len(values) > 1 else (np.nan, np.nan)
-            total[f"{name}_low"], total[f"{name}_high"] = np.clip(bounds, 0, metric.best)
+            shares = by_route[name].dropna().to_numpy() / metric.best
+            bounds = least_mean(shares), 1 - least_mean(1 - shares)
+            total[f"{name}_low"], total[f"{name}_high"] = metric.best * np.array(bounds)
     return total
 
 
-def _student(mean: float, by_route: pd.Series) -> tuple[float, float]:
-    half = stdtrit(len(by_route) - 1, 0.975) * by_route.sem()
-    return mean - half, mean + half
+def least_mean(shares: Floats) -> float:
+    """The low end of a 95% interval for the mean of a figure that runs from 0 to 1.
 
-
-def _wilson(share: float, by_route: pd.Series) -> tuple[float, float]:
-    """For a share: ten successes in ten have no spread, yet do not prove 100%."""
-    pull = ndtri(0.975) ** 2 / len(by_route)
-    middle, half = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return (middle - half) / (1 + pull), (middle + half) / (1 + pull)
+    Student's t trusts the spread that was seen, but scores are mostly full marks with a rare
+    disaster, which a few routes will often miss. Gaffke's bound allows for it: the values and one
+    more of 0 get random weights, and a beta distribution stands in for their weighted mean. For
+    passes and failures this is Clopper and Pearson's interval.
+    """
+    if len(shares) < 2:
+        return np.nan
+    values = np.append(shares.clip(0, 1), 0)
+    mean, variance = values.mean(), values.var() / (len(values) + 1)
+    if not variance:
+        return 0.0
+    size = mean * (1 - mean) / variance - 1
+    return float(betaincinv(mean * size, (1 - mean) * size, 0.025))

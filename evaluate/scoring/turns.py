@@ -1,4 +1,4 @@
-"""What a car did at junctions."""
+"""What a car did at junctions and corners."""
 
 from bisect import bisect_right
 from typing import NamedTuple
@@ -6,14 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from evaluate.driving.trace import Trace
-from evaluate.scoring.lanes import offset_from
+from evaluate.scoring.lanes import LaneKeeping, offset_from
 from evaluate.scoring.progress import Progress
 from evaluate.scoring.rules import Status
 from scenarios.commands import Command
+from scenarios.roads.junctions import TURN_RAD
+from scenarios.roads.lanes import SPACING_M
 from scenarios.roads.path import Turn
 
 # The navigator can see which exit a car is taking just before the car is in the junction.
 _FORESEEN_M = 2.0
+_CORNER_RADIUS_M = 30.0
 
 
 class Crossing(NamedTuple):
@@ -40,6 +43,17 @@ def crossings(trace: Trace, progress: Progress) -> list[Crossing]:
     if met and not met[-1].came_out and _left_by_another_road(trace, progress):
         met[-1] = met[-1]._replace(other_exit=True)
     return met
+
+
+def corners_rounded(progress: Progress, lanes: LaneKeeping) -> int:
+    """The sharp bends of the open road beyond which the car was still in its lane."""
+    path = progress.path
+    reached = np.array(progress.nearest)[~lanes.outside].max(initial=0)
+    turns_rad = np.diff(path.yaw_rad)
+    sharp = (np.abs(turns_rad) > SPACING_M / _CORNER_RADIUS_M) & ~path.in_junction[1:]
+    # Each run of sharp points, as its first and the one after its last.
+    runs = np.flatnonzero(np.diff(sharp, prepend=False, append=False)).reshape(-1, 2)
+    return sum(end <= reached and abs(turns_rad[first:end].sum()) > TURN_RAD for first, end in runs)
 
 
 def _came_out(turn: Turn, trace: Trace, progress: Progress) -> bool:

@@ -173,6 +173,12 @@ def test_any_exit_is_accepted_and_counted(goal, left_turns, wrong_turns):
     assert [measure(scored)[name] for name in names] == expected
 
 
+def test_the_expert_is_not_said_to_disagree_with_a_legal_other_exit():
+    trace = drive(bound_for((202, -78)), (150, 2), (198, 50), any_exit=True).trace
+    assert trace.replanned_at
+    assert abs(trace["steer"] - trace["expert_steer"]).max() < 0.01
+
+
 def test_a_dead_end_is_not_the_drivers_fault():
     scored = drive(bound_for((202, -80)), (150, 2), (298, 2), any_exit=True)
     assert (measure(scored)["driving_score"], measure(scored)["dead_end"]) == (100, True)
@@ -186,4 +192,5 @@ def test_laps_of_one_block_are_little_distinct_road():
     trace = record_drive(EmbeddedWorld(), scene, Navigator(lap.path), lambda: expert, RULES["1.0"])
     columns = measure(score_drive(trace, block.roads, RULES["1.0"]))
     assert columns["driving_score"] == 100
+    assert columns["corners"] in (8, 9)
     assert columns["distinct_road_pct"] == pytest.approx(46, abs=4)

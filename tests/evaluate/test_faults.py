@@ -50,8 +50,9 @@ def test_kills_at_random_moments_end_in_the_scores_of_an_unbroken_run(quick, blo
         kill_after_another_drive([*flags, "--workers", workers], out, rng.uniform(0, 0.08))
         kept = traces(out) | kept
         partial = tmp_path / f"partial{number}"
-        assert rescore(out, partial)["driven"].sum() == len(kept)
-        if len(kept) < 30:
+        own = list(out.glob("traces/0*"))
+        assert rescore(out, partial)["driven"].sum() == len(own)
+        if len(own) < 30:
             assert not load_evaluation(out).finished
             for folder in out, partial:
                 stored = json.loads((folder / "results.json").read_text())
@@ -75,16 +76,16 @@ def test_a_disk_that_fills_at_any_write_changes_no_score(quick, tmp_path, monkey
 
         patch.setattr(os, "fsync", fsync)
 
-    whole = quick(report=True).folder
+    whole = quick(report=True, baseline=False).folder
     # The map, the settings, the routes, the scores before and after, two traces and the report.
     for files in range(10):
         out = tmp_path / str(files)
         with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
             fill_disk_after(patch, files)
-            quick(out=out, report=True)
+            quick(out=out, report=True, baseline=False)
         assert not list(out.rglob(".draft-*"))
         kept = traces(out)
-        assert quick(out=out, report=True).finished
+        assert quick(out=out, report=True, baseline=False).finished
         assert kept.items() <= traces(out).items()
         for name in "routes.csv", "routes.xml", "report.html":
             assert (out / name).read_text() == (whole / name).read_text()

@@ -66,14 +66,25 @@ def test_workers_do_not_change_the_scores(quick, tmp_path):
     assert (alone.folder / "routes.csv").read_text() == (shared.folder / "routes.csv").read_text()
 
 
-def test_a_seen_town_is_pointed_out(quick, tmp_path):
-    seen, unseen = (
-        quick(model=write_model(tmp_path / town, gain=0, towns=(town,))).info.notes
-        for town in ("avenue", "Town01")
-    )
-    assert set(seen) - set(unseen) == {
-        "Avenue was in the training data, so it is not an unseen town."
-    }
+@pytest.mark.parametrize(
+    ("data", "said"),
+    [
+        ({"towns": ("Carla/Maps/avenue_Opt",)}, ["Avenue was in the training data"]),
+        ({"towns": ("Town01",)}, []),
+        ({"towns": ("Town01",), "unknown_towns": True}, ["Whether Avenue is an unseen town"]),
+        ({}, ["Whether Avenue is an unseen town"]),
+    ],
+)
+def test_a_town_that_was_seen_or_may_have_been_is_pointed_out(quick, tmp_path, data, said):
+    notes = quick(model=write_model(tmp_path / "m", gain=0, **data), baseline=False).info.notes
+    assert [note[: len(said[0])] for note in notes if "Avenue" in note] == said
+
+
+def test_the_report_gives_asked_beside_drawn_shares(quick, tmp_path):
+    asked, drawn = {"forward": 0.5, "turn_left": 0.5}, {"forward": 0.25, "turn_left": 0.75}
+    model = write_model(tmp_path / "m", gain=0, asked_shares=asked, drawn_shares=drawn)
+    page = (quick(model=model, report=True).folder / "report.html").read_text()
+    assert "forward 50.0% asked, 25.0% drawn" in page
 
 
 def test_another_simulators_model_is_driven_only_on_request(quick, tmp_path):

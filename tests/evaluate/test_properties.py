@@ -12,7 +12,7 @@ from evaluate.leaderboard.writing import Entry, write_results
 from evaluate.scoring.metrics import measure
 from evaluate.scoring.rules import RULES, Infraction, Kind
 from evaluate.scoring.score import score_drive
-from evaluate.scoring.totals import route_table, totals
+from evaluate.scoring.totals import least_mean, route_table, totals
 from scenarios.roads.lanes import Light
 from tests.evaluate.traces import route, through, trace_of
 
@@ -99,12 +99,30 @@ def drives(scores):
     )
 
 
-def test_the_interval_is_students_over_routes_and_repeating_a_drive_does_not_narrow_it():
-    for repeats in 1, 5:
-        total = totals(drives([[score] * repeats for score in (40, 50, 60)])).iloc[0]
-        bounds = total["driving_score_low"], total["driving_score"], total["driving_score_high"]
-        assert bounds == pytest.approx((25.16, 50, 74.84), abs=0.01)
-    assert np.isnan(totals(drives([[40, 60]]))["driving_score_low"][0])
+def interval(scores):
+    total = totals(drives(scores)).iloc[0]
+    return total["driving_score_low"], total["driving_score_high"]
+
+
+def test_repeating_a_drive_does_not_narrow_an_interval_and_one_route_has_none():
+    assert interval([[40], [50], [60]]) == interval([[40] * 5, [50] * 5, [60] * 5])
+    assert np.isnan(interval([[40, 60]])).all()
+
+
+def test_equal_scores_leave_room_for_a_route_that_goes_otherwise():
+    # Two routes miss, one time in 40, a disaster that meets 84% of all routes.
+    assert interval([[100], [100]]) == pytest.approx((100 * 0.025**0.5, 100))
+    low, high = interval([[60], [60]])
+    assert low < 30 and high > 80
+
+
+@pytest.mark.parametrize("disasters", [0.02, 0.1, 0.5])
+def test_the_interval_covers_the_mean_of_good_scores_with_rare_disasters(disasters):
+    rng = np.random.default_rng(0)
+    shape = 2000, 10
+    shares = np.where(rng.random(shape) < disasters, rng.random(shape), rng.uniform(0.97, 1, shape))
+    truth = shares.mean()
+    assert np.mean([least_mean(row) <= truth <= 1 - least_mean(1 - row) for row in shares]) >= 0.95
 
 
 def test_rates_pool_the_kilometres_and_drives_not_done_count_for_nothing():
@@ -120,4 +138,4 @@ def test_ten_successes_in_ten_leave_room_for_failure():
     rows = [{"town": "T", "route": str(n), "success": True, "driven": True} for n in range(10)]
     total = totals(route_table(rows)).iloc[0]
     bounds = total["success_low"], total["success_high"]
-    assert bounds == pytest.approx((0.7225, 1), abs=0.0001)
+    assert bounds == pytest.approx((0.6915, 1), abs=0.0001)

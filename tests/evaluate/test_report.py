@@ -104,7 +104,10 @@ def test_an_unfinished_evaluation_says_so_and_why(folder, tmp_path):
     routes.loc[0, ["driven", "status", "error"]] = False, "Failed - Simulation crashed", "no reply"
     write_csv(routes, copy / "routes.csv")
     page = write_report(copy).read_text()
-    assert "Unfinished." in page and "1 of the 4 drives are not done" in page
+    assert (
+        "Unfinished." in page
+        and "1 of the 4 drives by &lt;script&gt;alert(1)&lt;/script&gt; are not done" in page
+    )
     assert "The simulator failed in 1" in page and "no reply" in page
 
 
@@ -134,7 +137,7 @@ def test_weathers_on_different_routes_are_not_offered_as_a_comparison(quick, cap
     caplog.set_level("INFO", log.name)
     evaluation = quick(weather=["ClearNoon", "WetNoon"], deal_weather=dealt, report=True)
     page = (evaluation.folder / "report.html").read_text()
-    assert f"<td>WetNoon</td><td>{1 if dealt else 2}</td>" in page
+    assert f"<td>WetNoon</td><td>{1 if dealt else 2} of " in page
     for text in page, caplog.text:
         assert ("weathers were driven on different routes" in text) == dealt
 

@@ -128,7 +128,7 @@ def test_a_merged_file_says_what_its_means_leave_out(tmp_path, monkeypatch):
     assert rescore(path, tmp_path / "out", "bench2drive")["driving_score"].mean() == 100
     assert written(tmp_path / "out")["values"][0] == "50.0"
     crashed, unplanned = warnings
-    assert "crashed on 1 of 2 routes" in crashed
+    assert "1 of 2 routes have no score" in crashed
     assert "does not say how many routes were planned" in unplanned
 
 
@@ -139,7 +139,7 @@ def test_an_unfinished_file_stays_unfinished(tmp_path, records):
     assert (ours["entry_status"], ours["eligible"], ours["values"]) == ("Started", False, [])
     assert ours["_checkpoint"]["global_record"] == {}
     assert ours["_checkpoint"]["progress"] == [min(len(records), 1), 2]
-    assert routes["driving_score"].count() == min(len(records), 1)
+    assert (routes["driving_score"].count(), len(routes)) == (min(len(records), 1), 2)
 
 
 def test_a_forks_own_keys_are_kept_and_what_it_did_not_measure_is_empty(tmp_path):
@@ -198,3 +198,13 @@ def test_a_changed_map_is_refused_with_a_fix_that_works(quick, tmp_path):
     saved.unlink()
     quick()
     assert rescore(folder, tmp_path / "again")["driven"].all()
+
+
+def test_drives_that_stricter_rules_ended_are_not_passed_off_as_whole(quick, caplog):
+    class Circling:
+        def steer(self, image, command):
+            return -1
+
+    folder = quick(agent=Circling, route_count=1, route_length=20, baseline=False).folder
+    assert rescore(folder, "laxer", "2.0")["ending"][0].startswith("Cut short")
+    assert "1 of the drives were ended sooner" in caplog.text

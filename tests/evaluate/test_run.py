@@ -1,6 +1,7 @@
 """Whole evaluations: their folder, their goal, and the ways that they fail."""
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -9,13 +10,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evaluate.driving.schedule import make_schedule
 from evaluate.rescoring import rescore
+from evaluate.run import evaluate
+from evaluate.scoring.lead_up import lead_ups
+from evaluate.settings import DriveSettings, EvaluateSettings
 from recordings.episode import decode_image
 from scenarios.camera import Camera
+from scenarios.towns import load_town
 from simulator.embedded.world import EmbeddedWorld
 from simulator.session import Session
 from simulator.world import SimulatorError
+from steerlab_common.cli import log
 from steerlab_common.errors import UserError
+from tests.evaluate.traces import AVENUE
 from tests.support import run
 
 CHANGING = """<routes><route id="&lt;script&gt;" town="Block">
@@ -94,18 +102,107 @@ def test_saved_routes_can_be_driven_again_from_their_file(quick):
     assert list(again.routes["route_length_m"]) == list(first.routes["route_length_m"])
 
 
-def test_a_bad_driver_has_the_expert_beside_it_and_frames_of_its_infractions(quick):
-    evaluation = quick(agent="straight", route_count=1, route_length=100, junctions="planned")
-    assert evaluation.routes["driving_score"][0] < 50
-    assert list(evaluation.expert["driving_score"]) == [100]
-    assert any("cannot know which way" in note for note in evaluation.info.notes)
-    drive = evaluation.routes["drive"][0]
-    trace, infractions = evaluation.trace(drive), evaluation.scored(drive).score.infractions
-    for infraction in infractions:
-        seconds, pictures = zip(*trace.frames_before(infraction.tick), strict=True)
-        assert np.diff(seconds) == pytest.approx([-0.5] * 5)
-        assert decode_image(pictures[-1]).shape == (120, 160, 3)
-    assert 0 < len(trace.frames) <= 6 * len(infractions)
+class Swerving:
+    """Holds a straight road for 5 s, and then drifts off it."""
+
+    camera = Camera(width=32, height=24)
+
+    def reset(self):
+        self.frames = 0
+
+    def steer(self, image, command):
+        self.frames += 1
+        return 0.0 if self.frames <= 150 else 0.03
+
+
+def test_a_drivers_frames_start_where_its_steering_parted_from_the_experts(quick):
+    Path("Avenue.yaml").write_text(AVENUE)
+    evaluation = quick(["Avenue.yaml"], agent=Swerving, route_count=1, route_length=100)
+    drive = evaluation.scored(evaluation.routes["drive"][0])
+    first = next(lead_ups(drive))
+    assert 150 < first.parted < 195 and first.tick - first.parted > 90
+    assert 0 <= first.parted - min(drive.trace.frames) < 15
+    assert first.tick - first.frames[-1] < 15 and len(first.frames) == 6
+    assert decode_image(drive.trace.frames[first.frames[0]]).shape == (24, 32, 3)
+
+
+def test_a_score_stands_between_the_expert_and_straight_with_its_turns(quick, caplog):
+    caplog.set_level("INFO", log.name)
+    evaluation = quick(agent=Swerving, route_length=100, junctions="planned", report=True)
+    expert, straight = (evaluation.references[name] for name in ("expert", "straight"))
+    assert list(expert["lane_score"]) == [100, 100] and straight["lane_score"].max() < 35
+    assert (list(expert["corners"]), list(straight["corners"])) == ([2, 2], [0, 0])
+    assert not evaluation.trace("straight-0000").frames
+    assert re.search(
+        r"expert 2 of 2 100.0 \(15.8-100.0\).* 0 left, 0 right, 4 corners", caplog.text
+    )
+    floor = f"{straight['lane_score'].mean():.1f} "
+    page = (evaluation.folder / "report.html").read_text()
+    assert floor in page and re.search(f"straight 2 of 2 .*{floor}", caplog.text)
+    assert "cannot know which way" in caplog.text
+    assert caplog.messages[-1].endswith("steerlab study compositions --dry-run")
+
+
+def test_a_crash_is_never_called_a_timeout(quick, caplog):
+    caplog.set_level("INFO", log.name)
+    evaluation = quick(["Town02"], agent="straight", route_count=6, route_length=100, report=True)
+    crashed = evaluation.routes.query("collisions > 0")
+    assert len(crashed) and crashed["ending"].str.match(r"Crashed \(\w+\) at x=").all()
+    files = [evaluation.folder / name for name in ("routes.csv", "results.json", "report.html")]
+    assert "timed out" not in caplog.text + "".join(file.read_text() for file in files)
+
+
+def test_a_route_that_cannot_be_driven_is_in_every_table(quick, caplog):
+    caplog.set_level("INFO", log.name)
+    lost = '<route id="far" town="Block">' + '<waypoint x="900" y="0" z="0"/>' * 2 + "</route>"
+    Path("two.xml").write_text(CHANGING.replace("</routes>", f"{lost}</routes>"))
+    evaluation = quick(routes="two.xml", report=True)
+    folder = evaluation.folder
+    again = [rescore(folder, "traces"), rescore(folder / "results.json", "file")]
+    assert evaluation.finished
+    for table in *evaluation.tables.values(), *again:
+        assert list(table["status"]) == ["Completed", "Not driven"]
+        assert "from any lane" in table["error"][1]
+    for stored in map(results, [folder, Path("traces"), Path("file")]):
+        assert (stored["entry_status"], stored["eligible"]) == ("Finished with missing data", False)
+        assert stored["_checkpoint"]["progress"] == [1, 2]
+        assert [r["status"] for r in stored["_checkpoint"]["records"]] == ["Completed", "Failed"]
+    page = (folder / "report.html").read_text()
+    assert "1 of 2" in page and "Cannot be driven" in page and "Unfinished" not in page
+    assert caplog.text.count("1 of 2 ") >= 5
+
+
+def test_cycling_lights_on_a_map_with_none_says_so(quick):
+    notes = quick(lights="cycle").info.notes
+    assert notes == ("Block has no traffic lights, so --lights cycle changes nothing there.",)
+
+
+def test_a_report_and_a_clip_never_outlive_their_scores(quick):
+    options = {"route_count": 1, "route_length": 20, "baseline": False, "video": True}
+    evaluation = quick(**options, report=True)
+    clip, page = next(evaluation.folder.glob("videos/*")), evaluation.folder / "report.html"
+    clip.unlink()
+    quick(**options)
+    assert clip.exists() and not page.exists()
+    quick(**options, report=True)
+    (evaluation.folder / "routes.csv").write_text("as;a;spreadsheet;saved;it")
+    assert quick(**options).finished and not page.exists()
+
+
+def test_an_agent_that_does_not_declare_its_files_is_told_how_to_resume(quick):
+    folder = quick(agent=Swerving, baseline=False).folder
+    with pytest.raises(UserError, match=r"resumes only if .* lists the files"):
+        quick(agent=Swerving, baseline=False, out=folder)
+
+
+def test_a_study_can_count_and_name_drives_before_it_has_a_model(quick, block):
+    test = DriveSettings(town=block, weather="new", route_count=2, route_length=30, repeats=2)
+    schedule = make_schedule(test, [load_town(block)], "embedded")
+    assert (len(schedule.drives), schedule.metres) == (12, pytest.approx(360, abs=6))
+    other = make_schedule(test.model_copy(update={"lights": "cycle"}), schedule.towns, "embedded")
+    assert other.identity != schedule.identity
+    once = evaluate(EvaluateSettings.of(test.for_references(), agent="expert", workers=1))
+    assert {name: len(t) for name, t in once.references.items()} == {"expert": 2, "straight": 2}
 
 
 @pytest.mark.parametrize(
@@ -130,7 +227,9 @@ def test_an_agent_that_fails_before_its_first_frame_scores_0(quick, monkeypatch)
     assert routes["in_lane_pct"].isna().all()
 
 
-def test_a_simulators_failure_is_no_score_and_a_rerun_mends_it(quick, monkeypatch):
+def test_a_simulators_failure_is_no_score_and_a_rerun_mends_it(quick, monkeypatch, caplog):
+    caplog.set_level("INFO", log.name)
+
     def failing_once(self, work, jobs):
         yield jobs[0], SimulatorError("the server went away")
         yield from whole(self, work, jobs[1:])
@@ -139,7 +238,7 @@ def test_a_simulators_failure_is_no_score_and_a_rerun_mends_it(quick, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr(Session, "run", failing_once)
         broken = quick()
-    assert not broken.finished
+    assert not broken.finished and "expert 1 of 2 " in caplog.text
     row = broken.routes.iloc[0]
     assert (row["status"], row["error"]) == ("Failed - Simulation crashed", "the server went away")
     assert np.isnan(row["driving_score"])
@@ -248,6 +347,12 @@ def test_a_routes_name_stays_text(quick, name):
         ({"route_count": 0}, "route_count"),
         ({"route_count": 10**4, "repeats": 21}, "the limit is 200,000"),
         ({"relied_on": True}, "needs a --model"),
+        ({"cross_simulator": True}, "--cross-simulator has no effect"),
+        ({"deal_weather": True}, "--deal-weather has no effect"),
+        ({"routes": "a.xml", "route_seed": 1}, "--route-seed has no effect"),
+        ({"seed": 1}, "--seed has no effect.*--route-seed"),
+        ({"maps": "."}, "--maps has no effect"),
+        ({"show": True, "workers": 2}, "--workers has no effect"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_written(quick, tmp_path, options, cause):

@@ -108,16 +108,37 @@ def test_rules_2_allow_300_s_and_what_was_earned(street, seconds, times_out):
     assert (Kind.TIMEOUT in earned(score_of(street, *way, rules="2.0"))) == times_out
 
 
-@pytest.mark.parametrize(("rules", "status"), [("1.0", Status.TIMED_OUT), ("2.0", Status.BLOCKED)])
-def test_a_pinned_car_ends_early_as_it_would_have_by_waiting(street, rules, status):
+@pytest.mark.parametrize("rules", ["1.0", "2.0"])
+def test_a_crash_and_a_stall_read_as_a_crash_at_its_place(street, rules):
     way = through((10, 2), (50, 2)), standing((50, 2), 200)
     touches = tuple(Contact(tick, 0, "static.pole") for tick in range(400, 6400))
     pinned = score_of(street, *way, contacts=touches, rules=rules)
     # The same crash, but with its contact reported only at the blow, waits to the end.
     waited = score_of(street, *way, contacts=(Contact(399, 0, "static.pole"),), rules=rules)
-    assert measure(pinned)["duration_s"] < 25 < 80 < measure(waited)["duration_s"]
-    assert pinned.score.status == waited.score.status == status
+    assert pinned.score.duration_s < 25 < 80 < waited.score.duration_s
+    assert pinned.ending == waited.ending == "Crashed (pole) at x=50, y=2"
+    assert pinned.score.status == waited.score.status == Status.BLOCKED
     assert pinned.score.driving_score == waited.score.driving_score
+
+
+@pytest.mark.parametrize(("tick", "type_id"), [(300, "static.pole"), (399, "static.sidewalk")])
+def test_a_stall_far_from_a_blow_or_on_a_kerb_is_no_crash(street, tick, type_id):
+    way = through((10, 2), (50, 2)), standing((50, 2), 200)
+    scored = score_of(street, *way, contacts=(Contact(tick, 0, type_id),))
+    assert scored.ending == "Ran out of time at x=50, y=2"
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(59.5, "Perfect"), (60.5, Status.BLOCKED)])
+def test_bench2drive_lets_a_car_stand_for_60_s(street, seconds, status):
+    way = through((10, 2), (50, 2)), standing((50, 2), seconds), through((50, 2), (111, 2))
+    assert score_of(street, *way, rules="bench2drive").score.status == status
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(198, "Perfect"), (204, "Failed - TickRuntime")])
+def test_bench2drive_ends_a_drive_after_200_s(street, seconds, status):
+    way = through((10, 2), (111, 2), step_m=100 / (30 * seconds))
+    assert score_of(street, way, rules="bench2drive").score.status == status
+    assert score_of(street, way, rules="2.0").score.status == "Perfect"
 
 
 def hits(street, *contacts, rules="1.0", step_m=0.1):

@@ -41,7 +41,7 @@ def saved(folder, *routes):
     ],
 )
 def test_published_routes_are_carried_by_carlas_maps(shared_data, carla_maps, file, name, count):
-    routes, notes = read_routes(shared_data / "routes" / file, load_town(name, carla_maps))
+    routes, _, notes = read_routes(shared_data / "routes" / file, load_town(name, carla_maps))
     assert (len(routes), notes) == (count, ())
     assert all(each.town == name and each.path.length_m > 50 for each in routes)
 
@@ -83,9 +83,12 @@ def test_different_weathers_have_different_names(tmp_path, town):
 def test_a_route_off_the_map_is_named_and_the_others_are_kept(tmp_path, town):
     lost = route(f'<waypoint {START}/><waypoint x="900" y="0" z="0"/>', "lost")
     near = route(f'<waypoint {START}/><waypoint x="120" y="118" z="0"/>', "near")
-    routes, notes = read_routes(saved(tmp_path, lost, route(), near), town)
+    routes, undrivable, notes = read_routes(saved(tmp_path, lost, route(), near), town)
+    assert len(undrivable) == 1 and "from any lane" in undrivable[0].reason
     assert [each.name for each in routes] == ["0", "near"]
-    assert re.fullmatch(r"Route lost of Town02 is left out: waypoint 2 .* any lane\.", notes[0])
+    assert re.fullmatch(
+        r"Route lost of Town02 cannot be driven: waypoint 2 .* any lane\.", notes[0]
+    )
     assert notes[1:] == ("Route near of Town02 misses its waypoint 2 by 9 m.",)
     with pytest.raises(UserError, match=r"can carry no route.*Route lost"):
         read_routes(saved(tmp_path, lost), town)
@@ -148,7 +151,7 @@ def test_generated_routes_read_back_to_the_same_path(tmp_path, name):
     town = load_town(name)
     routes = generate_routes(town, 6)
     write_routes(tmp_path / "routes.xml", routes)
-    again, notes = read_routes(tmp_path / "routes.xml", town)
+    again, _, notes = read_routes(tmp_path / "routes.xml", town)
     assert notes == ()
     assert name != "Town06" or any(each.path.changing.any() for each in routes)
     for before, after in zip(routes, again, strict=True):
