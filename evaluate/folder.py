@@ -13,17 +13,20 @@ from pydantic import Field
 from evaluate.driving.trace import Trace, read_trace
 from evaluate.leaderboard.reading import OpenRecord
 from evaluate.scoring.lead_up import on_the_way_taken
+from evaluate.scoring.metrics import Metric
 from evaluate.scoring.rules import RULES, Rules
 from evaluate.scoring.score import ScoredDrive, score_drive
 from evaluate.scoring.totals import read_route_table
+from evaluate.scoring.users_metrics import stored_metrics
 from evaluate.settings import DriveSettings, EvaluateSettings, RulesName
 from scenarios.route_files import write_routes
 from scenarios.routes import Route
 from scenarios.towns import MAP_LIMIT_MB, Town
 from steerlab_common.errors import UserError
-from steerlab_common.files import read_text, write_text
+from steerlab_common.files import read_text, remove, write_text
 from steerlab_common.identity import changed_settings
 from steerlab_common.records import Record
+from steerlab_common.registry import Registry
 from steerlab_common.release import check_format
 from steerlab_common.settings import usage
 
@@ -60,6 +63,7 @@ class EvaluationInfo(OpenRecord):
     commit: str | None = None
     identity: str = ""  # equal identities mean equal drives
     inputs: dict[str, str] = Field(default_factory=dict)  # of the maps, looks, routes and weathers
+    metrics: dict[str, str] = Field(default_factory=dict)  # of the users' own, by their columns
     rules: RulesName
     driver: str
     driver_hash: str  # the identity of a model's files, or of an agent's
@@ -84,6 +88,10 @@ class EvaluationInfo(OpenRecord):
     @cached_property
     def all_drives(self) -> dict[str, DriveInfo]:
         return {d.name: d for each in (self.drives, *self.reference_drives.values()) for d in each}
+
+    def measuring(self, metrics: Registry[Metric]) -> "EvaluationInfo":
+        own = {name: metric.code.identity for name, metric in metrics.items() if metric.code}
+        return self.model_copy(update={"metrics": own})
 
     def differences(self, other: "EvaluationInfo") -> list[str]:
         """The names of what makes two identities differ."""
@@ -111,13 +119,15 @@ class Evaluation:
     @cached_property
     def routes(self) -> pd.DataFrame:
         """routes.csv. A drive that is not done has `driven` false and no scores."""
-        return read_route_table(self.folder / ROUTES_FILE)
+        return read_route_table(self.folder / ROUTES_FILE, self.metrics)
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """By driver: `routes`, then the same columns for each reference, with a row a route."""
         others = self.info.reference_drives
-        tables = {name: read_route_table(self.folder / f"{name}.csv") for name in others}
+        tables = {
+            name: read_route_table(self.folder / f"{name}.csv", self.metrics) for name in others
+        }
         # A model's folder may have a reference's name.
         namesake = self.info.has_camera and self.info.driver in REFERENCES
         return {self.info.driver + " (model)" * namesake: self.routes} | tables
@@ -142,6 +152,10 @@ class Evaluation:
     @property
     def finished(self) -> bool:
         return not self.missing
+
+    @cached_property
+    def metrics(self) -> Registry[Metric]:
+        return stored_metrics(self.info.metrics)
 
     @property
     def rules(self) -> Rules:
@@ -223,7 +237,17 @@ def open_evaluation(
     for town in towns:
         if not (path := evaluation.map_path(town.map_hash)).exists():
             write_text(path, town.opendrive)
-    write_text(folder / INFO_FILE, info.model_dump_json(indent=1))
+    if not (folder / INFO_FILE).exists():
+        write_text(folder / INFO_FILE, info.model_dump_json(indent=1))
     if generated:
         write_routes(folder / GENERATED_FILE, generated)
     return evaluation
+
+
+def update_metrics(evaluation: Evaluation) -> None:
+    """Scores by other metrics go first, so that a kill cannot leave them under the new names."""
+    folder, info = evaluation.folder, evaluation.info
+    if load_evaluation(folder).info.metrics != info.metrics:
+        for name in (REPORT_FILE, *SCORE_FILES):
+            remove(folder / name)
+        write_text(folder / INFO_FILE, info.model_dump_json(indent=1))

@@ -23,6 +23,7 @@ from evaluate.scoring.metrics import measure
 from evaluate.scoring.rules import RULES, Kind, Rules, Status
 from evaluate.scoring.score import CUT_SHORT
 from evaluate.scoring.totals import route_table
+from evaluate.scoring.users_metrics import choose_metrics
 from evaluate.settings import RescoreSettings
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
@@ -56,13 +57,14 @@ def _from_traces(folder: Path, settings: RescoreSettings) -> pd.DataFrame:
     evaluation = load_evaluation(folder)
     info = evaluation.info
     rules = RULES[settings.rules or info.rules]
-    results = Results(evaluation, rules)
+    metrics = choose_metrics(settings.metric or ())
+    results = Results(evaluation, rules, metrics)
     results.score_saved()
     with claim(settings.out):
         _reserve(settings.out, rules, info.identity or folder / INFO_FILE)
         results.write(settings.out)
-    rescored = Evaluation(settings.out, info)
-    log_totals(rescored.tables, rules)
+    rescored = Evaluation(settings.out, info.measuring(metrics))
+    log_totals(rescored.tables, rules, metrics)
     for note in info.notes:
         log.info("%s", note)
     if cut := rescored.routes["ending"].str.startswith(CUT_SHORT).sum():
@@ -77,6 +79,7 @@ def _from_traces(folder: Path, settings: RescoreSettings) -> pd.DataFrame:
 
 
 def _from_infractions(path: Path, settings: RescoreSettings) -> pd.DataFrame:
+    settings.refuse(["metric"], "on a result file, which has no traces to measure")
     rules, stored, out = RULES[settings.rules or "1.0"], read_results(path), settings.out
     records = stored.checkpoint.records
     entries = [

@@ -9,11 +9,12 @@ from tqdm import tqdm
 
 from evaluate.folder import RESULTS_FILE, ROUTES_FILE, DriveInfo, Evaluation
 from evaluate.leaderboard.writing import Entry, write_results
-from evaluate.scoring.metrics import measure
+from evaluate.scoring.metrics import Metric, measure
 from evaluate.scoring.rules import Rules, Status
 from evaluate.scoring.score import RouteScore, ScoredDrive
 from evaluate.scoring.totals import route_table
 from simulator.world import SimulatorError
+from steerlab_common.registry import Registry
 from steerlab_common.release import stamp
 from steerlab_common.tables import write_csv
 
@@ -25,16 +26,16 @@ class DriveResult(NamedTuple):
     columns: dict[str, object]
 
     @classmethod
-    def of(cls, drive: ScoredDrive) -> "DriveResult":
+    def of(cls, drive: ScoredDrive, metrics: Registry[Metric]) -> "DriveResult":
         told = {"driven": True, "ending": drive.ending, "error": drive.error}
-        return cls(drive.score, measure(drive) | told)
+        return cls(drive.score, measure(drive, metrics) | told)
 
 
 class Results:
-    def __init__(self, evaluation: Evaluation, rules: Rules) -> None:
+    def __init__(self, evaluation: Evaluation, rules: Rules, metrics: Registry[Metric]) -> None:
         self._evaluation = evaluation
         self._info = evaluation.info
-        self._rules = rules
+        self._rules, self._metrics = rules, metrics
         unscored = RouteScore(rules, Status.NOT_DRIVEN)
         self.by_drive = {
             name: DriveResult(unscored, {"ending": "Cannot be driven", "error": drive.undrivable})
@@ -52,7 +53,8 @@ class Results:
         """Take in each drive that has a trace."""
         saved = [d for d in self._info.all_drives if self._evaluation.trace_path(d).exists()]
         for drive in tqdm(saved, unit="trace", disable=None, leave=False):
-            self.add(drive, DriveResult.of(self._evaluation.scored(drive, self._rules)))
+            scored = self._evaluation.scored(drive, self._rules)
+            self.add(drive, DriveResult.of(scored, self._metrics))
 
     def write(self, folder: Path) -> None:
         """Write the scores so far."""
@@ -87,7 +89,8 @@ class Results:
     def _table(self, drives: Iterable[DriveInfo], driver: str) -> pd.DataFrame:
         maps = {town.name: town.map for town in self._info.towns}
         shared = {"simulator": self._info.simulator, "driver": driver, "rules": self._rules.name}
-        return route_table(shared | {"map": maps[d.town]} | self._row(d) for d in drives)
+        rows = (shared | {"map": maps[d.town]} | self._row(d) for d in drives)
+        return route_table(rows, self._metrics)
 
     def _row(self, drive: DriveInfo) -> dict[str, object]:
         row = drive.model_dump() | {"drive": drive.name, "driven": False}

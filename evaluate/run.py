@@ -1,5 +1,6 @@
 """Drive a model or an agent along routes, and score it."""
 
+from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
@@ -9,13 +10,16 @@ from agents.model import check_simulator
 from agents.viewer import Viewer
 from evaluate.driving.drive import DriveJob, play
 from evaluate.driving.schedule import make_schedule
-from evaluate.folder import REPORT_FILE, ROUTES_FILE, Evaluation, open_evaluation
+from evaluate.folder import REPORT_FILE, ROUTES_FILE, Evaluation, open_evaluation, update_metrics
 from evaluate.report.terminal import log_summary
 from evaluate.results import Results
+from evaluate.scoring.metrics import Metric
+from evaluate.scoring.users_metrics import choose_metrics
 from evaluate.settings import EvaluateSettings
 from simulator.session import Session
 from steerlab_common.cli import log
 from steerlab_common.files import claim, remove, slug
+from steerlab_common.registry import Registry
 from steerlab_common.settings import takes
 
 
@@ -25,6 +29,7 @@ def evaluate(settings: EvaluateSettings) -> Evaluation:
 
     Returns the evaluation, whose `routes` is a DataFrame with a row for each drive.
     """
+    metrics = choose_metrics(settings.metric or ())
     driver = choose_agent(settings.model, settings.agent)
     if settings.show:
         Viewer()  # refuses at once where there is no display
@@ -33,14 +38,14 @@ def evaluate(settings: EvaluateSettings) -> Evaluation:
         schedule = make_schedule(settings, session.towns(settings.town), session.label)
         if card := driver.card:
             check_simulator(card, session.label, settings.cross_simulator)
-        info = schedule.info(driver)
+        info = schedule.info(driver).measuring(metrics)
         towns = slug("_".join(town.name for town in info.towns))
         folder = settings.out or Path("results", f"{slug(info.driver)}-{towns}-{info.identity[:8]}")
         with claim(folder):
             generated = () if settings.routes else schedule.routes
             evaluation = open_evaluation(folder, info, schedule.towns, generated)
             jobs = list(schedule.jobs(driver, evaluation, settings.show))
-            _drive_the_rest(session, evaluation, jobs)
+            _drive_the_rest(session, evaluation, jobs, metrics)
             if settings.report and not (folder / REPORT_FILE).exists():
                 from evaluate.report.page import write_report
 
@@ -49,17 +54,21 @@ def evaluate(settings: EvaluateSettings) -> Evaluation:
     return evaluation
 
 
-def _drive_the_rest(session: Session, evaluation: Evaluation, jobs: list[DriveJob]) -> None:
+def _drive_the_rest(
+    session: Session, evaluation: Evaluation, jobs: list[DriveJob], metrics: Registry[Metric]
+) -> None:
     """The scores are written before and after, so an unfinished folder always says that it is."""
-    folder, results = evaluation.folder, Results(evaluation, evaluation.rules)
+    folder, results = evaluation.folder, Results(evaluation, evaluation.rules, metrics)
     results.score_saved()
+    update_metrics(evaluation)
     todo = [job for job in jobs if not _is_done(job, results)]
     if done := len(jobs) - len(todo):
         log.info("%d of %d drives are already in %s.", done, len(jobs), folder)
     if todo:
         remove(folder / REPORT_FILE)
         results.write(folder)
-    outcomes = session.run(play, todo)
+    own = [metric.code for metric in metrics.values() if metric.code]
+    outcomes = session.run(partial(play, metrics=own), todo)
     try:
         for job, outcome in tqdm(
             outcomes, total=len(jobs), initial=done, unit="drive", disable=None

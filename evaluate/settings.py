@@ -15,6 +15,17 @@ RulesName = Annotated[Name, one_of(RULES, "rules")]
 _RULES_HELP = f"the version of the CARLA Leaderboard's rules: {', '.join(RULES)}"
 
 
+def _metric_setting() -> Any:
+    # Scores are worked out afresh from the traces, so a metric names no other evaluation.
+    return setting(
+        None,
+        "your own metrics: functions from a drive's DataFrame to a number, each a new column",
+        metavar="module:function",
+        group="scoring",
+        identity=False,
+    )
+
+
 class DriveSettings(Settings):
     """The drives to make, whoever drives. These are the keys of a study's test too."""
 
@@ -117,6 +128,7 @@ class EvaluateSettings(DriveSettings, SimulatorSettings):
         group="driver",
         identity=False,
     )
+    metric: Many[Any] | None = _metric_setting()
     out: UserPath | None = setting(
         None,
         "the evaluation's folder",
@@ -163,3 +175,4 @@ class RescoreSettings(Settings):
     rules: RulesName | None = setting(
         None, _RULES_HELP, metavar="NAME", otherwise="an evaluation's own, and 1.0 for a file"
     )
+    metric: Many[Any] | None = _metric_setting()

@@ -25,11 +25,13 @@ from evaluate.scoring.lead_up import lead_ups, on_the_way_taken
 from evaluate.scoring.progress import Progress
 from evaluate.scoring.rules import RULES, Rules
 from evaluate.scoring.score import score_drive
+from evaluate.scoring.users_metrics import choose_metrics
 from evaluate.settings import EvaluateSettings
 from scenarios.roads.path import LanePath
 from scenarios.routes import Weathers
 from scenarios.towns import Town
 from simulator.world import Scene, World
+from steerlab_common.user_code import UserCode
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,8 @@ class DriveJob:
         return self.trace.stem
 
 
-def play(world: World, job: DriveJob) -> DriveResult:
-    """Drive, score, and save the trace last: a drive is done once its trace is there."""
+def play(world: World, job: DriveJob, metrics: Sequence[UserCode] = ()) -> DriveResult:
+    """Drive, score, and save the trace: the drive is then done, whatever a metric does."""
     settings, rules = job.settings, RULES[job.settings.rules]
     scene = Scene(
         job.town,
@@ -76,7 +78,7 @@ def play(world: World, job: DriveJob) -> DriveResult:
     scored = score_drive(replace(trace, frames=keeper.frames), job.town.roads, rules)
     kept = {at: keeper.frames[at] for lead_up in lead_ups(scored) for at in lead_up.frames}
     write_trace(job.trace, replace(trace, frames=kept))
-    return DriveResult.of(scored)
+    return DriveResult.of(scored, choose_metrics(metrics))
 
 
 def record_drive(

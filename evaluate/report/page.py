@@ -9,7 +9,7 @@ from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
 from evaluate.report.drives import EVENTS_PICTURED, plain_rows, worst_drives
 from evaluate.report.plots import CHART_HEIGHT, CHART_WIDTH, View, road_paths
 from evaluate.report.terminal import turns
-from evaluate.scoring.metrics import HEADLINE, METRICS
+from evaluate.scoring.metrics import headline
 from evaluate.scoring.rules import Status
 from evaluate.scoring.totals import totals
 from steerlab_common.pages import write_page
@@ -26,7 +26,7 @@ _MAP_KINDS = {
 def write_report(folder: Path) -> Path:
     """Write the page of an evaluation, finished or not, from its saved files alone."""
     evaluation = load_evaluation(folder)
-    info, routes = evaluation.info, evaluation.routes
+    info, routes, metrics = evaluation.info, evaluation.routes, evaluation.metrics
     roads = {town.name: evaluation.town(town.name).roads for town in info.towns}
     path = evaluation.folder / REPORT_FILE
     write_page(
@@ -34,19 +34,22 @@ def write_report(folder: Path) -> Path:
         "evaluate.report",
         "report.html",
         info=info,
-        metrics=METRICS,
+        metrics=metrics,
         map_kinds=_MAP_KINDS,
         unfinished=list(_unfinished(evaluation)),
         release=release_text(),
-        headline=HEADLINE,
+        headline=headline(metrics),
         turns=turns,
-        columns={name: plain_rows(totals(table))[0] for name, table in evaluation.tables.items()},
+        columns={
+            name: plain_rows(totals(table, (), metrics))[0]
+            for name, table in evaluation.tables.items()
+        },
         endings=routes["ending"]
         .fillna(routes["status"])
         .str.partition(" at x=")[0]
         .value_counts()
         .to_dict(),
-        breakdowns=[(by, plain_rows(totals(routes, by))) for by in _groupings(routes)],
+        breakdowns=[(by, plain_rows(totals(routes, by, metrics))) for by in _groupings(routes)],
         maps={name: (View.around(net.points), road_paths(net)) for name, net in roads.items()},
         drives=list(worst_drives(evaluation)),
         events_pictured=EVENTS_PICTURED,

@@ -7,10 +7,11 @@ from typing import Any
 import pandas as pd
 
 from evaluate.folder import REPORT_FILE, Evaluation
-from evaluate.scoring.metrics import HEADLINE, METRICS
+from evaluate.scoring.metrics import METRICS, Metric, headline
 from evaluate.scoring.rules import Rules, Status
 from evaluate.scoring.totals import totals
 from steerlab_common.cli import log
+from steerlab_common.registry import Registry
 from steerlab_common.settings import command_line
 from steerlab_common.tables import show_table
 
@@ -28,9 +29,10 @@ def log_summary(evaluation: Evaluation, retries: int) -> None:
     info, tables = evaluation.info, evaluation.tables
     if len(routes := evaluation.routes) <= _ROWS_SHOWN:
         shown = routes.assign(turns=[turns(row) for _, row in routes.iterrows()])
-        names = ["town", "route", "weather", "driving_score", "lane_score", "turns", "ending"]
-        log.info("\n%s", show_table(shown[names], decimals=1))
-    log_totals(tables, evaluation.rules)
+        shown[list(info.metrics)] = shown[list(info.metrics)].map("{:.3f}".format, "ignore")
+        names = ["town", "route", "weather", "driving_score", "lane_score", *info.metrics]
+        log.info("\n%s", show_table(shown[[*names, "turns", "ending"]], decimals=1))
+    log_totals(tables, evaluation.rules, evaluation.metrics)
     for note in info.notes:
         log.info("%s", note)
     for warning in _failures(tables):
@@ -53,12 +55,14 @@ def log_summary(evaluation: Evaluation, retries: int) -> None:
         log.info("Next, record frames to train a network on: %s", record)
 
 
-def log_totals(tables: Mapping[str, pd.DataFrame], rules: Rules) -> None:
+def log_totals(
+    tables: Mapping[str, pd.DataFrame], rules: Rules, metrics: Registry[Metric] = METRICS
+) -> None:
     """The first driver in each town and weather, then each driver over all its drives."""
     first, *_ = tables
-    parts = totals(tables[first], ["town", "weather"])
-    rows = [_row(first, total) for _, total in parts.iterrows()] if len(parts) > 1 else []
-    rows += [_row(driver, totals(table).iloc[0]) for driver, table in tables.items()]
+    parts = totals(tables[first], ["town", "weather"], metrics)
+    rows = [_row(first, total, metrics) for _, total in parts.iterrows()] if len(parts) > 1 else []
+    rows += [_row(who, totals(t, (), metrics).iloc[0], metrics) for who, t in tables.items()]
     shown = pd.DataFrame(rows).dropna(axis="columns", how="all")
     log.info("\n%s\n", show_table(shown.fillna({"town": "all", "weather": "all"})))
     key = _KEY.format(rules=rules.name) + _REFERENCES_KEY * (len(tables) > 1)
@@ -72,21 +76,24 @@ def turns(figures: Mapping[str, Any] | pd.Series) -> str | None:
     return ", ".join(counts).replace(" 1 corners", " 1 corner") or None
 
 
-def _row(driver: str, total: pd.Series) -> dict[str, object]:
-    where = {name: total.get(name) for name in ("town", "weather")}
-    row = {
+def _row(driver: str, total: pd.Series, metrics: Registry[Metric]) -> dict[str, object]:
+    return {
         "driver": driver or None,
-        **where,
-        "drives": "{drives:.0f} of {planned:.0f}".format(**total),
+        **{name: total.get(name) for name in ("town", "weather")},
+        "drives": f"{total['drives']:.0f} of {total['planned']:.0f}",
+        **{name: _mean(total, name, metrics[name].decimals) for name in headline(metrics)},
+        "turns": turns(total),
     }
-    for name in HEADLINE:
-        low, mean, high = (
-            f"{total[key]:.{METRICS[name].decimals}f}"
-            for key in (f"{name}_low", name, f"{name}_high")
-        )
-        bounded = name.endswith("_score") and low != "nan"
-        row[name] = f"{mean} ({low}-{high})" if bounded else None if mean == "nan" else mean
-    return row | {"turns": turns(total)}
+
+
+def _mean(total: pd.Series, name: str, decimals: int) -> str | None:
+    if pd.isna(total[name]):
+        return None
+    text = f"{total[name]:.{decimals}f}"
+    if name in ("driving_score", "lane_score") and not pd.isna(low := total[f"{name}_low"]):
+        text += f" ({low:.1f}-{total[f'{name}_high']:.1f})"
+    count = total[f"{name}_count"]
+    return text if count == total["drives"] else f"{text} in {count:.0f}"
 
 
 def _failures(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:

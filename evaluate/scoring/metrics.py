@@ -12,6 +12,7 @@ from evaluate.scoring.score import RouteScore, ScoredDrive
 from evaluate.scoring.turns import corners_rounded
 from scenarios.commands import Command
 from steerlab_common.registry import Registry
+from steerlab_common.user_code import UserCode
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Metric:
     higher_is_better: bool | None = None  # None where it only describes, and cannot rank
     best: float | None = None  # the value that cannot be bettered
     near: float = 0.01  # within this of the best, the metric no longer tells drivers apart
+    code: UserCode | None = None  # of a user's own
 
 
 def ratio(amount: float, over: float) -> float:
@@ -121,8 +123,12 @@ METRICS = Registry[Metric]("metric").plus(
         "duration_s": Metric("Simulated time, s", lambda s: s.duration_s, of_score=True, **_SUM),
     }
 )
-HEADLINE = ("driving_score", "lane_score", "completion_pct", "in_lane_pct", "success")
-"""Those that a short table shows."""
+
+
+def headline(metrics: Registry[Metric]) -> list[str]:
+    """Those that a short table shows: the main scores, and all of the user's own."""
+    main = ["driving_score", "lane_score", "completion_pct", "in_lane_pct", "success"]
+    return main + [name for name in metrics if name not in METRICS]
 
 
 def measure(drive: ScoredDrive | RouteScore, metrics: Registry[Metric] = METRICS) -> dict[str, Any]:

@@ -21,6 +21,13 @@ def _columns(metrics: Registry[Metric]) -> dict[str, str]:
     return _FIRST | {name: metric.dtype for name, metric in metrics.items()} | _LAST
 
 
+def is_reserved(name: str) -> bool:
+    """Whether tables of drives or of totals already use this name for something else."""
+    metric, _, end = name.rpartition("_")
+    derived = metric in METRICS and end in ("low", "high", "count")
+    return derived or name in (*_FIRST, *_LAST, "drives", "planned", "turns")
+
+
 def route_table(
     rows: Iterable[Mapping[str, object]], metrics: Registry[Metric] = METRICS
 ) -> pd.DataFrame:
@@ -44,6 +51,7 @@ def totals(
     """A row for each group of the columns `by`, or one for all. Only finished drives count.
 
     A score with an upper limit also has the ends of its 95% interval, as NAME_low and NAME_high.
+    NAME_count is how many drives have a value.
     """
     groups = routes.groupby(list(by), sort=False, dropna=False) if by else [((), routes)]
     return pd.DataFrame(
@@ -57,6 +65,7 @@ def _total(routes: pd.DataFrame, metrics: Registry[Metric]) -> dict[str, float]:
     by_route = done.groupby(["town", "route"], dropna=False)[list(metrics)].mean()
     total: dict[str, float] = {"drives": len(done), "planned": len(routes)}
     for name, metric in metrics.items():
+        total[f"{name}_count"] = done[name].count()
         if callable(metric.total):
             total[name] = metric.total(done)
         else:
