@@ -1,4 +1,4 @@
-"""Draws steering on a picture."""
+"""Draws steering, and what a network relied on, on a picture."""
 
 import math
 
@@ -8,6 +8,7 @@ import numpy as np
 from scenarios.camera import Image
 
 GREEN = (40, 220, 90)
+_MAGENTA = np.array([255, 0, 200])
 
 
 def draw_steering(
@@ -26,3 +27,8 @@ def draw_steering(
     cv2.line(picture, foot, tip, (0, 0, 0), thickness + 2, cv2.LINE_AA)
     cv2.line(picture, foot, tip, colour, thickness, cv2.LINE_AA)
     return picture
+
+
+def draw_relied_on(image: Image, weights: np.ndarray) -> Image:
+    """A copy that is more magenta where a pixel's weight, from 0 to 1, is greater."""
+    return (image + 0.75 * weights[..., None] * (_MAGENTA - image)).astype(np.uint8)

@@ -9,7 +9,8 @@ def main() -> int:
 
     from evaluate.run import evaluate
 
-    return 0 if evaluate(settings).finished else 1
+    result = evaluate(settings)
+    return 0 if settings.on or result.finished else 1
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -24,11 +25,16 @@ from steerlab_common.settings import takes
 
 
 @takes(EvaluateSettings, "town")
-def evaluate(settings: EvaluateSettings) -> Evaluation:
+def evaluate(settings: EvaluateSettings) -> Any:
     """Do the drives that `out` still lacks, and score them all.
 
-    Returns the evaluation, whose `routes` is a DataFrame with a row for each drive.
+    Returns the evaluation, whose `routes` is a DataFrame with a row for each drive. With `on`,
+    it returns a `RecordedTest`, whose `frames` and `maneuvers` are DataFrames.
     """
+    if settings.on:
+        from evaluate.recorded.run import evaluate_on
+
+        return evaluate_on(settings.on, settings)
     metrics = choose_metrics(settings.metric or ())
     driver = choose_agent(settings.model, settings.agent)
     if settings.show:

@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from evaluate.scoring.rules import RULES
 from simulator.choice import SimulatorSettings
+from steerlab_common.errors import UserError
 from steerlab_common.records import YAML_SUFFIXES
 from steerlab_common.settings import Many, Name, Seed, Settings, UserPath, one_of, setting
 
@@ -113,6 +114,19 @@ class EvaluateSettings(DriveSettings, SimulatorSettings):
 
     COMMAND = "evaluate"
 
+    town: Many[Name] = setting(
+        (),
+        "names, or paths of .xodr maps or YAML plans",
+        metavar="TOWN",
+        also=("towns",),
+        identity=False,
+    )
+    on: UserPath | None = setting(
+        None,
+        "in place of a town, test on a dataset's recorded frames, with nothing driven",
+        metavar="DATASET",
+        identity=False,
+    )
     model: UserPath | None = setting(
         None,
         "a model's folder",
@@ -154,6 +168,13 @@ class EvaluateSettings(DriveSettings, SimulatorSettings):
 
     @model_validator(mode="after")
     def _each_has_an_effect(self) -> Self:
+        if self.on:
+            driving = self.given - {"on", "model", "agent", "out", "workers", "report"}
+            self.refuse(sorted(driving), "with --on, where nothing is driven")
+        elif not self.town:
+            raise UserError(
+                "Give a --town to drive in, or --on DATASET to test on recorded frames."
+            )
         if self.agent is not None:
             self.refuse(["relied_on", "cross_simulator"], "with --agent: it needs a --model")
         if self.show and self.workers != 1:

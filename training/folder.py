@@ -29,7 +29,7 @@ def write_once(folder: Path, fingerprint: str, make: Callable[[], ModelCard]) ->
             if not _is_finished(folder, fingerprint):
                 _finish(folder, fingerprint, make)
         log.info(f"The model is in {folder}.")
-    log.info(_next_step(folder, load_card(folder)))
+    log.info(next_step(folder, load_card(folder)))
     return folder
 
 
@@ -59,7 +59,7 @@ def _finish(folder: Path, fingerprint: str, make: Callable[[], ModelCard]) -> No
         remove(path)
 
 
-def _next_step(folder: Path, card: ModelCard) -> str:
+def next_step(folder: Path, card: ModelCard) -> str:
     if card.camera is None:
         return (
             "Its data's camera is unknown, so it cannot be driven. Import the data again with "

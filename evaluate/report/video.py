@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.overlay import draw_steering
+from agents.overlay import draw_relied_on, draw_steering
 from scenarios.camera import Image
 from scenarios.drawing import outline
 from scenarios.geometry import Floats, Pose
@@ -27,7 +27,7 @@ _PANEL_PX = 144
 _PX_PER_M = 1.6
 _SUBPIXEL_BITS = 3
 _PAPER, _ROAD, _PLAN, _CAR = (29, 37, 48), (92, 103, 117), (235, 190, 60), (90, 200, 255)
-_WHITE, _RELIED_ON = (255, 255, 255), np.array([255, 0, 200])
+_WHITE = (255, 255, 255)
 
 Explain = Callable[[Image], NDArray[np.floating[Any]]]
 
@@ -61,8 +61,7 @@ class Clip:
             return
         self._trail.append((pose.x_m, pose.y_m))
         if relied_on:
-            share = 0.75 * relied_on(image)[..., None]
-            image = (image + share * (_RELIED_ON - image)).astype(np.uint8)
+            image = draw_relied_on(image, relied_on(image))
         view = draw_steering(image, steer, scale=-(-_LEAST_HEIGHT // len(image)))
         panel = self._panel(len(view), pose, [f"{time_s:.1f} s", command, f"steer {steer:+.2f}"])
         frame = cv2.cvtColor(np.hstack([view, panel]), cv2.COLOR_RGB2BGR)

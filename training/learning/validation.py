@@ -9,7 +9,7 @@ import pandas as pd
 from agents.model import OnnxNetwork
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
-from steerlab_common.tables import show_table
+from training.learning.errors import error_table, readable_errors
 from training.learning.plots import plot_predictions
 from training.samples.frames import COMMANDS, Frames
 
@@ -19,8 +19,6 @@ STALE_SPREAD = 0.01
 
 FLAT_LABELS = 0.02
 """Labels that lie this close to their median, on average, are rightly met by a constant."""
-
-_TITLES = {"mae": "the network", "zero_mae": "never steering"}
 
 
 class StaleNetwork(UserError):
@@ -36,7 +34,7 @@ def validate(network: OnnxNetwork, training: Frames, held: Frames, plot: Path) -
     predictions = predict(network, held)
     plot_predictions(predictions, "validation", plot)
     errors = error_table(predictions)
-    table = show_table(errors[["maneuver", "frames", *_TITLES]].rename(columns=_TITLES), 4)
+    table = readable_errors(errors)
     log.info(f"Mean steering error on frames kept out of training, where 1 is full lock:\n{table}")
     *maneuvers, overall = errors.to_dict("records")
     if overall["mae"] > overall["zero_mae"] > FLAT_LABELS:
@@ -67,15 +65,3 @@ def check_not_stale(network: OnnxNetwork, training: Frames) -> None:
             f"labels run from {steer.min():.2f} to {steer.max():.2f}. No model was saved. Try "
             "more --epochs, another --seed, or a recipe with a lower learning_rate."
         )
-
-
-def error_table(predictions: pd.DataFrame) -> pd.DataFrame:
-    """Mean absolute and squared errors by maneuver and for all, beside those of steering 0."""
-    miss, steer = predictions["predicted"] - predictions["steer"], predictions["steer"]
-    errors = pd.DataFrame(
-        {"mae": miss.abs(), "zero_mae": steer.abs(), "mse": miss**2, "zero_mse": steer**2}
-    )
-    groups = [*errors.groupby(predictions["maneuver"]), ("all", errors)]
-    return pd.DataFrame(
-        {"maneuver": name, "frames": len(group), **group.mean()} for name, group in groups
-    )

@@ -34,9 +34,11 @@ class Viewpoints:
         moved = self.seen_from(picture, right_m, turn_rad)
         return moved, steer_from_aside(steer, offset_m, right_m, turn_rad)
 
-    def seen_from(self, picture: MatLike, right_m: float, turn_rad: float) -> MatLike:
+    def seen_from(
+        self, picture: MatLike, right_m: float, turn_rad: float, ahead_m: float = 0
+    ) -> MatLike:
         cos, sin = math.cos(turn_rad), math.sin(turn_rad)
-        new_to_old = np.array([[cos, -sin, 0], [sin, cos, right_m], [0, 0, 1]])
+        new_to_old = np.array([[cos, -sin, ahead_m], [sin, cos, right_m], [0, 0, 1]])
         return cv2.warpPerspective(
             picture,
             self._to_picture @ new_to_old @ self._to_ground,

@@ -1,0 +1,1 @@
+"""A model or an agent on recorded frames, with nothing driven."""
