@@ -116,6 +116,8 @@ class Provenance(Record):
     drawn_frames: int | None = None  # the training frames that were drawn at least once
     train_pictures: int | None = None  # the training frames and their side cameras' pictures
     drawn_pictures: int | None = None
+    # What a fine-tuning started from. Its simulators, towns, weathers and maps are among the above.
+    parent: "Origin | None" = None
 
     def seen(self, town: str, map_hash: str | None = None) -> Literal["seen", "unseen", "unknown"]:
         """Whether the network was trained in a town, by the town's name or its very map."""
@@ -135,13 +137,19 @@ class Provenance(Record):
         if changed := self.changed_shares():
             shares = (f"{name} {a:.1%} asked, {d:.1%} drawn" for name, (a, d) in changed.items())
             yield f"The mix trained on is not the mix asked for: {'; '.join(shares)}."
-        if self.drawn_pictures != self.train_pictures:
+        if self.drawn_pictures not in (None, self.train_pictures):
             sides = self.train_pictures != self.train_frames
             pictures = f" ({self.drawn_pictures:,} of {self.train_pictures:,} pictures)"
             yield (
                 f"Training uses {self.drawn_frames:,} of the {self.train_frames:,} training "
                 f"frames{pictures if sides else ''}. The rest are dropped or never reached."
             )
+
+
+class Origin(Record):
+    name: str  # of its folder
+    fingerprint: str
+    data: Provenance
 
 
 class ModelCard(Record):

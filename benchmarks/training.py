@@ -58,8 +58,8 @@ def _ours(data: Path, size: int, recipe: Recipe) -> Run:
 
     backend.start(threads=None)
     job = _job(data, size, recipe)
-    samples = job.samples()
-    learner = Learner(layers.build(job.network, recipe, seed=0), recipe, samples.steps)
+    samples = job.samples().draws()
+    learner = Learner(layers.build(job.network, recipe, seed=0), recipe, samples.steps, True)
     losses, clocks = [], []
     for step, batch in pipeline(samples, first_step=0, threads=None):
         losses.append(learner.learn(step, batch))

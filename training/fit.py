@@ -1,10 +1,14 @@
 """steerlab fit"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from steerlab_common import cli, flags
 from steerlab_common.settings import takes
-from training.settings import FitSettings
+from training.settings import FitSettings, SampleSettings
+
+if TYPE_CHECKING:
+    from training.samples.dataset import Samples
 
 
 @takes(FitSettings, "data")
@@ -18,6 +22,18 @@ def fit(settings: FitSettings) -> Path:
     job = FitJob.of(settings)
     out = settings.out or job.default_folder
     return write_once(out, job.identity, lambda: make_model(job, out, settings.workers))
+
+
+@takes(SampleSettings, "data")
+def samples(settings: SampleSettings) -> "Samples":
+    """The samples that `fit` would train on, for a training loop of your own.
+
+    `samples[i]` is an image, a one-hot command and the steering, and `len(samples)` is one pass
+    over the training frames. `samples.draws()` is a whole run, and `samples.validation` the rest.
+    """
+    from training.job import FitJob
+
+    return FitJob.of(settings).samples()
 
 
 def main() -> None:

@@ -12,6 +12,9 @@ from steerlab_common.identity import checksum
 from steerlab_common.release import stamp
 from steerlab_common.settings import command_line
 
+TRAINER_FOLDER = "trainer"
+"""What a user's trainer wrote, such as its own weights and logs."""
+
 _TEST_TOWNS = ("Town02", "Town06")
 
 
@@ -42,7 +45,9 @@ def _is_finished(folder: Path, fingerprint: str) -> bool:
                 "Choose another --out, or delete that folder."
             )
         return (folder / ONNX_FILE).is_file()
-    others = [folder / name for name in (KERAS_FILE, ONNX_FILE) if (folder / name).exists()]
+    others = [
+        path for name in (KERAS_FILE, ONNX_FILE, TRAINER_FOLDER) for path in folder.glob(name)
+    ]
     if others and not any(folder.glob(".checkpoint-*")):
         raise UserError(f"{others[0]} would be overwritten. Choose another --out.")
     return False

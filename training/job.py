@@ -9,7 +9,8 @@ from recordings.episode import EpisodeInfo
 from steerlab_common.cli import log
 from steerlab_common.files import slug
 from steerlab_common.identity import identity
-from training.networks import Network, find_network
+from training.networks import NETWORKS, Network, find_network
+from training.parent import Parent
 from training.recipes import Recipe, load_recipe
 from training.samples.dataset import Samples
 from training.samples.draws import Draws
@@ -24,14 +25,26 @@ class FitJob:
     recipe: Recipe
     selection: Selection
     seed: int
+    parent: Parent | None
 
     @classmethod
     def of(cls, settings: SampleSettings) -> Self:
-        network = find_network(settings.network)
-        recipe = load_recipe(settings.recipe).for_network(network).lasting(settings)
+        recipe, parent = load_recipe(settings.recipe), None
+        given = None if settings.network is None else find_network(settings.network)
+        if recipe.trainer:
+            settings.refuse(["start_from"], "with a trainer, which makes its own network")
+        elif settings.start_from:
+            parent = Parent.open(settings.start_from, given)
+        network = parent.network if parent else given or NETWORKS["pilotnet"]
+        recipe = recipe.for_network(network).lasting(settings)
+        network = recipe.trainer or network
         selection = select_frames(settings, network)
+        if parent:
+            if not settings.allow_mixed:
+                parent.check(selection)
+            recipe, selection = parent.adapt(recipe), parent.without_its_frames(selection)
         _refuse_idle(recipe, [episode.info for episode in selection.episodes.values()])
-        return cls(network, recipe, selection, settings.seed)
+        return cls(network, recipe, selection, settings.seed, parent)
 
     @property
     def identity(self) -> str:
@@ -40,16 +53,23 @@ class FitJob:
     @property
     def default_folder(self) -> Path:
         mix, size = self.selection.composition, len(self.selection.split("train"))
-        words = self.network.name, slug(self.recipe.name), f"mix{slug(mix)}" if mix else "recorded"
+        words = [*map(slug, self.network.name.split("-")), *["tuned"] * bool(self.parent)]
+        words += slug(self.recipe.name), f"mix{slug(mix)}" if mix else "recorded"
         return Path("models", f"{'-'.join(words)}-{size}-seed{self.seed}-{self.identity[:6]}")
 
     @property
     def preprocessing(self) -> Preprocessing:
-        return self.recipe.preprocessing(self.network)
+        return (
+            self.parent.card.preprocessing
+            if self.parent
+            else self.recipe.preprocessing(self.network)
+        )
 
     @property
     def full_lock_deg(self) -> float:
         """The widest in the data, so that converting a label never clips it."""
+        if self.parent:
+            return self.parent.card.full_lock_deg
         return max(episode.info.full_lock_deg for episode in self.selection.episodes.values())
 
     def frames(self, split: str) -> Frames:
@@ -59,13 +79,9 @@ class FitJob:
         return load_frames(table, episodes, recipe, self.preprocessing, self.full_lock_deg)
 
     def samples(self) -> Samples:
-        """Every draw of the fit, in order."""
-        frames, recipe = self.frames("train"), self.recipe
-        order = Draws(
-            frames.table, self.selection.asked, recipe, self.network.uses_command, self.seed
-        )
-        rows = order.rows(recipe.steps_for(order.per_pass) * recipe.batch_size)
-        return Samples(frames, rows, recipe, self.seed)
+        frames, recipe, seed = self.frames("train"), self.recipe, self.seed
+        order = Draws(frames.table, self.selection.asked, recipe, self.network.uses_command, seed)
+        return Samples(frames, self.frames("validation"), order, order.one_pass(), recipe, seed)
 
 
 def _refuse_idle(recipe: Recipe, infos: list[EpisodeInfo]) -> None:

@@ -2,15 +2,27 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
+from pydantic import Field
+
+from steerlab_common.errors import UserError
 from steerlab_common.identity import identity
 from steerlab_common.records import Record
 from steerlab_common.registry import Registry
-from steerlab_common.user_code import UserCode
+from steerlab_common.user_code import UserCode, find_function
 
-Size = tuple[int, int]
-"""Width and height, in pixels."""
+Pixels = Annotated[int, Field(ge=1, le=1024)]
+Size = tuple[Pixels, Pixels]
+"""Width and height."""
+
+
+class _Needs(Record):
+    size: Size = (160, 120)
+    uses_command: bool = False
+    smallest_side: int = 1
 
 
 @dataclass(frozen=True)
@@ -21,12 +33,25 @@ class Network:
     code: UserCode
     size: Size  # of its input, unless the recipe gives another
     uses_command: bool
-    smallest_side: int
+    smallest_side: int = 1
+    is_table: bool = False  # then its layers are known, and train by a quicker way
 
     @classmethod
-    def of(cls, name: str, code: UserCode) -> Self:
+    def of(cls, code: UserCode) -> Self:
+        """A function says what it needs in attributes, such as `build.uses_command = True`."""
         function = code.load()
-        return cls(name, code, function.size, function.uses_command, function.smallest_side)
+        stated = {
+            key: getattr(function, key) for key in _Needs.model_fields if hasattr(function, key)
+        }
+        needs = _Needs.checked(stated, code.spec)
+        return cls(code.spec, code, **dict(needs), is_table=isinstance(function, Architecture))
+
+    def check_inputs(self, takes_command: bool) -> None:
+        if takes_command != self.uses_command:
+            raise UserError(
+                f"The network of {self.name} takes {'a' if takes_command else 'no'} command, so "
+                f"its function needs `{self.code.name}.uses_command = {takes_command}`."
+            )
 
     @property
     def identity(self) -> str:
@@ -112,11 +137,17 @@ TABLES = {
 
 NETWORKS = Registry[Network]("network").plus(
     {
-        name: Network.of(name, UserCode(name, identity(table), name, given=table))
+        name: Network.of(UserCode(name, identity(table), name, given=table))
         for name, table in TABLES.items()
     }
 )
 
 
-def find_network(given: str | Network) -> Network:
-    return given if isinstance(given, Network) else NETWORKS.find(str(given))
+def find_network(given: Any, folder: Path = Path()) -> Network:
+    """A shipped network's name, or a user's function, perhaps as `module:name` in `folder`."""
+    if isinstance(given, Network):
+        return given
+    if not callable(given) and ":" not in (given := str(given)):
+        return NETWORKS.find(given)
+    import_module("training.learning.backend")  # its settings must come before the user's Keras
+    return Network.of(find_function(given, "network", folder))

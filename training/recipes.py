@@ -7,16 +7,19 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Discriminator, Field, Tag
+from pydantic import AfterValidator, Discriminator, Field, InstanceOf, PlainSerializer, Tag
 
 from agents.model_card import Crop, Preprocessing
 from steerlab_common.errors import UserError, match_name
 from steerlab_common.records import Record, find_yaml, load_yaml, yaml_names
 from steerlab_common.settings import setting
-from training.networks import NETWORKS, Network, find_network
+from steerlab_common.user_code import find_function
+from training.networks import NETWORKS, Network, Size, find_network
 from training.settings import TrainingSettings
 
 RECIPES = Path(__file__).parent / "data" / "recipes"
+FIRST_WEIGHTS = ("edge_gain", "zero_last_layer", "dropout_scale")
+"""The keys that say how a new network's layers are made."""
 
 
 def _in_order(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -28,7 +31,6 @@ def _in_order(bounds: tuple[float, float]) -> tuple[float, float]:
 Share = Annotated[float, Field(ge=0, le=1)]
 Factor = Annotated[float, Field(ge=0, le=10)]
 Factors = Annotated[tuple[Factor, Factor], AfterValidator(_in_order)]
-Pixels = Annotated[int, Field(ge=1, le=1024)]
 Count = Annotated[int, Field(ge=1, le=100_000_000)]
 SideLabels = Literal["none", "auto", "expert", "triangles", "line", "constant"]
 
@@ -82,8 +84,11 @@ class Recipe(Record):
     name: str = setting("custom", "for messages and the folder's name", identity=False)
     base: str | None = setting(None, "the shipped recipe that this one changes", identity=False)
 
+    # A user's function that makes and trains a network of its own.
+    trainer: Annotated[InstanceOf[Network], PlainSerializer(lambda own: own.name)] | None = None
+
     crop: Crop = Crop()
-    resize: tuple[Pixels, Pixels] | None = None
+    resize: Size | None = None
     label: Literal["expert", "applied"] = "expert"
     side_cameras: SideLabels = "none"
     side_correction_deg: float = Field(default=5.0, ge=0, le=90)
@@ -106,7 +111,7 @@ class Recipe(Record):
     schedule: Literal["constant", "cosine"] = "constant"
     warm_up: Share = 0.0
     dropout_scale: float = Field(default=1.0, ge=0, le=1.9)
-    batch_norm_momentum: float = Field(default=0.99, ge=0, lt=1)
+    batch_norm_momentum: float | None = Field(default=None, ge=0, lt=1)
     zero_last_layer: bool = False
     edge_gain: float | None = Field(default=None, gt=0, le=100)
 
@@ -117,7 +122,7 @@ class Recipe(Record):
 
     def changed(self, changes: Mapping[str, Any], source: object = "The recipe") -> Self:
         """This recipe with other settings, which then hold for every network."""
-        settings = self.model_dump()
+        settings = self._settings()
         settings["networks"] = {
             network: _without(own, changes) for network, own in self.networks.items()
         }
@@ -128,6 +133,12 @@ class Recipe(Record):
     def for_network(self, network: Network | str, source: object = "The recipe") -> Self:
         """This recipe with the settings that it keeps for one network, and none for others."""
         network = find_network(network)
+        if self.trainer and network not in (self.trainer, NETWORKS["pilotnet"]):
+            raise UserError(
+                f"--network {network.name} has no effect with recipe {self.name}, whose trainer "
+                f"{self.trainer.name} makes its own network. Leave it out."
+            )
+        network = self.trainer or network
         recipe = self._own(network.name, source)
         if recipe.resize and min(recipe.resize) < network.smallest_side:
             raise UserError(
@@ -148,8 +159,11 @@ class Recipe(Record):
             if (value := attrgetter(key))(self) not in map(value, usual):
                 raise UserError(f"Recipe {self.name}: {key} has no effect {why}. Leave it out.")
 
+    def _settings(self) -> dict[str, Any]:
+        return self.model_dump() | {"trainer": self.trainer}
+
     def _own(self, network: str, source: object = "The recipe") -> Self:
-        own = _merged(self.model_dump(), self.networks.get(network, {}))
+        own = _merged(self._settings(), self.networks.get(network, {}))
         return self.checked(own | {"networks": {}}, f"{source}: networks: {network}")
 
     def _refuse_idle(self, network: Network) -> None:
@@ -167,6 +181,10 @@ class Recipe(Record):
             ("augment.tilt_deg", augment.shadow or augment.tint, "without shadow or tint"),
         ):
             self.refuse([] if used else keys.split(), why, copied=False)
+        if self.trainer:
+            self.refuse([*FIRST_WEIGHTS, "batch_norm_momentum"], "with a trainer of your own")
+        if not network.is_table:
+            self.refuse(["batch_parts", "precision"], "on a network of your own")
         unused = ["decision_share", "augment.early_command"]
         self.refuse(
             ["exit_weights"] if network.uses_command else unused,
@@ -194,17 +212,23 @@ class Recipe(Record):
         return Preprocessing(crop=self.crop, width=width, height=height)
 
 
-def load_recipe(given: str | Path | Mapping[str, Any] | Recipe) -> Recipe:
-    """A shipped recipe's name, a YAML file, or settings. Either may change a shipped `base`."""
+def load_recipe(given: str | Path | Mapping[str, Any] | Recipe, folder: Path = Path()) -> Recipe:
+    """A shipped recipe's name, a YAML file, or settings. Either may change a shipped `base`.
+
+    A trainer's module is looked for beside the recipe's file, and then in `folder`.
+    """
     if isinstance(given, Recipe):
         return given
     if isinstance(given, Mapping):
-        return _from_settings({"name": "custom", **given}, "The recipe")
+        return _from_settings({"name": "custom", **given}, "The recipe", folder)
     path = find_yaml(given, RECIPES, "recipe")
     settings = load_yaml(path)
     if not isinstance(settings, dict):
         raise UserError(f"{path}: expected settings with values, such as 'epochs: 10'.")
-    recipe = _from_settings({"name": path.stem, **settings}, path)
+    module = str(settings.get("trainer")).partition(":")[0].partition(".")[0]
+    if any((path.parent / name).exists() for name in (module, f"{module}.py")):
+        folder = path.parent
+    recipe = _from_settings({"name": path.stem, **settings}, path, folder)
     return recipe.model_copy(update={"base": path.stem}) if path.parent == RECIPES else recipe
 
 
@@ -215,14 +239,17 @@ def _variants(name: str) -> list[Recipe]:
     return [recipe, *map(recipe._own, recipe.networks)]
 
 
-def _from_settings(settings: dict[str, Any], source: object) -> Recipe:
+def _from_settings(settings: dict[str, Any], source: object, folder: Path) -> Recipe:
     base = Recipe()
     if "base" in settings:
         name = str(settings.pop("base") or "")
         base = load_recipe(match_name(name, yaml_names(RECIPES), f"base in {source}:"))
+    if settings.get("trainer") is not None:
+        settings["trainer"] = Network.of(find_function(settings["trainer"], "trainer", folder))
     if isinstance(networks := settings.get("networks"), Mapping):
+        known = [*NETWORKS, *(name for name in map(str, networks) if ":" in name)]
         what = f"network in {source}:"
-        settings["networks"] = {match_name(str(n), NETWORKS, what): networks[n] for n in networks}
+        settings["networks"] = {match_name(str(n), known, what): networks[n] for n in networks}
     recipe = base.changed(settings, source)
     for network in settings.get("networks", ()):
         recipe._own(network, source)

@@ -54,10 +54,19 @@ class SampleSettings(TrainingSettings):
         le=100_000_000,
     )
     network: Any = setting(
-        "pilotnet", "pilotnet, pilotnet-command, nvidia-64 or comma", metavar="NAME"
+        None,
+        "pilotnet, pilotnet-command, nvidia-64, comma, or a function that returns a Keras model",
+        metavar="NAME|module:function",
+        otherwise="pilotnet",
     )
     recipe: Annotated[Any, or_text(Record, Mapping)] = setting(
         "default", "default, reference, udacity or a YAML file", metavar="NAME|FILE"
+    )
+    start_from: UserPath | None = setting(
+        None,
+        "fine-tune this model, with its network, camera and crop",
+        metavar="MODEL",
+        otherwise="new weights",
     )
     seed: Seed = setting(0, "another seed gives other frames and other weights", metavar="N")
 

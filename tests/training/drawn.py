@@ -12,12 +12,13 @@ from training.settings import SampleSettings
 RED_SKY = (200, 90, 60)
 
 
-def road(steer, camera=None):
-    """The sky is red, so that a swap of colour order changes the picture."""
+def road(steer, camera=None, label=""):
+    """The sky is red, so that a swap of colour order shows. A label makes a picture unique."""
     camera = camera or Camera()
     width, height = camera.width, camera.height
     picture = np.full((height, width, 3), (40, 110, 70), np.uint8)
     picture[: height // 2] = RED_SKY
+    cv2.putText(picture, str(label), (0, 10), cv2.FONT_HERSHEY_PLAIN, 0.8, (0, 0, 0))
     corners = [(0.15 * width, height), (0.85 * width, height), ((0.5 + steer) * width, height / 2)]
     return cv2.fillConvexPoly(picture, np.int32(corners), (220, 210, 120), cv2.LINE_AA)
 
@@ -28,7 +29,7 @@ def record(data, name, steer, columns=None, **info):
     known |= {"simulator": "embedded", "map": "plan", "has_commands": True}
     info = EpisodeInfo(name=name, **known | info)
     values = {
-        "image": [encode_image(road(value, info.camera)) for value in steer],
+        "image": [encode_image(road(x, info.camera, f"{name} {n}")) for n, x in enumerate(steer)],
         "steer": steer,
         "command": ["follow" if info.has_commands else None] * len(steer),
     }

@@ -39,7 +39,7 @@ def mixed(episodes, network="pilotnet", size=1000, **settings):
     job = job_for(
         episodes, network, MIX, size, **{"base": "default", "resize": [64, 64]} | settings
     )
-    samples = job.samples()
+    samples = job.samples().draws()
     return samples.frames.table.iloc[samples.rows], job.selection.provenance(samples.drawn())
 
 
@@ -93,7 +93,7 @@ def test_an_endless_fit_is_refused(junctions):
 
 
 def drawn_rows(episodes, network="nvidia-64", **settings):
-    return job_for(episodes, network, **{"batch_size": 10} | settings).samples().rows
+    return job_for(episodes, network, **{"batch_size": 10} | settings).samples().draws().rows
 
 
 def test_a_pass_draws_each_frame_once_and_random_draws_do_not(tmp_path):

@@ -76,7 +76,7 @@ def test_the_folder_says_what_the_model_was_made_from(models):
     assert set(card.metrics["validation_by_maneuver"]) == {"turn_left", "turn_right"}
     assert (card.data.simulators, card.data.towns) == (("embedded",), ("Town01",))
     assert card.data.shares == {"turn_left": 0.5, "turn_right": 0.5}
-    assert list(frames) == ["episode", "frame", "maneuver", "split"]
+    assert list(frames) == ["episode", "frame", "maneuver", "split", "picture"]
     assert len(training.drop_duplicates()) == 200
     assert set(validation["episode"]).isdisjoint(training["episode"])
     assert {path.name for path in folder.iterdir()} - {".lock"} == {
@@ -245,7 +245,7 @@ def test_a_udacity_log_trains_a_model_that_steers_our_car(keras, tmp_path, caplo
     for number, steer in enumerate(0.3 * np.sin(np.arange(150))):
         names = [f"{camera}{number}.jpg" for camera in "clr"]
         for name, shift in zip(names, (0, 0.1, -0.1), strict=True):
-            (tmp_path / name).write_bytes(encode_image(road(steer + shift)))
+            (tmp_path / name).write_bytes(encode_image(road(steer + shift, label=number)))
         rows.append(",".join([*names, str(steer)]))
     (tmp_path / "driving_log.csv").write_text("\n".join(rows))
     episodes = import_logs(tmp_path, Source(camera=Camera()), tmp_path / "data").episodes

@@ -106,7 +106,7 @@ def test_a_maneuver_can_be_kept_from_mirroring(tmp_path):
 
     def labels(kept):
         job = job_for(episodes, augment={"mirror": 1, "mirror_except": kept})
-        samples = job.samples()
+        samples = job.samples().draws()
         return dict(sorted(zip(samples.rows, samples.batch(0).steer, strict=False)))
 
     assert labels(["Swerve", "turn_left"]) == pytest.approx({0: -0.2, 1: 0.2})
@@ -218,7 +218,7 @@ def test_a_damaged_episode_is_named_and_never_skipped(tmp_path):
 )
 def test_a_town_is_unseen_only_if_every_training_town_is_known(tmp_path, towns, verdicts):
     job = job_for([record(tmp_path, f"e{n}", [0.0], town=town) for n, town in enumerate(towns)])
-    data = job.selection.provenance(job.samples().drawn())
+    data = job.selection.provenance(job.samples().draws().drawn())
     assert [data.seen(town) for town in ("town01", "Carla/Maps/Town01", "Town02")] == verdicts
 
 
@@ -228,7 +228,7 @@ def test_an_edited_network_table_is_another_model(tmp_path):
     def fingerprint(text):
         exec(text, module := {"__name__": networks.__name__})
         code = module["NETWORKS"]["comma"].code
-        return job_for(episodes, networks.Network.of("comma", code)).identity
+        return job_for(episodes, networks.Network.of(code)).identity
 
     edited = source.replace("Dense(512", "Dense(256")
     assert fingerprint(source) == job_for(episodes, "comma").identity != fingerprint(edited)

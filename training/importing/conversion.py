@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import h5py
 import numpy as np
@@ -31,13 +32,10 @@ def content(source: Path) -> bytes:
     return _load_onnx(source).SerializeToString() if source.suffix.lower() == ".onnx" else content
 
 
-def to_onnx(source: Path, target: Path, skip_lambda: bool, resize: Size | None) -> bool:
-    """Returns whether the network now does the resizing itself, in its Lambda's place."""
-    if source.suffix.lower() == ".onnx":
-        if skip_lambda:
-            raise UserError("--skip-lambda has no effect on an ONNX file. Leave it out.")
-        target.write_bytes(content(source))
-        return False
+def load_keras(
+    source: Path, skip_lambda: bool = False, resize: Size | None = None
+) -> tuple[Any, bool]:
+    """The model, and whether it now does the resizing itself, in its Lambda's place."""
     skipped, resizes = None, False
 
     def without_code(config: keras_config.Config) -> str:
@@ -55,8 +53,22 @@ def to_onnx(source: Path, target: Path, skip_lambda: bool, resize: Size | None) 
     with TemporaryDirectory() as scratch:
         copy = Path(scratch, f"model{source.suffix.lower()}")
         copy_keras(source, copy, without_code)
-        _convert_keras(copy, target, source, skipped)
-    return resizes
+        from training.learning.backend import keras, start
+
+        def old_hard_sigmoid(values: Any) -> Any:
+            return keras.ops.clip(0.2 * values + 0.5, 0, 1)
+
+        start(threads=None)
+        with _converting(source, skipped):
+            old = {keras_config.OLD_HARD_SIGMOID: old_hard_sigmoid}
+            return keras.saving.load_model(copy, old, compile=False, safe_mode=True), resizes
+
+
+def keras_to_onnx(model: Any, target: Path, source: Path) -> None:
+    from training.learning.backend import write_onnx
+
+    with _converting(source):
+        write_onnx(model, target)
 
 
 def _load_onnx(source: Path) -> onnx.ModelProto:
@@ -102,14 +114,10 @@ def _reading(source: Path) -> Iterator[None]:
         ) from None
 
 
-def _convert_keras(copy: Path, target: Path, source: Path, skipped: str | None) -> None:
-    from training.learning.backend import keras, start, write_onnx
-
-    start(threads=None)
-    old = {keras_config.OLD_HARD_SIGMOID: lambda x: keras.ops.clip(0.2 * x + 0.5, 0, 1)}
+@contextmanager
+def _converting(source: Path, skipped: str | None = None) -> Iterator[None]:
     try:
-        model = keras.saving.load_model(copy, old, compile=False, safe_mode=True)
-        write_onnx(model, target)
+        yield
     except OSError:
         raise
     except Exception as error:  # Keras and tf2onnx raise every kind.

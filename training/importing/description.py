@@ -14,24 +14,19 @@ from scenarios.camera import Camera
 from scenarios.commands import Command
 from steerlab_common.errors import UserError
 from steerlab_common.records import Record
+from steerlab_common.settings import Names
 
 _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _Side = Annotated[int, Field(ge=1, le=4096)]
 
 
-class Description(Record):
-    """The first four have no default: a wrong guess would drive badly without any error."""
+class Pictures(Record):
+    """How a network wants its pictures. A wrong guess would drive badly without any error."""
 
-    camera: Annotated[Camera, AfterValidator(spelt_out)]
     crop: Crop
     colour: Annotated[Colour, _AnyCase]
     scaling: tuple[float, float]
     resize: tuple[_Side, _Side] | None = None
-    simulator: Annotated[Literal["carla", "embedded", "udacity"] | None, _AnyCase] = None
-    full_lock_deg: float = Field(
-        default_factory=lambda fields: usual_full_lock_deg(fields.get("simulator")), gt=0, le=90
-    )
-    towns: tuple[str, ...] = ()
 
     @field_validator("scaling")
     @classmethod
@@ -41,8 +36,30 @@ class Description(Record):
         return scaling
 
 
+class Description(Pictures):
+    camera: Annotated[Camera, AfterValidator(spelt_out)]
+    simulator: Annotated[Literal["carla", "embedded", "udacity"] | None, _AnyCase] = None
+    full_lock_deg: float = Field(
+        default_factory=lambda fields: usual_full_lock_deg(fields.get("simulator")), gt=0, le=90
+    )
+    towns: Names | tuple[()] = ()
+
+
 def describe(description: Description, onnx_file: Path, source: Path) -> ModelCard:
-    """The card for `source`, once its ONNX form has steered on a picture as described."""
+    preprocessing, uses_command = examine(description, onnx_file, source)
+    simulators = (description.simulator,) if description.simulator else ()
+    return ModelCard(
+        network=source.stem,
+        camera=description.camera,
+        preprocessing=preprocessing,
+        uses_command=uses_command,
+        full_lock_deg=description.full_lock_deg,
+        data=Provenance(simulators=simulators, towns=description.towns),
+    )
+
+
+def examine(description: Pictures, onnx_file: Path, source: Path) -> tuple[Preprocessing, bool]:
+    """What `source` is to be fed, and whether with a command, once it has steered on a picture."""
     try:
         session = open_session(onnx_file)
         image, *others = session.get_inputs()
@@ -57,18 +74,10 @@ def describe(description: Description, onnx_file: Path, source: Path) -> ModelCa
         )
     preprocessing = _preprocessing(description, image.shape, source)
     _try_out(OnnxNetwork(onnx_file, preprocessing), preprocessing, source)
-    simulators = (description.simulator,) if description.simulator else ()
-    return ModelCard(
-        network=source.stem,
-        camera=description.camera,
-        preprocessing=preprocessing,
-        uses_command=bool(others),
-        full_lock_deg=description.full_lock_deg,
-        data=Provenance(simulators=simulators, towns=description.towns),
-    )
+    return preprocessing, bool(others)
 
 
-def _preprocessing(description: Description, shape: list[Any], source: Path) -> Preprocessing:
+def _preprocessing(description: Pictures, shape: list[Any], source: Path) -> Preprocessing:
     """The input's size and layout are read from the network, which states them."""
     channels = 1 if description.colour == "grey" else 3
     if len(shape) != 4 or channels not in (shape[1], shape[3]):

@@ -29,7 +29,7 @@ _IDLE = (
     *(("dim_ordering", "tf"), ("mode", 0), ("time_major", False), ("groups", 1)),
     *(("renorm", False), ("implementation", 0), ("implementation", 1), ("implementation", 2)),
 )
-OLD_HARD_SIGMOID = "hard_sigmoid_before_keras_3"
+OLD_HARD_SIGMOID = "old_hard_sigmoid"
 """Its slope was 1/5 and is now 1/6. It gates a ConvLSTM2D of Keras 2 by default."""
 _UNUSED_ENDINGS = ("_initializer", "_init", "_regularizer", "_constraint")
 

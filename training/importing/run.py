@@ -1,6 +1,5 @@
 """From a user's network and its description to a model folder."""
 
-import shutil
 from pathlib import Path
 
 from agents.model_card import KERAS_FILE, ONNX_FILE, ModelCard
@@ -15,6 +14,8 @@ from training.settings import ExportSettings
 
 def import_network(settings: ExportSettings) -> Path:
     model, content = settings.model, conversion.content(settings.model)
+    is_onnx = model.suffix.lower() == ".onnx"
+    settings.refuse(["skip_lambda"] if is_onnx else [], "on an ONNX file")
     described = Description.from_yaml(settings.describe)
     fingerprint = identity(content, described, settings.skip_lambda)
     out = settings.out or Path("models", f"{slug(model.stem)}-{fingerprint[:6]}")
@@ -25,16 +26,22 @@ def import_network(settings: ExportSettings) -> Path:
         )
 
     def make() -> ModelCard:
+        network, left_to_do = None, described
         with atomic(out / ONNX_FILE) as draft:
-            resizes = conversion.to_onnx(model, draft, settings.skip_lambda, described.resize)
-            left_to_do = described.model_copy(update={"resize": None} if resizes else {})
+            if is_onnx:
+                draft.write_bytes(content)
+            else:
+                network, resizes = conversion.load_keras(
+                    model, settings.skip_lambda, described.resize
+                )
+                conversion.keras_to_onnx(network, draft, model)
+                left_to_do = described.model_copy(update={"resize": None} if resizes else {})
             card = describe(left_to_do, draft, model)
             # Marks the files as ours, should we be stopped before the card is written.
             checkpoint_path(out, fingerprint).touch()
-        # The user's file would scale twice, if given pictures as the card says.
-        if model.suffix.lower() == ".keras" and not settings.skip_lambda:
+        if network:
             with atomic(out / KERAS_FILE) as draft:
-                shutil.copyfile(model, draft)
+                network.save(draft)
         return card
 
     return write_once(out, fingerprint, make)

@@ -5,6 +5,7 @@ Every other module takes them from here, so that these settings come first.
 
 import os
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,16 @@ import loky
 
 from steerlab_common.cli import log, quiet_stderr
 
-__all__ = ["device_name", "has_bfloat16", "has_gpu", "keras", "start", "tf", "write_onnx"]
+__all__ = [
+    "device_name",
+    "has_bfloat16",
+    "has_gpu",
+    "keras",
+    "start",
+    "steering",
+    "tf",
+    "write_onnx",
+]
 
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -65,6 +75,14 @@ def device_name() -> str:
     return f"GPU ({details.get('device_name', 'unnamed')})"
 
 
+def steering(model: keras.Model, inputs: Sequence[tf.Tensor], training: bool) -> tf.Tensor:
+    """A row of float32 for each picture, however the model nests its inputs and its output."""
+    nesting = model.inputs[0] if isinstance(model, keras.Sequential) else model.input
+    output = model(keras.tree.pack_sequence_as(nesting, inputs), training=training)
+    columns = [tf.reshape(part, (inputs[0].shape[0], -1)) for part in keras.tree.flatten(output)]
+    return tf.cast(tf.concat(columns, 1), tf.float32)
+
+
 def write_onnx(model: keras.Model, path: Path) -> None:
     """For one frame at a time: fixed shapes let ONNX Runtime fold and plan everything at once."""
     import tf2onnx
@@ -76,7 +94,7 @@ def write_onnx(model: keras.Model, path: Path) -> None:
 
     @tf.function(input_signature=inputs, autograph=False)
     def steer(*values: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"steer": model(list(values) if len(values) > 1 else values[0], training=False)}
+        return {"steer": steering(model, values, training=False)}
 
     with warnings.catch_warnings(action="ignore"):
         onnx_model, _ = tf2onnx.convert.from_function(steer, inputs, opset=18)

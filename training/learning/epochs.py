@@ -12,9 +12,8 @@ from tqdm import tqdm
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic
-from training.learning.learner import Learner, pipeline
+from training.learning.learner import Learner, as_input, pipeline
 from training.samples.dataset import Samples, plain_batch
-from training.samples.frames import Frames
 
 CURVE_FRAMES = 256
 """The validation frames that each epoch is measured on. The finished model gets them all."""
@@ -26,14 +25,13 @@ class Epoch(NamedTuple):
     validation_loss: float  # NaN without validation frames
 
 
-def train(
-    learner: Learner, samples: Samples, validation: Frames, checkpoint: Path, threads: int | None
-) -> list[Epoch]:
+def train(learner: Learner, samples: Samples, checkpoint: Path, threads: int | None) -> list[Epoch]:
     """Run the epochs that `checkpoint` lacks, and return the learning curve of them all."""
     curve = _restore(learner, checkpoint) if checkpoint.exists() else []
     done, epochs = curve[-1].steps if curve else 0, min(samples.recipe.epochs, samples.steps)
     ends = [samples.steps * (epoch + 1) // epochs for epoch in range(epochs)]
-    held_out = plain_batch(validation.thinned(CURVE_FRAMES)) if len(validation) else None
+    few = samples.held_out.thinned(CURVE_FRAMES)
+    held_out = as_input(plain_batch(few), few.preprocessing) if len(few) else None
     steps = pipeline(samples, done, threads)
     for end in ends[len(curve) :]:
         title = f"Epoch {len(curve) + 1}/{len(ends)}"

@@ -1,16 +1,28 @@
 """Networks as Keras models. Ours have only stock layers, so plain Keras loads them."""
 
+import math
 import random
 from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from training.learning.backend import keras
+from agents.model import open_session
+from agents.model_card import KERAS_FILE, ONNX_FILE
+from steerlab_common.errors import UserError
+from steerlab_common.user_code import describe_error
+from training.learning.backend import keras, write_onnx
 from training.networks import Architecture, Network
 from training.recipes import Recipe
 from training.samples.frames import COMMANDS
 
 layers = keras.layers
 
-_CHANGED_BY = {"dropout_scale": layers.Dropout, "batch_norm_momentum": layers.BatchNormalization}
+_CHANGED_BY = {
+    "dropout_scale": layers.Dropout,
+    "batch_norm_momentum": layers.BatchNormalization,
+    "zero_last_layer": layers.Dense,
+    "edge_gain": layers.Conv2D,
+}
 
 
 def build(network: Network, recipe: Recipe, seed: int) -> keras.Model:
@@ -18,21 +30,69 @@ def build(network: Network, recipe: Recipe, seed: int) -> keras.Model:
     keras.backend.clear_session(free_memory=False)
     keras.utils.set_random_seed(seed)
     size = recipe.preprocessing(network)
-    model = network.code.load()((size.height, size.width, 3))
+    model = steering_model(network, (size.height, size.width, 3))
+    every = list(_within(model))
     for key, kind in _CHANGED_BY.items():
-        if not any(isinstance(layer, kind) for layer in model.layers):
+        if not any(isinstance(layer, kind) for layer in every):
             recipe.refuse([key], f"on {network.name}, which has no {kind.__name__} layer")
-    for layer in model.layers:
+    for layer in every:
         if isinstance(layer, layers.Dropout):
-            layer.rate *= recipe.dropout_scale
-        elif isinstance(layer, layers.BatchNormalization):
+            layer.rate = min(layer.rate * recipe.dropout_scale, 0.95)
+        elif (
+            isinstance(layer, layers.BatchNormalization) and recipe.batch_norm_momentum is not None
+        ):
             layer.momentum = recipe.batch_norm_momentum
         elif isinstance(layer, layers.Dense) and layer.units == 1 and recipe.zero_last_layer:
             layer.kernel.assign(0 * layer.kernel)
-    if recipe.edge_gain:
-        first = next(layer for layer in model.layers if isinstance(layer, layers.Conv2D))
+    first = next((layer for layer in every if isinstance(layer, layers.Conv2D)), None)
+    if first and recipe.edge_gain:
         _start_on_edges(first, recipe.edge_gain)
     return model
+
+
+def steering_model(network: Network, shape: tuple[int, int, int]) -> keras.Model:
+    """What the network's function returns. Whatever would fail after training is refused now."""
+    try:
+        model = network.code.load()(shape)
+        if not isinstance(model, keras.Model):
+            raise UserError(f"it must return a Keras model, got {model!r:.60}.")
+        if not network.is_table:
+            model = _with_inputs(model, shape, network.uses_command)
+            _try_out(model)
+    except (Exception, SystemExit) as error:
+        raise UserError(f"The network {network.name}: {describe_error(error)}") from error
+    network.check_inputs(len(model.inputs) > 1)
+    if model.inputs[0].shape[1:3] != shape[:2] and network.code.folder:
+        raise UserError(
+            f"The network {network.name} takes pictures of shape {model.inputs[0].shape[1:]}. It "
+            f"must take the shape that its function is given, {shape}."
+        )
+    return model
+
+
+def _with_inputs(model: keras.Model, shape: tuple[int, ...], uses_command: bool) -> keras.Model:
+    """A subclassed model, or a Sequential with no Input, does not state what it takes."""
+    if getattr(model, "inputs", None):
+        return model
+    image = keras.Input(shape, name="image")
+    inputs = [image, keras.Input((len(COMMANDS),), name="command")] if uses_command else image
+    return keras.Model(inputs, model(inputs))
+
+
+def _try_out(model: keras.Model) -> None:
+    values = sum(math.prod(output.shape[1:]) for output in model.outputs)
+    if values != 1:
+        raise UserError(f"it puts out {values} values for a picture, and must put out one.")
+    with TemporaryDirectory() as scratch:
+        model.save(Path(scratch, KERAS_FILE))
+        write_onnx(model, Path(scratch, ONNX_FILE))
+        open_session(Path(scratch, ONNX_FILE))
+
+
+def _within(model: keras.Model) -> Iterator[keras.Layer]:
+    """Its layers, with those of any model inside it."""
+    for layer in model.layers:
+        yield from _within(layer) if isinstance(layer, keras.Model) else [layer]
 
 
 def _start_on_edges(convolution: keras.layers.Conv2D, gain: float) -> None:

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+import numpy as np
 from numpy.typing import NDArray
 
-from training.learning.backend import has_bfloat16, has_gpu, keras, tf
+from agents.model_card import Preprocessing
+from steerlab_common.identity import changed_settings
+from training.learning.backend import has_bfloat16, has_gpu, keras, steering, tf
 from training.learning.convolutions import after, convolutions_of, convolve
 from training.learning.optimisers import Optimiser
 from training.recipes import Recipe
@@ -13,9 +16,10 @@ from training.samples.dataset import Batch, Samples
 
 
 class Learner:
-    def __init__(self, model: keras.Model, recipe: Recipe, steps: int) -> None:
-        self.dtype = tf.bfloat16 if recipe.precision == "auto" and has_bfloat16() else tf.float32
-        self._model, self._recipe = model, recipe
+    def __init__(self, model: keras.Model, recipe: Recipe, steps: int, is_table: bool) -> None:
+        halved = is_table and recipe.precision == "auto" and has_bfloat16()
+        self.dtype = tf.bfloat16 if halved else tf.float32
+        self._model, self._recipe, self._is_table = model, recipe, is_table
         self._schedule = schedule(recipe, steps)
         self._optimiser = Optimiser(recipe.optimiser, model.trainable_variables)
         self._state = [*model.variables, *self._optimiser.means, *self._optimiser.squares]
@@ -38,23 +42,28 @@ class Learner:
             variable.assign(value)
 
     def _step(self, step: tf.Tensor, batch: Batch) -> tf.Tensor:
-        parts = 1 if has_gpu() else self._recipe.batch_parts
         with tf.GradientTape() as tape:
-            convolutions = convolutions_of(self._model)
-            features = convolve(convolutions, batch.pictures, step, parts, self.dtype)
-            steer = after(self._model, convolutions[-1], features, batch.commands)
-            loss = self._loss(steer, batch)
+            steer = self._quickly(step, batch) if self._is_table else self._steer(batch, True)
+            loss = tf.add_n([self._loss(steer, batch), *self._model.losses])
         taken = tf.cast(step + 1, tf.float32)
         gradients = tape.gradient(loss, self._optimiser.weights)
         self._optimiser.apply(gradients, self._schedule(taken), taken)
+        for weights in self._model.trainable_variables:
+            if weights.constraint:
+                weights.assign(weights.constraint(weights))
         return loss
 
-    def _validation_loss(self, batch: Batch) -> tf.Tensor:
-        pictures = tf.cast(batch.pictures, tf.float32)
-        return self._loss(self._model(self._inputs(pictures, batch), training=False), batch)
+    def _quickly(self, step: tf.Tensor, batch: Batch) -> tf.Tensor:
+        layers, parts = convolutions_of(self._model), 1 if has_gpu() else self._recipe.batch_parts
+        features = convolve(layers, batch.pictures, step, parts, self.dtype)
+        return after(self._model, layers[-1], features, batch.commands)
 
-    def _inputs(self, seen: tf.Tensor, batch: Batch) -> tf.Tensor | list[tf.Tensor]:
-        return [seen, batch.commands] if len(self._model.inputs) == 2 else seen
+    def _steer(self, batch: Batch, training: bool) -> tf.Tensor:
+        inputs = [tf.cast(batch.pictures, tf.float32), batch.commands][: len(self._model.inputs)]
+        return steering(self._model, inputs, training)
+
+    def _validation_loss(self, batch: Batch) -> tf.Tensor:
+        return self._loss(self._steer(batch, False), batch)
 
     def _loss(self, steer: tf.Tensor, batch: Batch) -> tf.Tensor:
         return tf.reduce_mean(loss_function(self._recipe)(batch.steer[:, tf.newaxis], steer))
@@ -81,14 +90,25 @@ def schedule(recipe: Recipe, steps: int) -> keras.optimizers.schedules.CosineDec
     )
 
 
+def as_input(batch: Batch, preprocessing: Preprocessing) -> Batch:
+    """Bytes in RGB order will do, unless the network came from elsewhere and wants others."""
+    if changed_settings(preprocessing).keys() <= {"crop", "width", "height"}:
+        return batch
+    return batch._replace(pictures=np.concatenate([*map(preprocessing.tensor, batch.pictures)]))
+
+
 def pipeline(
     samples: Samples, first_step: int, threads: int | None
 ) -> Iterator[tuple[tf.Tensor, Batch]]:
     """The remaining steps, each with its batch. `tf.data` augments ahead of the learner."""
-    like = samples.batch(0)
+
+    def batch(step: int) -> Batch:
+        return as_input(samples.batch(step), samples.frames.preprocessing)
+
+    like = batch(0)
 
     def augmented(step: tf.Tensor) -> tuple[tf.Tensor, Batch]:
-        arrays = tf.numpy_function(samples.batch, [step], [a.dtype for a in like], stateful=False)
+        arrays = tf.numpy_function(batch, [step], [a.dtype for a in like], stateful=False)
         return step, Batch(*map(tf.ensure_shape, arrays, (array.shape for array in like)))
 
     # On a CPU, one thread augments a batch in a tenth of the time that learning from it takes.

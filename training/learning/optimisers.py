@@ -36,6 +36,7 @@ class Optimiser:
         ):
             if gradient is None:
                 continue
+            gradient = tf.convert_to_tensor(gradient)  # an embedding's is sparse
             # A vector, or a layer with one output, has no directions to make orthogonal.
             if self._muon and min(len(weights.shape), weights.shape[-1]) > 1:
                 muon(weights, mean, gradient, rate)
@@ -68,6 +69,8 @@ def muon(weights: tf.Variable, mean: tf.Variable, gradient: tf.Tensor, rate: tf.
 
 def _orthogonal(matrix: tf.Tensor) -> tf.Tensor:
     """The rounds work on the small square Gram matrix, so the tall one is multiplied only twice."""
+    if matrix.shape[0] < matrix.shape[1]:
+        return tf.transpose(_orthogonal(tf.transpose(matrix)))
     a, b, c = _POLYNOMIAL
     matrix /= tf.norm(matrix) + 1e-12
     gram = tf.matmul(matrix, matrix, transpose_a=True)

@@ -6,38 +6,45 @@ from typing import Any
 import pandas as pd
 
 from agents.model import OnnxNetwork
-from agents.model_card import KERAS_FILE, ONNX_FILE, ModelCard, Provenance
+from agents.model_card import KERAS_FILE, ONNX_FILE, ModelCard, Preprocessing, Provenance
 from steerlab_common.cli import log
-from steerlab_common.files import atomic
+from steerlab_common.files import atomic, remove
 from steerlab_common.tables import write_csv
-from training.folder import checkpoint_path
+from training.folder import TRAINER_FOLDER, checkpoint_path
 from training.job import FitJob
 from training.learning.plots import plot_learning_curves, plot_samples
 from training.learning.validation import check_not_stale, validate
 from training.samples.dataset import Samples
-from training.samples.frames import Frames
 
 
 def make_model(job: FitJob, out: Path, threads: int | None) -> ModelCard:
-    samples, validation = job.samples(), job.frames("validation")
-    data, camera = job.selection.provenance(samples.drawn()), job.selection.camera()
+    samples = job.samples()
+    run, parent = samples.draws(), job.parent
+    data = job.selection.provenance(run.drawn())
+    if job.recipe.trainer:  # it is offered these draws, and we cannot know which it takes
+        data = data.model_copy(update={"drawn_frames": None, "drawn_pictures": None})
     _announce(job, data)
-    metrics = _train(job, samples, validation, out, threads)
-    network = OnnxNetwork(out / ONNX_FILE, job.preprocessing)
-    metrics |= validate(network, samples.frames, validation, out / "predictions.png")
-    plot_samples(samples.batch(0), out / "samples.jpg")
-    write_csv(job.selection.table, out / "frames.csv")
+    plot_samples(run.batch(0), out / "samples.jpg")
+    if job.recipe.trainer:
+        preprocessing, metrics = _train_by_user(job, samples, out, threads), {}
+    else:
+        preprocessing, metrics = job.preprocessing, _train(job, run, out, threads)
+    network = OnnxNetwork(out / ONNX_FILE, preprocessing)
+    metrics |= validate(network, samples.frames, samples.held_out, out / "predictions.png")
+    pictures = pd.concat([samples.frames.table, samples.held_out.table]).groupby("frame")["picture"]
+    frames = job.selection.table.assign(picture=pictures.first())
+    write_csv(pd.concat([frames, parent.trained_on]) if parent else frames, out / "frames.csv")
     return ModelCard(
         network=job.network.name,
         recipe=job.recipe.name,
         seed=job.seed,
-        camera=camera,
-        preprocessing=job.preprocessing,
+        camera=parent.card.camera if parent else job.selection.camera(),
+        preprocessing=preprocessing,
         uses_command=job.network.uses_command,
         full_lock_deg=job.full_lock_deg,
-        data=data,
+        data=parent.inherited(data) if parent else data,
         settings=job.recipe.model_dump(mode="json", exclude={"name", "base", "networks"}),
-        metrics=metrics,
+        metrics=metrics | {"steps": run.steps},
     )
 
 
@@ -53,23 +60,39 @@ def _announce(job: FitJob, data: Provenance) -> None:
         log.warning(note)
 
 
-def _train(
-    job: FitJob, samples: Samples, validation: Frames, out: Path, threads: int | None
-) -> dict[str, Any]:
+def _train_by_user(job: FitJob, samples: Samples, out: Path, threads: int | None) -> Preprocessing:
+    """The trainer's folder outlasts a stopped fit, so that it can resume from files of its own."""
+    from training.learning.trainer import run_trainer
+
+    log.info(f"Training by {job.network.name}, on samples of recipe {job.recipe.name}.")
+    checkpoint = checkpoint_path(out, job.identity)
+    with atomic(out / ONNX_FILE) as draft:
+        preprocessing = run_trainer(
+            job.network, samples, checkpoint.with_suffix(""), draft, threads
+        )
+        check_not_stale(OnnxNetwork(draft, preprocessing), samples.frames)
+    checkpoint.touch()  # marks the files as ours, should we be stopped before the card is written
+    remove(out / TRAINER_FOLDER)
+    checkpoint.with_suffix("").rename(out / TRAINER_FOLDER)
+    return preprocessing
+
+
+def _train(job: FitJob, samples: Samples, out: Path, threads: int | None) -> dict[str, Any]:
     """Writes the Keras and ONNX files. TensorFlow loads only here, after every check."""
     from training.learning import backend, epochs, layers
     from training.learning.learner import Learner
 
     backend.start(threads)
     model = layers.build(job.network, job.recipe, job.seed)
-    learner = Learner(model, job.recipe, samples.steps)
+    learner = Learner(model, job.recipe, samples.steps, job.network.is_table)
     device = f"{backend.device_name()}, {learner.dtype.name}"
     log.info(
-        f"Training {job.network.name} ({model.count_params():,} parameters) by recipe "
+        f"{f'Fine-tuning {job.parent.folder}:' if job.parent else 'Training'} {job.network.name} "
+        f"({model.count_params():,} parameters) by recipe "
         f"{job.recipe.name}: {samples.steps:,} steps of {job.recipe.batch_size} pictures. "
         f"Device: {device}."
     )
-    curve = epochs.train(learner, samples, validation, checkpoint_path(out, job.identity), threads)
+    curve = epochs.train(learner, samples, checkpoint_path(out, job.identity), threads)
     with atomic(out / ONNX_FILE) as draft:
         backend.write_onnx(model, draft)
         check_not_stale(OnnxNetwork(draft, job.preprocessing), samples.frames)
@@ -80,6 +103,5 @@ def _train(
         "parameters": model.count_params(),
         "device": device,
         "epochs": len(curve),
-        "steps": samples.steps,
         "curve": [epoch._asdict() for epoch in curve],
     }

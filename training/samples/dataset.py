@@ -1,23 +1,35 @@
 """Drawn frames as a network is shown them. Each depends only on the seed and its place."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from cv2.typing import MatLike
 from numpy.typing import NDArray
 
+from scenarios.camera import Camera, Image
 from scenarios.commands import Command
 from scenarios.maneuvers import MANEUVERS
 from steerlab_common.errors import match_name
 from training.recipes import Augmentation, Recipe
 from training.samples.augment import augment
+from training.samples.draws import Draws
 from training.samples.frames import COMMANDS, Frames
 from training.samples.viewpoint import Viewpoints
 
-_STREAM = 1  # of the seed's random streams
+_BATCHES, _SINGLES = 1, 2  # of the seed's random streams
 _ONE_HOT = np.eye(len(COMMANDS), dtype=np.float32)
+# A segmentation camera's colours are classes, so only these may change its pictures.
+_KEEP_COLOURS = {"viewpoint", "mirror", "early_command"}
+
+
+class Sample(NamedTuple):
+    image: Image  # cropped, resized and augmented
+    command: NDArray[np.float32]  # one-hot, in the order of `Command`
+    steer: np.float32
 
 
 class Batch(NamedTuple):
@@ -26,22 +38,64 @@ class Batch(NamedTuple):
     steer: NDArray[np.float32]
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Samples:
-    def __init__(self, frames: Frames, rows: NDArray[np.int32], recipe: Recipe, seed: int) -> None:
-        self.frames, self.rows, self.recipe, self._seed = frames, rows, recipe, seed
-        self._steer, self._commands, self._offsets_m, self._cameras = (
-            frames.table[name].to_numpy() for name in ("steer", "command", "offset_m", "camera")
+    """Training samples in a shuffled order that holds the mix. They can be pickled."""
+
+    frames: Frames
+    held_out: Frames
+    order: Draws
+    rows: NDArray[np.int32]  # each sample's row of `frames`
+    recipe: Recipe
+    seed: int
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> Sample:
+        index = range(len(self))[index]
+        rng = np.random.default_rng([self.seed, _SINGLES, index])
+        picture, steer, command = self._augmented(self.rows[index], rng)
+        return Sample(
+            np.asarray(picture), _ONE_HOT[COMMANDS.index(command)].copy(), np.float32(steer)
         )
-        known = set(frames.table["camera"].dropna())
-        self._viewpoints = {camera: Viewpoints(camera, frames.preprocessing) for camera in known}
-        self._changes = _augmentations(frames, recipe.augment)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} samples of shape {self.shape}, by recipe {self.recipe.name}>"
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Each image's height, width and channels."""
+        return self.frames.preprocessing.height, self.frames.preprocessing.width, 3
+
+    @property
+    def maneuvers(self) -> list[str]:
+        """Each sample's maneuver."""
+        return self.frames.table["maneuver"].iloc[self.rows].tolist()
+
+    @property
+    def validation(self) -> Self:
+        """The frames that are kept out of training, with no augmentation."""
+        plain = self.recipe.model_copy(update={"augment": Augmentation()})
+        rows = np.arange(len(self.held_out), dtype=np.int32)
+        return replace(self, frames=self.held_out, rows=rows, recipe=plain)
+
+    def draws(self, count: int | None = None) -> Self:
+        """A whole training run, to go through once in order: by default as long as the recipe's.
+
+        Frames recur as the recipe weighs them, and are augmented anew each time.
+        """
+        if count is None:
+            count = self.recipe.steps_for(self.order.per_pass) * self.recipe.batch_size
+        return replace(self, rows=self.order.rows(count))
 
     @property
     def steps(self) -> int:
-        return len(self.rows) // self.recipe.batch_size
+        """How many whole batches these fill."""
+        return len(self) // self.recipe.batch_size
 
     def batch(self, step: int) -> Batch:
-        rng, size = np.random.default_rng([self._seed, _STREAM, step]), self.recipe.batch_size
+        rng, size = np.random.default_rng([self.seed, _BATCHES, step]), self.recipe.batch_size
         rows = self.rows[step * size : (step + 1) * size]
         pictures, steer, commands = zip(*(self._augmented(row, rng) for row in rows), strict=True)
         return _batch(pictures, [COMMANDS.index(command) for command in commands], steer)
@@ -52,10 +106,33 @@ class Samples:
 
     def _augmented(self, row: int, rng: np.random.Generator) -> tuple[MatLike, float, Command]:
         picture: MatLike = self.frames.picture(row)
-        steer, viewpoints = self._steer[row], self._viewpoints.get(self._cameras[row])
-        if viewpoints and rng.random() < self.recipe.augment.viewpoint:
-            picture, steer = viewpoints.draw(picture, steer, self._offsets_m[row], rng)
-        return augment(picture, steer, COMMANDS[self._commands[row]], self._changes[row], rng)
+        steer, command, offset_m, camera, settings = self._labels[row]
+        if camera and rng.random() < settings.viewpoint:
+            picture, steer = self._viewpoints[camera].draw(picture, steer, offset_m, rng)
+        return augment(picture, steer, COMMANDS[command], settings, rng)
+
+    @cached_property
+    def _labels(self) -> list[tuple[float, int, float, Camera | None, Augmentation]]:
+        """Each row's own, out of the table, which is slow to read a row at a time."""
+        table, settings = self.frames.table, self.recipe.augment
+        known = sorted({*MANEUVERS, *table["maneuver"]})
+        kept = {match_name(name, known, "maneuver") for name in settings.mirror_except}
+        plain = Augmentation(**settings.model_dump(include=_KEEP_COLOURS))
+        variants = {
+            (segmented, unmirrored): own.model_copy(update={"mirror": 0.0} if unmirrored else {})
+            for segmented, own in ((False, settings), (True, plain))
+            for unmirrored in (False, True)
+        }
+        changes = map(
+            variants.get, zip(table["segmented"], table["maneuver"].isin(kept), strict=True)
+        )
+        columns = (table[name] for name in ("steer", "command", "offset_m", "camera"))
+        return list(zip(*columns, changes, strict=True))
+
+    @cached_property
+    def _viewpoints(self) -> dict[Camera, Viewpoints]:
+        known = set(self.frames.table["camera"].dropna())
+        return {camera: Viewpoints(camera, self.frames.preprocessing) for camera in known}
 
 
 def plain_batch(frames: Frames) -> Batch:
@@ -66,12 +143,3 @@ def plain_batch(frames: Frames) -> Batch:
 
 def _batch(pictures: Sequence[NDArray], commands: list[int], steer: Sequence[float]) -> Batch:
     return Batch(np.stack(pictures), _ONE_HOT[commands], np.array(steer, np.float32))
-
-
-def _augmentations(frames: Frames, settings: Augmentation) -> list[Augmentation]:
-    """Each row's settings, which differ only in whether its maneuver may be mirrored."""
-    maneuvers = frames.table["maneuver"]
-    known = {*MANEUVERS, *maneuvers}
-    kept = {match_name(name, sorted(known), "maneuver") for name in settings.mirror_except}
-    unmirrored = settings.model_copy(update={"mirror": 0.0})
-    return [unmirrored if maneuver in kept else settings for maneuver in maneuvers]

@@ -5,7 +5,7 @@ Whatever a recipe prefers, it prefers within a maneuver.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from scenarios.geometry import Floats
 from steerlab_common.errors import UserError
-from training.recipes import Recipe
+from training.recipes import ExitWeights, Recipe
 from training.samples.frames import COMMANDS
 
 MOST_REPEATS = 8
@@ -59,6 +59,14 @@ class Draws:
             rng = np.random.default_rng([self.seed, _STREAM, number])
             rows[places] = own[self._within(weights[own], self._kept[own], places.sum(), rng)]
         return rows
+
+    def one_pass(self) -> NDArray[np.int32]:
+        """Each picture once, with no preference among them, as far as the mix allows."""
+        even = {"exit_weights": ExitWeights(), "decision_share": 0.0, "draws": "passes"}
+        frames = self.table.groupby("maneuver")["frame"].nunique().to_dict()
+        return replace(self, asked=frames, recipe=self.recipe.model_copy(update=even)).rows(
+            self.per_pass
+        )
 
     def _within(
         self, weights: Floats, kept: Floats, count: int, rng: np.random.Generator

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from agents.model_card import Preprocessing
-from recordings.episode import Episode, decode_image
+from recordings.episode import Episode, decode_image, picture_id
 from scenarios.camera import Image
 from scenarios.commands import Command
 from scenarios.vehicle import CRUISE_MPS, FULL_LOCK_DEG, WHEELBASE_M
@@ -28,7 +28,10 @@ DECISION_TURN_DEG = 30.0
 
 # `camera` is set only where a label is our expert's own, so that the viewpoint can be moved.
 # `frame` is the row of the sample, which a frame's cameras share.
-_COLUMNS = ("frame", "maneuver", "steer", "command", "near_zero", "decides", "offset_m", "camera")
+_COLUMNS = (
+    *("frame", "picture", "maneuver", "steer", "command"),
+    *("near_zero", "decides", "offset_m", "camera", "segmented"),
+)
 _SIDES = {side_labels.LEFT: "left", side_labels.RIGHT: "right"}
 
 
@@ -79,6 +82,9 @@ def load_frames(
             "near_zero": np.abs(centre) * episode.info.full_lock_deg < recipe.near_zero_deg,
             "decides": recording.decisions()[rows],
             "offset_m": recording.columns["lane_offset_m"][rows],
+            "segmented": np.full(
+                len(rows), getattr(episode.info.camera, "kind", "") == "segmentation"
+            ),
         }
         ours = not episode.info.imported and full_lock_deg == FULL_LOCK_DEG
         camera = episode.info.camera if ours and recipe.label == "expert" else None
@@ -90,6 +96,7 @@ def load_frames(
             columns["camera"] += [camera] * present.sum()
             camera = None  # the centre comes first, and the side cameras stand aside already
             for encoded in pictures[present]:
+                columns["picture"].append(picture_id(encoded))
                 picture = preprocessing.picture(episode.decode(encoded))
                 room_bytes -= picture.nbytes
                 keep_decoded = room_bytes >= 0 or picture.nbytes <= len(encoded)

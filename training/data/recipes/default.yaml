@@ -24,31 +24,34 @@ augment:
 steps: {at_least: 1000, passes: 2}
 epochs: 5
 batch_size: 32
-dropout_scale: 0
 loss: huber
 # At a T the labels go both ways. A loss that is nearly absolute picks one, where a squared one
 # takes their mean and drives into the wall.
 huber_delta: 0.02
-learning_rate: 0.003
+learning_rate: 0.001
 schedule: cosine
 warm_up: 0.03
 batch_norm_momentum: 0.9
-zero_last_layer: true
-edge_gain: 8
 
+# A network that is not named here, such as a user's own, is trained as it was built.
 networks:
-  pilotnet-command: {steps: {at_least: 2000}}
+  pilotnet: &pilotnet
+    <<: &short_start {dropout_scale: 0, zero_last_layer: true, edge_gain: 8}
+    learning_rate: 0.003
+  pilotnet-command:
+    <<: *pilotnet
+    steps: {at_least: 2000}
   # The small networks have no batch normalisation to steady them, and their steps are cheap.
   nvidia-64:
+    <<: *short_start
     crop: {top: 0.42}
     augment: {viewpoint: 0.4}
     steps: {at_least: 2000}
     batch_size: 64
-    learning_rate: 0.001
   # Its three convolutions leave it apt to steer by the roadside, so it is shown little of that.
   comma:
+    <<: *short_start
     crop: {top: 0.48}
     augment: {viewpoint: 0.7, tint: 0.6, shadow: 0.7}
     steps: {at_least: 7000}
     batch_size: 64
-    learning_rate: 0.001
