@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from recordings.episode import IMAGES
 from recordings.logs.remarks import BadRow
@@ -53,6 +54,7 @@ _GROUPED = re.compile(r"[-+]?\d{1,3}(?P<mark>[., '])\d{3}((?P=mark)\d{3})*(?!(?P
 _BLANKS = frozenset(("", "nan", "na", "n/a", "null", "none"))
 
 
+@lru_cache(1024)
 def plain_name(text: str) -> str:
     """'Turn Left' and 'turn-left' as turn_left."""
     return re.sub(r"\W+", "_", text.casefold()).strip("_")

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 import simplejpeg
+from PIL.PngImagePlugin import PngImageFile
 
 from recordings.episode import decode_image, picture_id
 from recordings.logs.remarks import BadRow
@@ -101,32 +101,31 @@ def read_picture(path: str) -> bytes:
 
 def check_picture(path: str) -> Picture:
     content = read_picture(path)
-    too_large = BadRow(f"the picture is over {PICTURE_LIMIT_PIXELS} pixels wide or high", path)
     try:
-        with PIL.Image.open(io.BytesIO(content), formats=("JPEG", "PNG")) as picture:
-            size = picture.size
-            if max(size) > PICTURE_LIMIT_PIXELS:
-                raise too_large
-            if picture.format == "PNG":
-                picture.verify()
-            else:
-                _check_jpeg(content)
-    except PIL.Image.DecompressionBombError:
-        raise too_large from None
-    except BadRow:
-        raise
+        size = _whole_png(content) if content.startswith(b"\x89PNG") else _whole_jpeg(content)
     except (OSError, SyntaxError, ValueError, IndexError):
         raise BadRow("the picture is damaged, or is neither JPEG nor PNG", path) from None
+    if max(size) > PICTURE_LIMIT_PIXELS:
+        raise BadRow(f"the picture is over {PICTURE_LIMIT_PIXELS} pixels wide or high", path)
     return Picture(path, size, len(content), picture_id(content))
 
 
-def _check_jpeg(content: bytes) -> None:
+def _whole_png(content: bytes) -> tuple[int, int]:
+    with PngImageFile(io.BytesIO(content)) as picture:
+        picture.verify()
+        return picture.size
+
+
+def _whole_jpeg(content: bytes) -> tuple[int, int]:
     """Pillow and OpenCV fill what is missing with grey. This decodes it at an eighth the size."""
+    height, width, *_ = simplejpeg.decode_jpeg_header(content, strict=False)
     try:
-        simplejpeg.decode_jpeg(content, min_height=1, min_width=1, strict=True)
+        if max(height, width) <= PICTURE_LIMIT_PIXELS:
+            simplejpeg.decode_jpeg(content, "GRAY", min_height=1, min_width=1, strict=True)
     except ValueError as fault:
         if not _PADDING.search(str(fault)):  # webcams pad whole pictures with a few bytes
             raise
+    return width, height
 
 
 def check_camera_kind(camera: Camera, picture: Picture) -> None:

@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import PIL.Image
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -200,6 +201,16 @@ def test_a_jpeg_is_left_out_however_it_was_cut(tmp_path, make_log):
     for name, content in zip(names, kept + cut, strict=True):
         log.with_name(name).write_bytes(content)
     assert list(left_out(import_logs(log, out=tmp_path / "data"))) == [4, 5, 6, 7]
+
+
+def test_pictures_of_other_kinds(tmp_path, make_log):
+    names = ["grey.jpg", "cmyk.jpg", "progressive.jpg", "wide.jpg", "wide.png", "bitmap.bmp"]
+    log = make_log(tmp_path / "run/data.csv", "image,steer\n" + ",0\n".join([*names, ""]))
+    for name, mode in zip(names, ["L", "CMYK", *["RGB"] * 4], strict=True):
+        picture = PIL.Image.new(mode, (4097 if "wide" in name else 24, 16))
+        picture.save(log.with_name(name), progressive="progressive" in name)
+    reasons = left_out(import_logs(log, out=tmp_path / "data"))
+    assert [reason.split()[3] for reason in reasons.values()] == ["over", "over", "damaged,"]
 
 
 def test_the_cut_pictures_of_the_cases(tmp_path, shared_cases, caplog):

@@ -21,6 +21,13 @@ STEER = np.round(0.4 * np.sin(NUMBERS / 17) * np.sin(NUMBERS / 90), 6)
 SHUFFLED = np.random.default_rng(0).permutation(COUNT)
 
 
+@pytest.fixture(autouse=True)
+def tidy(tmp_path):
+    """Thousands of small files are quickest to delete before they have reached the disk."""
+    yield
+    shutil.rmtree(tmp_path)
+
+
 def picture(number, shade=0):
     """Its colour spells its number, at any size."""
     return cv2.imencode(".png", np.full((4, 6, 3), (shade, *divmod(number, 256)), np.uint8))[1]
