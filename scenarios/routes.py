@@ -18,6 +18,8 @@ from scenarios.towns import Town
 from scenarios.weather import Weather
 
 _TRIES = 60
+# A start on a highway often has no turn ahead of it, and searching on is slow.
+_TRIES_FOR_BETTER = 12
 # Among dead ends, few starts have a whole route ahead of them.
 _TRIES_FOR_ANY = 1000
 _BENDS_TRIED = 30
@@ -96,7 +98,7 @@ def _turning(
     """The best of some random paths: it bends first to `side`, and turns both left and right."""
     best, best_fit, longest_m = None, (False, -1), 0.0
     for tries in range(most if starts else 0):
-        if best is not None and tries >= _TRIES:
+        if best is not None and tries >= _TRIES_FOR_BETTER:
             break
         start = starts[rng.integers(len(starts))]
         path = wander(town.roads, [start], length_m, rng, _LANE_CHANGES_PER_KM)

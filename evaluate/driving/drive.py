@@ -24,7 +24,7 @@ from evaluate.results import DriveResult
 from evaluate.scoring.lead_up import lead_ups, on_the_way_taken
 from evaluate.scoring.progress import Progress
 from evaluate.scoring.rules import RULES, Rules
-from evaluate.scoring.score import score_drive
+from evaluate.scoring.score import ScoredDrive, score_progress
 from evaluate.scoring.users_metrics import choose_metrics
 from evaluate.settings import EvaluateSettings
 from scenarios.roads.path import LanePath
@@ -74,10 +74,10 @@ def play(world: World, job: DriveJob, metrics: Sequence[UserCode] = ()) -> Drive
             observers.append(stack.enter_context(filming(world, job.video, navigator.path, agent)))
         if job.show:
             observers.append(showing(world, job.name))
-        trace = record_drive(world, scene, navigator, job.driver.new_driver, rules, observers)
-    scored = score_drive(replace(trace, frames=keeper.frames), job.town.roads, rules)
-    kept = {at: keeper.frames[at] for lead_up in lead_ups(scored) for at in lead_up.frames}
-    write_trace(job.trace, replace(trace, frames=kept))
+        scored = record_drive(world, scene, navigator, job.driver.new_driver, rules, observers)
+    frames = keeper.frames
+    kept = {at: frames[at] for lead_up in lead_ups(scored, frames) for at in lead_up.frames}
+    write_trace(job.trace, replace(scored.trace, frames=kept))
     return DriveResult.of(scored, choose_metrics(metrics))
 
 
@@ -88,7 +88,7 @@ def record_drive(
     new_driver: Callable[[], Driver],
     rules: Rules,
     observers: Sequence[Observer] = (),
-) -> Trace:
+) -> ScoredDrive:
     """A tick only notes what happened and checks for an ending. Scoring comes afterwards."""
     began_s = time.perf_counter()
     rows: list[tuple[object, ...]] = []
@@ -125,4 +125,4 @@ def record_drive(
         error=error,
         wall_s=time.perf_counter() - began_s,
     )
-    return on_the_way_taken(trace, scene.town.roads)
+    return score_progress(on_the_way_taken(trace, scene.town.roads), progress, rules)

@@ -111,7 +111,7 @@ def _detail(evaluation: Evaluation, row: dict[str, Any], pictures: int) -> Detai
 
 def _events(drive: ScoredDrive, pictures: int) -> Iterator[Event]:
     trace = drive.trace
-    for number, (infraction, tick, parted, frames) in enumerate(lead_ups(drive)):
+    for number, (infraction, tick, parted, frames) in enumerate(lead_ups(drive, trace.frames)):
         yield Event(
             title=_TITLES[infraction.kind] if infraction else "The agent failed",
             message=message(infraction) if infraction else str(drive.error),

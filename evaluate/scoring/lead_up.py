@@ -1,6 +1,6 @@
 """Where a failure began, and the frames that lead from there to it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -31,11 +31,13 @@ class LeadUp(NamedTuple):
     frames: list[int]  # ticks
 
 
-def lead_ups(drive: ScoredDrive) -> Iterator[LeadUp]:
-    """Each failure in turn. Those of one excursion share out its frames."""
+def lead_ups(drive: ScoredDrive, pictured: Collection[int]) -> Iterator[LeadUp]:
+    """Each failure in turn. Those of one excursion share out the `pictured` ticks."""
     trace = drive.trace
     failures: list[tuple[Infraction | None, int]] = [(i, i.tick) for i in drive.score.infractions]
     failures += [(None, len(trace) - 1)] if drive.error and len(trace) else []
+    if not failures:
+        return
     gap = trace.ticks["steer"] - trace.ticks["expert_steer"]
     gap = gap.rolling(_SMOOTHED_TICKS, min_periods=1, center=True).mean().abs()
     agreed = np.flatnonzero(gap.rolling(_AGREED_TICKS, min_periods=1).max() < _PARTED_STEER)
@@ -43,7 +45,7 @@ def lead_ups(drive: ScoredDrive) -> Iterator[LeadUp]:
     for infraction, tick in failures:
         parted = int(agreed[agreed <= tick].max(initial=-1)) + 1
         first = parted - parted % FRAME_TICKS if parted <= tick else tick - _PLAIN_TICKS + 1
-        frames = [at for at in sorted(trace.frames) if max(first, shown_to + 1) <= at <= tick]
+        frames = [at for at in sorted(pictured) if max(first, shown_to + 1) <= at <= tick]
         picks = np.linspace(0, len(frames) - 1, min(len(frames), _FRAMES_EACH)).round().astype(int)
         began = parted if shown_to < parted <= tick else None
         yield LeadUp(infraction, tick, began, [frames[n] for n in picks])

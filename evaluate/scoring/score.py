@@ -97,6 +97,12 @@ def score_drive(trace: Trace, roads: RoadNetwork, rules: Rules) -> ScoredDrive:
     """Judged against the last plan, which begins as the others do and is the way really taken."""
     route_m = LanePath(roads, trace.plans[0]).length_m
     progress = Progress.replay(trace, LanePath(roads, trace.plans[-1]), route_m, rules)
+    return score_progress(trace, progress, rules)
+
+
+def score_progress(trace: Trace, progress: Progress, rules: Rules) -> ScoredDrive:
+    """For a drive whose progress is known already, as it is when the drive has just ended."""
+    roads, route_m = progress.path.roads, progress.route_m
     # A trace that stops short of any ending either failed, or ran out of time by other rules.
     status = progress.ending or (Status.AGENT_CRASHED if trace.error else Status.TIMED_OUT)
     trace = trace.first(len(progress.passed))

@@ -44,10 +44,10 @@ def drive(driver, start, goal, plan=CROSSING, *, look="bare", world=EmbeddedWorl
     rules, any_exit = RULES[options.pop("rules", "1.0")], options.pop("any_exit", False)
     path = route(start, goal, plan=plan)
     scene = Scene(town(plan, look), load_weather("ClearNoon"), path.pose(0), **options)
-    trace = record_drive(world(), scene, Navigator(path, any_exit), lambda: driver, rules)
-    scored = score_drive(trace, path.roads, rules)
-    # The live drive stopped in the very tick in which the judge ends it.
-    assert len(scored.lanes.offset_m) == len(trace)
+    scored = record_drive(world(), scene, Navigator(path, any_exit), lambda: driver, rules)
+    # Its trace alone ends the drive in the very same tick, and with the same score.
+    again = score_drive(scored.trace, path.roads, rules)
+    assert (len(again.trace), again.score) == (len(scored.trace), scored.score)
     return scored
 
 
@@ -189,8 +189,8 @@ def test_laps_of_one_block_are_little_distinct_road():
     block = town("streets: [{points: [[0, 0], [50, 0], [50, 50], [0, 50]], loop: true}]")
     (lap,) = generate_routes(block, 1, length_m=400)
     scene = Scene(block, load_weather("ClearNoon"), lap.path.pose(0))
-    trace = record_drive(EmbeddedWorld(), scene, Navigator(lap.path), lambda: expert, RULES["1.0"])
-    columns = measure(score_drive(trace, block.roads, RULES["1.0"]))
+    lapped = record_drive(EmbeddedWorld(), scene, Navigator(lap.path), lambda: expert, RULES["1.0"])
+    columns = measure(lapped)
     assert columns["driving_score"] == 100
     assert columns["corners"] in (8, 9)
     assert columns["distinct_road_pct"] == pytest.approx(46, abs=4)

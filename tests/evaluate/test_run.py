@@ -119,7 +119,7 @@ def test_a_drivers_frames_start_where_its_steering_parted_from_the_experts(quick
     Path("Avenue.yaml").write_text(AVENUE)
     evaluation = quick(["Avenue.yaml"], agent=Swerving, route_count=1, route_length=100)
     drive = evaluation.scored(evaluation.routes["drive"][0])
-    first = next(lead_ups(drive))
+    first = next(lead_ups(drive, drive.trace.frames))
     assert 150 < first.parted < 195 and first.tick - first.parted > 90
     assert 0 <= first.parted - min(drive.trace.frames) < 15
     assert first.tick - first.frames[-1] < 15 and len(first.frames) == 6
