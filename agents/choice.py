@@ -1,5 +1,6 @@
 """Which driver a command uses: the expert, `straight`, a model folder, or a user's agent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -90,14 +91,12 @@ EXPERT, STRAIGHT = map(AgentSpec, _BUILT_IN)
 
 
 def choose_agent(model: Path | None, agent: Any, folder: Path = Path()) -> AgentSpec:
-    """The agent, the model, or with neither the newest model. One that cannot load is refused.
+    """The agent, else the model, or with neither the newest model. One that fails is refused.
 
     `agent` is a built-in's name, `module:Class` as found from `folder`, a class or an object.
     """
     if agent is None:
         spec = _model(model)
-    elif model is not None:
-        raise UserError("Give either --model or --agent, not both.")
     elif isinstance(agent, str) and ":" not in agent:
         if agent.casefold() not in _BUILT_IN:
             hint = suggestion(agent, _BUILT_IN)
@@ -111,6 +110,13 @@ def choose_agent(model: Path | None, agent: Any, folder: Path = Path()) -> Agent
     return spec
 
 
+def choose_agents(models: Sequence[Path] | None, agents: Sequence[Any] | None) -> list[AgentSpec]:
+    """Each of them, or with none the newest model."""
+    specs = [choose_agent(model, None) for model in models or ()]
+    specs += [choose_agent(None, agent) for agent in agents or ()]
+    return specs or [choose_agent(None, None)]
+
+
 def _model(folder: Path | None) -> AgentSpec:
     from agents.model import newest_model
 
@@ -121,7 +127,7 @@ def _model(folder: Path | None) -> AgentSpec:
     return AgentSpec.of_model(folder)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=4)
 def _users_agent(spec: AgentSpec) -> AgentProcess | UsersAgent:
     assert spec.code is not None
     return AgentProcess(spec.code) if spec.code.folder else UsersAgent(spec.code)

@@ -1,6 +1,7 @@
 """The one loop under collecting, evaluating and Gymnasium: `reset`, then `step` by `step`."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from agents.expert import expert_steer
@@ -44,16 +45,27 @@ class Simulation:
         self._world, self._obey_signals = world, obey_signals
 
     def reset(self, scene: Scene, navigator: Navigator) -> Moment:
-        state = self._world.start(scene)
-        self._navigator = navigator
-        self._speed = SpeedController(state.holding_throttle)
+        self._scene, self._navigator, self._before_s = scene, navigator, 0.0
         self._signals = SignalKeeper(self._world)
-        return self._observe(state)
+        return self._start(scene)
 
     def step(self, action: Action) -> Moment:
         return self._observe(self._world.step(self._moment.control(action)))
 
+    def put_back(self) -> Moment:
+        """Stand the car on its lane's centre, as far along as it is. The clock goes on."""
+        self._before_s = self._moment.state.time_s
+        centre = self._navigator.path.pose(self._moment.guidance.index)
+        return self._start(replace(self._scene, start=centre))
+
+    def _start(self, scene: Scene) -> Moment:
+        state = self._world.start(scene)
+        self._speed = SpeedController(state.holding_throttle)
+        return self._observe(state)
+
     def _observe(self, state: State) -> Moment:
+        if self._before_s:
+            state = state._replace(time_s=state.time_s + self._before_s)
         guidance, path = self._navigator.update(state.pose), self._navigator.path
         label = expert_steer(path, guidance.index, state.pose, state.speed_mps)
         target_mps = CRUISE_MPS
@@ -74,15 +86,27 @@ class Tick(NamedTuple):
     expert_steer: float
     control: Control
     waiting: bool
+    put_back: bool = False  # the car had strayed, and is on its lane's centre again
 
 
 def drive(
-    world: World, scene: Scene, navigator: Navigator, driver: Driver, obey_signals: bool = True
+    world: World,
+    scene: Scene,
+    navigator: Navigator,
+    driver: Driver,
+    obey_signals: bool = True,
+    stray_m: float | None = None,
 ) -> Iterator[Tick]:
-    """Ticks without end. Each comes before its control acts, so `world.images()` is its picture."""
+    """Ticks without end. Each comes before its control acts, so `world.images()` is its picture.
+
+    A car that is more than `stray_m` from every lane that it may be in is put back.
+    """
     simulation = Simulation(world, obey_signals)
     now = simulation.reset(scene, navigator)
     while True:
+        if strayed := bool(stray_m and navigator.strays(now.state.pose, now.guidance, stray_m)):
+            now = simulation.put_back()
         action = Action(driver(now))
-        yield Tick(now.state, now.guidance, now.expert_steer, now.control(action), now.waiting)
+        control = now.control(action)
+        yield Tick(now.state, now.guidance, now.expert_steer, control, now.waiting, strayed)
         now = simulation.step(action)

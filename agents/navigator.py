@@ -18,6 +18,8 @@ _LOOK_EVERY_TICKS = 5
 # A slip road can run beside its highway for this long before the two part.
 _FORK_BEHIND_M = 60.0
 _ONWARD_TRIES = 8
+_HEADING_M = 0.4  # what a heading 9° off a lane's adds to the misfit
+_NEAR_POINTS = 20
 
 
 class Guidance(NamedTuple):
@@ -54,6 +56,21 @@ class Navigator:
         if astray and self._ticks % _LOOK_EVERY_TICKS == 0 and self._replan(pose, fix):
             fix = self._tracker.update(pose.x_m, pose.y_m)
         return Guidance(*fix, self._command(fix))
+
+    def strays(self, pose: Pose, guidance: Guidance, limit_m: float) -> bool:
+        """Whether the car is further than this from the centre of every lane that it may be in."""
+        path, offset_m = self.path, guidance.offset_m
+        # During a lane change, anywhere from the old lane to the new is right.
+        if (side := path.change_side[guidance.index]) * offset_m < 0:
+            return bool(-side * offset_m > path.width_m[guidance.index] + limit_m)
+        if abs(offset_m) <= limit_m or not self._any_exit:
+            return abs(offset_m) > limit_m
+        # Another exit takes the car off the plan before it is plain enough to plan anew.
+        return not any(
+            path.roads.lanes[place.lane].junction is not None and misfit_m < limit_m + _HEADING_M
+            for place, misfit_m in path.roads.nearby(*pose).items()
+            if place.lane not in path.places[guidance.index :, 0][:_NEAR_POINTS]
+        )
 
     def _command(self, fix: Fix) -> Command:
         # A camera cannot tell how far a lane change has gone, so the command ends once the car

@@ -23,7 +23,7 @@ from scenarios.route_files import write_routes
 from scenarios.routes import Route
 from scenarios.towns import MAP_LIMIT_MB, Town
 from steerlab_common.errors import UserError
-from steerlab_common.files import read_text, remove, write_text
+from steerlab_common.files import read_text, remove, slug, write_text
 from steerlab_common.identity import changed_settings
 from steerlab_common.records import Record
 from steerlab_common.registry import Registry
@@ -44,6 +44,10 @@ class TownInfo(Record):
     name: str
     map: str
     map_hash: str = Field(pattern=r"^[0-9a-f]+$")
+
+    @classmethod
+    def of(cls, town: Town) -> "TownInfo":
+        return cls(name=town.name, map=town.map, map_hash=town.map_hash)
 
 
 class DriveInfo(Record):
@@ -202,12 +206,42 @@ def load_evaluation(folder: Path) -> Evaluation:
     path = Path(folder) / INFO_FILE
     if not path.is_file():
         raise UserError(f"{folder} is not an evaluation: it has no {INFO_FILE}.")
+    return Evaluation(Path(folder), EvaluationInfo.checked(read_info(path), path))
+
+
+def read_info(path: Path) -> Any:
     try:
-        data: Any = json.loads(read_text(path, INFO_LIMIT_MB))
+        data = json.loads(read_text(path, INFO_LIMIT_MB))
         check_format(path, data["format_version"])
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise UserError(f"{path} is damaged: {error}.") from None
-    return Evaluation(Path(folder), EvaluationInfo.checked(data, path))
+    return data
+
+
+def default_folder(what: str, towns: Sequence[Town], identity: str) -> Path:
+    where = slug("_".join(town.name for town in towns))
+    return Path("results", f"{slug(what)}-{where}-{identity[:8]}")
+
+
+def refuse_other_work(
+    folder: Path, changed: Sequence[str] | None, ours: Sequence[str], resumable: bool
+) -> None:
+    """`changed` is what differs from the evaluation that the folder holds, or None if none."""
+    if changed == ["driver"] and not resumable:
+        raise UserError(
+            f"{folder} holds drives that this agent may no longer make. An agent resumes only if "
+            "it is given as module:Class and lists the files that it reads, as in "
+            'files = ["weights.pt"]. Choose another --out, or delete that one.'
+        )
+    if changed:
+        raise UserError(
+            f"{folder} holds an evaluation with other settings ({', '.join(changed[:3])}). "
+            "Choose another --out, or delete that folder."
+        )
+    if changed is None and (taken := [name for name in ours if (folder / name).exists()]):
+        raise UserError(
+            f"{folder} already holds another command's {taken[0]}. Choose another --out."
+        )
 
 
 def open_evaluation(
@@ -215,25 +249,13 @@ def open_evaluation(
 ) -> Evaluation:
     """Start an evaluation in a claimed folder, or go on with the same one."""
     evaluation = Evaluation(folder, info)
-    ours = [*SCORE_FILES, REPORT_FILE, "traces", "videos"]
+    ours = [*SCORE_FILES, REPORT_FILE, "traces", "videos", "drills.json"]
     ours += [GENERATED_FILE] if generated else []
+    changed = None
     if (folder / INFO_FILE).exists():
-        if (stored := load_evaluation(folder).info).identity != info.identity:
-            changed = stored.differences(info)
-            if changed == ["driver"] and not info.resumable:
-                raise UserError(
-                    f"{folder} holds drives that {info.driver} may no longer make. An agent "
-                    "resumes only if it is given as module:Class and lists the files that it "
-                    'reads, as in files = ["weights.pt"]. Choose another --out, or delete that one.'
-                )
-            raise UserError(
-                f"{folder} holds an evaluation with other settings ({', '.join(changed[:3])}). "
-                "Choose another --out, or delete that folder."
-            )
-    elif taken := [name for name in ours if (folder / name).exists()]:
-        raise UserError(
-            f"{folder} already holds another command's {taken[0]}. Choose another --out."
-        )
+        stored = load_evaluation(folder).info
+        changed = [] if stored.identity == info.identity else stored.differences(info) or ["inputs"]
+    refuse_other_work(folder, changed, ours, info.resumable)
     for town in towns:
         if not (path := evaluation.map_path(town.map_hash)).exists():
             write_text(path, town.opendrive)

@@ -1,26 +1,24 @@
-"""Drive a model or an agent along routes, and score it."""
+"""Score models or agents on routes, on drills or on recorded frames."""
 
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
-from agents.choice import choose_agent
+from agents.choice import AgentSpec, choose_agents
 from agents.model import check_simulator
 from agents.viewer import Viewer
-from evaluate.driving.drive import DriveJob, play
-from evaluate.driving.schedule import make_schedule
-from evaluate.folder import REPORT_FILE, ROUTES_FILE, Evaluation, open_evaluation, update_metrics
+from evaluate.comparison import compare, comparison_folder
+from evaluate.drills import report as drill_report
+from evaluate.drills.run import run_drills
+from evaluate.drills.schedule import DrillSchedule, make_drill_schedule
+from evaluate.driving.run import run_routes
+from evaluate.driving.schedule import Schedule, make_schedule
+from evaluate.folder import default_folder
 from evaluate.report.terminal import log_summary
-from evaluate.results import Results
-from evaluate.scoring.metrics import Metric
 from evaluate.scoring.users_metrics import choose_metrics
 from evaluate.settings import EvaluateSettings
 from simulator.session import Session
-from steerlab_common.cli import log
-from steerlab_common.files import claim, remove, slug
-from steerlab_common.registry import Registry
+from steerlab_common.identity import identity
 from steerlab_common.settings import takes
 
 
@@ -28,67 +26,49 @@ from steerlab_common.settings import takes
 def evaluate(settings: EvaluateSettings) -> Any:
     """Do the drives that `out` still lacks, and score them all.
 
-    Returns the evaluation, whose `routes` is a DataFrame with a row for each drive. With `on`,
-    it returns a `RecordedTest`, whose `frames` and `maneuvers` are DataFrames.
+    The result has its `folder`, and its tables as DataFrames: `routes`, with a row for each drive;
+    with `drills`, `drills` and `skills`; with `on`, `frames` and `maneuvers`; and for several
+    drivers, `differences`, beside each one's own result in `evaluations`.
     """
     if settings.on:
         from evaluate.recorded.run import evaluate_on
 
         return evaluate_on(settings.on, settings)
     metrics = choose_metrics(settings.metric or ())
-    driver = choose_agent(settings.model, settings.agent)
+    drivers = choose_agents(settings.model, settings.agent)
     if settings.show:
         Viewer()  # refuses at once where there is no display
-    workers = 1 if settings.show else driver.workers(settings.workers)
-    with Session(settings.simulator, workers) as session:
-        schedule = make_schedule(settings, session.towns(settings.town), session.label)
-        if card := driver.card:
+    workers = next(filter(None, (driver.workers(settings.workers) for driver in drivers)), None)
+    with Session(settings.simulator, 1 if settings.show else workers) as session:
+        schedule = _schedule(settings, session, drivers)
+        for card in filter(None, (driver.card for driver in drivers)):
             check_simulator(card, session.label, settings.cross_simulator)
-        info = schedule.info(driver).measuring(metrics)
-        towns = slug("_".join(town.name for town in info.towns))
-        folder = settings.out or Path("results", f"{slug(info.driver)}-{towns}-{info.identity[:8]}")
-        with claim(folder):
-            generated = () if settings.routes else schedule.routes
-            evaluation = open_evaluation(folder, info, schedule.towns, generated)
-            jobs = list(schedule.jobs(driver, evaluation, settings.show))
-            _drive_the_rest(session, evaluation, jobs, metrics)
-            if settings.report and not (folder / REPORT_FILE).exists():
-                from evaluate.report.page import write_report
-
-                write_report(folder)
-    log_summary(evaluation, session.retries)
-    return evaluation
-
-
-def _drive_the_rest(
-    session: Session, evaluation: Evaluation, jobs: list[DriveJob], metrics: Registry[Metric]
-) -> None:
-    """The scores are written before and after, so an unfinished folder always says that it is."""
-    folder, results = evaluation.folder, Results(evaluation, evaluation.rules, metrics)
-    results.score_saved()
-    update_metrics(evaluation)
-    todo = [job for job in jobs if not _is_done(job, results)]
-    if done := len(jobs) - len(todo):
-        log.info("%d of %d drives are already in %s.", done, len(jobs), folder)
-    if todo:
-        remove(folder / REPORT_FILE)
-        results.write(folder)
-    own = [metric.code for metric in metrics.values() if metric.code]
-    outcomes = session.run(partial(play, metrics=own), todo)
-    try:
-        for job, outcome in tqdm(
-            outcomes, total=len(jobs), initial=done, unit="drive", disable=None
-        ):
-            results.add(job.name, outcome)
-    finally:
-        table = folder / ROUTES_FILE
-        before = table.is_file() and table.read_bytes()
-        results.write(folder)
-        if table.read_bytes() != before:
-            remove(folder / REPORT_FILE)
+        runner: Any = run_drills if settings.drills else run_routes
+        run = partial(runner, session, schedule)
+        if len(drivers) > 1:
+            key = identity(schedule, [(driver.name, driver) for driver in drivers])
+            folder = settings.out or default_folder("comparison", schedule.towns, key)
+            with comparison_folder(folder, drivers) as folders:
+                results = {
+                    name: run(driver, metrics, settings.model_copy(update={"out": out}))
+                    for driver, (name, out) in zip(drivers, folders.items(), strict=True)
+                }
+                return compare(folder, results, settings)
+        result = run(drivers[0], metrics, settings)
+    if isinstance(schedule, DrillSchedule):
+        drill_report.log_summary(result, schedule, drivers[0])
+    else:
+        log_summary(result, session.retries)
+    return result
 
 
-def _is_done(job: DriveJob, results: Results) -> bool:
-    """A drive whose clip is gone is made again, unless it ended before there was a picture."""
-    result = results.by_drive.get(job.name)
-    return bool(result and (not job.video or job.video.exists() or not result.score.duration_s))
+def _schedule(
+    settings: EvaluateSettings, session: Session, drivers: Sequence[AgentSpec]
+) -> Schedule | DrillSchedule:
+    towns = session.towns(settings.town)
+    if not settings.drills:
+        return make_schedule(settings, towns, session.label)
+    # The expert is a reference, so unless told otherwise it does the drills that any driver does.
+    asked = bool(settings.skill) or any(driver.agent for driver in drivers)
+    with_commands = asked and all(driver.uses_command for driver in drivers)
+    return make_drill_schedule(settings, towns, session.label, with_commands)

@@ -11,6 +11,7 @@ from steerlab_common.records import YAML_SUFFIXES
 from steerlab_common.settings import Many, Name, Seed, Settings, UserPath, one_of, setting
 
 DEFAULT_WEATHER = "ClearNoon"
+DRILL_WEATHER = ("train", "new")
 
 RulesName = Annotated[Name, one_of(RULES, "rules")]
 _RULES_HELP = f"the version of the CARLA Leaderboard's rules: {', '.join(RULES)}"
@@ -41,11 +42,27 @@ class DriveSettings(Settings):
         None,
         "presets, the sets train and new, or YAML files",
         metavar="NAME",
-        otherwise=f"a route's own, or {DEFAULT_WEATHER}",
+        otherwise=f"a route's own, or {DEFAULT_WEATHER}; for drills, {' '.join(DRILL_WEATHER)}",
         identity=False,
     )
     deal_weather: bool = setting(
         False, "give each route one of the weathers, in turn, in place of all of them"
+    )
+    drills: int | None = setting(
+        None,
+        "in place of routes, this many drives of a few seconds in each town, each testing a skill",
+        metavar="N",
+        group="drill",
+        ge=1,
+        le=20_000,
+    )
+    skill: Many[Name] | None = setting(
+        None,
+        "the skills to test: names, or YAML files of your own",
+        metavar="NAME|FILE",
+        otherwise="all",
+        group="drill",
+        identity=False,
     )
     routes: UserPath | None = setting(
         None,
@@ -75,6 +92,11 @@ class DriveSettings(Settings):
         otherwise="any, or planned with --routes",
         group="route",
     )
+    autonomy: bool = setting(
+        False,
+        "put the car back whenever it strays 1 m, and give NVIDIA's autonomy figure",
+        group="route",
+    )
     rules: RulesName = setting("1.0", _RULES_HELP, metavar="NAME", group="scoring")
     lights: Annotated[Name, one_of(("green", "cycle"), "light setting")] = setting(
         "green",
@@ -82,7 +104,7 @@ class DriveSettings(Settings):
         metavar="green|cycle",
     )
     repeats: int = setting(1, "drives of each route in each weather", metavar="N", ge=1, le=1000)
-    seed: Seed = setting(0, "another seed gives other raindrops", metavar="N")
+    seed: Seed = setting(0, "another seed gives other drills, and other raindrops", metavar="N")
     baseline: bool = setting(
         True, "drive the same routes with the expert and with straight", flag=False
     )
@@ -97,19 +119,32 @@ class DriveSettings(Settings):
     def for_references(self) -> Self:
         """The same routes, once each: all that the expert and `straight` need, being blind."""
         once = {"weather": None, "deal_weather": False, "repeats": 1, "seed": 0}
+        once = {} if self.drills else once
         return self.model_copy(update=once | {"baseline": True})
 
     @model_validator(mode="after")
-    def _has_one_kind_of_route(self) -> Self:
+    def _has_one_kind_of_drive(self) -> Self:
+        generating = ["route_count", "route_seed", "route_length"]
+        if self.drills:
+            others = ["routes", "junctions", "autonomy", "rules", "lights", "repeats"]
+            self.refuse([*generating, *others], "with --drills")
+            self.refuse(["deal_weather"], "with --drills, whose weathers are always dealt")
+        else:
+            self.refuse(["skill"], "without --drills N")
         if self.routes:
-            self.refuse(["route_count", "route_seed", "route_length"], "with --routes")
+            self.refuse(generating, "with --routes")
+        if self.autonomy and self.lights == "cycle":
+            raise UserError(
+                "--autonomy counts time, so waiting at lights would flatter it. "
+                "Leave out --lights cycle."
+            )
         return self
 
 
 class EvaluateSettings(DriveSettings, SimulatorSettings):
-    """Drive a model or an agent along routes, and score it as the CARLA Leaderboard does.
+    """Score a model or an agent on routes, as the CARLA Leaderboard does, or on drills.
 
-    Running it again does only the drives that are still missing.
+    Several are compared. Running it again does only the drives that are still missing.
     """
 
     COMMAND = "evaluate"
@@ -127,15 +162,15 @@ class EvaluateSettings(DriveSettings, SimulatorSettings):
         metavar="DATASET",
         identity=False,
     )
-    model: UserPath | None = setting(
+    model: Many[UserPath] | None = setting(
         None,
-        "a model's folder",
+        "a model's folder, or several to compare",
         metavar="DIR",
         otherwise="the newest in models/",
         group="driver",
         identity=False,
     )
-    agent: Any = setting(
+    agent: Many[Any] | None = setting(
         None,
         "expert, straight, or your own; in Python also a class or an object",
         metavar="NAME|module:Class",
@@ -175,8 +210,14 @@ class EvaluateSettings(DriveSettings, SimulatorSettings):
             raise UserError(
                 "Give a --town to drive in, or --on DATASET to test on recorded frames."
             )
-        if self.agent is not None:
-            self.refuse(["relied_on", "cross_simulator"], "with --agent: it needs a --model")
+        if self.on and len([*(self.model or ()), *(self.agent or ())]) > 1:
+            raise UserError("--on tests one --model or --agent at a time.")
+        if self.drills:
+            self.refuse(["video", "relied_on", "show"], "with --drills, whose report has frames")
+        if self.agent:
+            self.refuse(["relied_on"], "with --agent: it needs a --model")
+        if self.agent and not self.model:
+            self.refuse(["cross_simulator"], "with --agent: it needs a --model")
         if self.show and self.workers != 1:
             self.refuse(["workers"], "with --show, which uses one worker")
         if all(town.lower().endswith((".xodr", *YAML_SUFFIXES)) for town in self.town):

@@ -1,13 +1,12 @@
 """Maneuvers are data: where one is played, and how the car is led astray there."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from scenarios.sites import SiteKind
-from steerlab_common.errors import UserError
 from steerlab_common.records import YAML_SUFFIXES, Record, load_yaml
 from steerlab_common.registry import Registry
 from steerlab_common.settings import Many, Name, one_of, setting
@@ -80,17 +79,7 @@ def read_maneuvers(path: Path) -> dict[str, Maneuver]:
 
 def maneuvers_in(entries: Any, source: object) -> dict[str, Maneuver]:
     """From each maneuver's name with its keys."""
-    if not (isinstance(entries, Mapping) and all(isinstance(e, Mapping) for e in entries.values())):
-        raise UserError(
-            f"{source}: expected each maneuver's name with its keys below it, as in "
-            "'swerve_gently: {sites: [road], swerve: {steer: 0.15}}'."
-        )
-    maneuvers: dict[str, Maneuver] = {}
-    for given, entry in entries.items():
-        if (name := str(given).strip().casefold()) in (*maneuvers, "all", "unlabelled"):
-            raise UserError(f"{source}: the name {given!r} is taken. Rename that maneuver.")
-        maneuvers[name] = Maneuver.checked({**entry, "name": name}, f"{source}: {given}")
-    return maneuvers
+    return Maneuver.by_name(entries, source, "gentle: {sites: [road], swerve: {steer: 0.15}}")
 
 
 MANEUVERS: Registry[Maneuver] = Registry("maneuver")

@@ -50,6 +50,23 @@ class Record(BaseModel):
             raise UserError(f"{source}: {where}{message}") from None
 
     @classmethod
+    def by_name(cls, entries: Any, source: object, example: str) -> dict[str, Self]:
+        """Records that have a `name`, from a user's names, each with its other keys below it."""
+        if not isinstance(entries, Mapping) or not all(
+            isinstance(entry, Mapping) for entry in entries.values()
+        ):
+            raise UserError(
+                f"{source}: expected each {cls.__name__.lower()}'s name with its keys below it, "
+                f"as in '{example}'."
+            )
+        records: dict[str, Self] = {}
+        for given, entry in entries.items():
+            if (name := str(given).strip().casefold()) in (*records, "all", "unlabelled"):
+                raise UserError(f"{source}: the name {given!r} is taken. Choose another.")
+            records[name] = cls.checked({**entry, "name": name}, f"{source}: {given}")
+        return records
+
+    @classmethod
     def from_yaml(cls, path: Path) -> Self:
         return cls.checked(load_yaml(path), path)
 

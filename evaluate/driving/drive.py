@@ -33,6 +33,9 @@ from scenarios.towns import Town
 from simulator.world import Scene, World
 from steerlab_common.user_code import UserCode
 
+STRAY_M = 1.0
+"""Under `autonomy`, how far from its lane's centre the car is put back."""
+
 
 @dataclass(frozen=True)
 class DriveJob:
@@ -74,7 +77,9 @@ def play(world: World, job: DriveJob, metrics: Sequence[UserCode] = ()) -> Drive
             observers.append(stack.enter_context(filming(world, job.video, navigator.path, agent)))
         if job.show:
             observers.append(showing(world, job.name))
-        scored = record_drive(world, scene, navigator, job.driver.new_driver, rules, observers)
+        scored = record_drive(
+            world, scene, navigator, job.driver.new_driver, rules, observers, settings.autonomy
+        )
     frames = keeper.frames
     kept = {at: frames[at] for lead_up in lead_ups(scored, frames) for at in lead_up.frames}
     write_trace(job.trace, replace(scored.trace, frames=kept))
@@ -88,18 +93,22 @@ def record_drive(
     new_driver: Callable[[], Driver],
     rules: Rules,
     observers: Sequence[Observer] = (),
+    autonomy: bool = False,
 ) -> ScoredDrive:
     """A tick only notes what happened and checks for an ending. Scoring comes afterwards."""
     began_s = time.perf_counter()
     rows: list[tuple[object, ...]] = []
     contacts: list[Contact] = []
     replanned_at: list[int] = []
+    interventions: list[int] = []
     lights = LightLog(world, scene.town.roads)
     observers = [*observers, lights] if scene.cycle_lights else observers
     progress = Progress(navigator.path, navigator.path.length_m, rules)
     error = None
     try:
-        for number, tick in enumerate(drive(world, scene, navigator, new_driver())):
+        ticks = drive(world, scene, navigator, new_driver(), stray_m=STRAY_M if autonomy else None)
+        for number, tick in enumerate(ticks):
+            interventions += [number] * tick.put_back
             state, control, waiting = tick.state, tick.control, tick.waiting
             time_s, pose, speed_mps = state.time_s, state.pose, state.speed_mps
             if navigator.path is not progress.path:
@@ -124,5 +133,6 @@ def record_drive(
         tuple(lights.changes),
         error=error,
         wall_s=time.perf_counter() - began_s,
+        interventions=tuple(interventions) if autonomy else None,
     )
     return score_progress(on_the_way_taken(trace, scene.town.roads), progress, rules)

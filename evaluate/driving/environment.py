@@ -119,7 +119,7 @@ class DriveEnv(gymnasium.Env[Observation, np.ndarray]):
         truncated = ending is not None and not terminated
         return self._observation(), max(gained_m, 0.0) * centred, terminated, truncated, info
 
-    def render(self) -> Image | None:  # type: ignore[override]
+    def render(self) -> Image | None:
         return self._now.world.images()[0] if self.render_mode else None
 
     def close(self) -> None:

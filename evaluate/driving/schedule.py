@@ -79,7 +79,7 @@ class Schedule:
             resumable=driver.resumable,
             has_camera=driver.agent is not None,
             simulator=self.simulator,
-            towns=tuple(TownInfo(name=t.name, map=t.map, map_hash=t.map_hash) for t in self.towns),
+            towns=tuple(map(TownInfo.of, self.towns)),
             notes=(*self._driver_notes(driver), *self.notes),
             drives=self.drives,
             expert_drives=tuple(each.drive for each in self._for_reference(EXPERT, driver)),
@@ -153,13 +153,7 @@ class Schedule:
         ]
 
     def _driver_notes(self, driver: AgentSpec) -> Iterator[str]:
-        if card := driver.card:
-            for town in self.towns:
-                if (seen := card.data.seen(town.name, town.map_hash)) != "unseen":
-                    yield _SEEN_NOTES[seen].format(town.name)
-            yield from card.data.notes()
-            if (learnt_in := card.data.simulators) and self.simulator not in learnt_in:
-                yield f"The model learnt from another simulator ({', '.join(learnt_in)})."
+        yield from model_notes(driver, self.towns, self.simulator)
         if self.settings.junctions == "planned" and not driver.uses_command:
             yield (
                 "This driver takes no command, so it cannot know which way a planned route turns. "
@@ -169,6 +163,11 @@ class Schedule:
             yield "Any legal exit from a junction is accepted: wrong turns cost nothing."
 
     def _drive_notes(self) -> Iterator[str]:
+        if self.settings.autonomy:
+            yield (
+                "The car was put back whenever it strayed 1 m, so read autonomy_pct and "
+                "interventions: the other scores include that help."
+            )
         for town in self.towns if self.settings.lights == "cycle" else ():
             if any(signal.is_light for signal in town.roads.signals):
                 yield f"The harness stops for {town.name}'s lights: that is not the driver's doing."
@@ -196,10 +195,24 @@ class Schedule:
             )
 
 
-def make_schedule(settings: DriveSettings, towns: Sequence[Town], simulator: str) -> Schedule:
-    """Read and check all that the settings name. `simulator` is the label of a `Session`."""
+def model_notes(driver: AgentSpec, towns: Sequence[Town], simulator: str) -> Iterator[str]:
+    if card := driver.card:
+        for town in towns:
+            if (seen := card.data.seen(town.name, town.map_hash)) != "unseen":
+                yield _SEEN_NOTES[seen].format(town.name)
+        yield from card.data.notes()
+        if (learnt_in := card.data.simulators) and simulator not in learnt_in:
+            yield f"The model learnt from another simulator ({', '.join(learnt_in)})."
+
+
+def check_names(towns: Sequence[Town]) -> None:
     if len({town.name.casefold() for town in towns}) < len(towns):
         raise UserError("Two of these maps have the same name. Rename one, or evaluate them apart.")
+
+
+def make_schedule(settings: DriveSettings, towns: Sequence[Town], simulator: str) -> Schedule:
+    """Read and check all that the settings name. `simulator` is the label of a `Session`."""
+    check_names(towns)
     weathers = load_weathers(settings.weather or ())
     if settings.deal_weather and len(weathers) < 2:
         raise UserError("--deal-weather has no effect with fewer than two weathers. Leave it out.")

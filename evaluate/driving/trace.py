@@ -61,6 +61,7 @@ class Trace:
     error: str | None = None  # how the agent failed
     wall_s: float = 0.0
     format_version: int = FORMAT_VERSION
+    interventions: tuple[int, ...] | None = None  # where the car was put back, if it could be
 
     def __len__(self) -> int:
         return len(self.ticks)
@@ -101,6 +102,7 @@ def write_trace(path: Path, trace: Trace) -> None:
         "lights": trace.lights,
         "error": trace.error,
         "wall_s": trace.wall_s,
+        "interventions": trace.interventions,
     }
     images = pa.array(map(trace.frames.get, range(len(trace))), pa.binary())
     table = pa.Table.from_pandas(trace.ticks, preserve_index=False, nthreads=1)
@@ -135,6 +137,7 @@ def read_trace(path: Path) -> Trace:
             about["error"],
             about["wall_s"],
             about["format_version"],
+            None if about.get("interventions") is None else tuple(about["interventions"]),
         )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from tqdm import tqdm
 
-from agents.choice import EXPERT, AgentSpec, choose_agent
+from agents.choice import EXPERT, AgentSpec, choose_agents
 from evaluate.recorded.page import write_report
 from evaluate.recorded.result import RecordedTest
 from evaluate.recorded.steering import Job, steer_episode
@@ -33,7 +33,8 @@ _FILES = (INFO_FILE, "frames.csv", "maneuvers.csv", "report.html")
 def evaluate_on(data: Path, settings: EvaluateSettings) -> RecordedTest:
     if not (episodes := list_episodes(data)):
         raise no_episodes(data)
-    if (driver := choose_agent(settings.model, settings.agent)) == EXPERT:
+    (driver,) = choose_agents(settings.model, settings.agent)
+    if driver == EXPERT:
         raise UserError(
             "The expert steers by the map, not by pictures. Give a --model or an agent."
         )
@@ -58,8 +59,8 @@ def evaluate_on(data: Path, settings: EvaluateSettings) -> RecordedTest:
         log.info(sentence)
     log.info(f"Results: {folder / 'report.html' if settings.report else folder}")
     if driver.model and (card := driver.card):
-        log.info(next_step(settings.model or driver.model, card))
-    elif isinstance(agent := settings.agent, str):
+        log.info(next_step(settings.model[0] if settings.model else driver.model, card))
+    elif isinstance(agent := settings.agent and settings.agent[0], str):
         log.info(f"Next, drive it: {command_line('evaluate', town='Town02', agent=agent)}")
     return result
 

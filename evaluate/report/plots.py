@@ -13,7 +13,6 @@ from scenarios.roads.network import RoadNetwork
 
 CHART_WIDTH, CHART_HEIGHT = 640, 110
 _MAP_TOLERANCE_M = 0.12
-_LEAST_VIEW_M = 80.0
 
 
 class View(NamedTuple):
@@ -25,9 +24,9 @@ class View(NamedTuple):
     height_m: float
 
     @classmethod
-    def around(cls, points: Floats, square: bool = False) -> "View":
+    def around(cls, points: Floats, square: bool = False, least_m: float = 80) -> "View":
         low, high = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
-        size_m = np.maximum(high - low + 0.12 * max(high - low), _LEAST_VIEW_M)
+        size_m = np.maximum(high - low + 0.12 * max(high - low), least_m)
         if square:
             size_m[:] = size_m.max()
         return cls(*np.round([*((low + high - size_m) / 2), *size_m], 1).tolist())

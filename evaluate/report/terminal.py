@@ -82,6 +82,7 @@ def _row(driver: str, total: pd.Series, metrics: Registry[Metric]) -> dict[str, 
         **{name: total.get(name) for name in ("town", "weather")},
         "drives": f"{total['drives']:.0f} of {total['planned']:.0f}",
         **{name: _mean(total, name, metrics[name].decimals) for name in headline(metrics)},
+        **{name: _mean(total, name, 1) for name in ("autonomy_pct", "interventions_per_km")},
         "turns": turns(total),
     }
 

@@ -71,6 +71,19 @@ def _lane_score(drive: ScoredDrive) -> float:
     return (completion := drive.score.completion_pct) and completion * drive.lanes.in_lane_pct / 100
 
 
+def _interventions(drive: ScoredDrive) -> float:
+    ticks = drive.trace.interventions
+    return math.nan if ticks is None else sum(tick < len(drive.trace) for tick in ticks)
+
+
+def _autonomy_pct(drive: ScoredDrive) -> float:
+    """Bojarski et al. (arXiv 1604.07316) charge each intervention 6 s of the time driven."""
+    if drive.error and drive.trace.interventions is not None:
+        return 0.0  # an agent that fails before it strays has not driven well
+    helped = ratio(6 * _interventions(drive), drive.score.duration_s or 0)
+    return 100 * (1 - min(helped, 1))  # in this order of arguments a NaN stays a NaN
+
+
 def _success(score: RouteScore) -> bool:
     return score.completed and not score.of_kind(*COLLISIONS)
 
@@ -117,12 +130,31 @@ METRICS = Registry[Metric]("metric").plus(
         "collisions": _infractions("Collisions", *COLLISIONS),
         "red_lights": _infractions("Red lights", Kind.RED_LIGHT),
         "stop_signs": _infractions("Stop signs", Kind.STOP_SIGN),
+        "autonomy_pct": _percent("Autonomy, %", _autonomy_pct),
+        "interventions": _fault("Interventions", _interventions, **_COUNT),
+        "interventions_per_km": _rate("Interventions per km", "interventions", "driven_m", 1000),
         "dead_end": Metric("Dead ends", lambda d: d.progress.dead_end, dtype="boolean", **_SUM),
         "route_length_m": Metric("Routes, m", lambda s: s.route_length_m, of_score=True, **_SUM),
         "driven_m": Metric("Driven, m", lambda d: d.trace.steps_m.sum(), **_SUM),
         "duration_s": Metric("Simulated time, s", lambda s: s.duration_s, of_score=True, **_SUM),
     }
 )
+
+DRILL_METRICS = Registry[Metric]("metric").plus(
+    {
+        "drill_score": _percent("Drill score", lambda judged: judged.drill_score),
+        "gap_m": _fault("Gap to the expert, m", lambda judged: judged.gap_m, decimals=3),
+        "passed": Metric(
+            "Passed, 0 to 1",
+            lambda judged: judged.passed,
+            dtype="boolean",
+            decimals=2,
+            higher_is_better=True,
+            best=1,
+        ),
+    }
+)
+"""Those of a drill, each measured on its `Judgement`."""
 
 
 def headline(metrics: Registry[Metric]) -> list[str]:

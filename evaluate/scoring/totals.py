@@ -77,7 +77,7 @@ def _total(routes: pd.DataFrame, metrics: Registry[Metric]) -> dict[str, float]:
     return total
 
 
-def least_mean(shares: Floats) -> float:
+def least_mean(shares: Floats, tail: float = 0.025) -> float:
     """The low end of a 95% interval for the mean of a figure that runs from 0 to 1.
 
     Student's t trusts the spread that was seen, but scores are mostly full marks with a rare
@@ -92,4 +92,4 @@ def least_mean(shares: Floats) -> float:
     if not variance:
         return 0.0
     size = mean * (1 - mean) / variance - 1
-    return float(betaincinv(mean * size, (1 - mean) * size, 0.025))
+    return float(betaincinv(mean * size, (1 - mean) * size, tail))

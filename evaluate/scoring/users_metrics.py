@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaluate.scoring.metrics import METRICS, Metric
+from evaluate.scoring.metrics import DRILL_METRICS, METRICS, Metric
 from evaluate.scoring.score import ScoredDrive
 from evaluate.scoring.totals import is_reserved
 from simulator.world import is_kerb
@@ -18,12 +18,14 @@ from steerlab_common.errors import UserError
 from steerlab_common.registry import Registry
 from steerlab_common.user_code import UserCode, describe_error, find_function
 
+_OF_DRILLS = {*DRILL_METRICS, "drill", "drills", "skill", "hit", "low", "high", "straight_score"}
+
 
 def choose_metrics(given: Iterable[Any], folder: Path = Path()) -> Registry[Metric]:
     """The shipped metrics, and these: functions, or `module:function` as found from `folder`."""
     metrics = METRICS
     for code in dict.fromkeys(find_function(each, "metric", folder) for each in given):
-        if not code.name.isidentifier() or is_reserved(code.name):
+        if not code.name.isidentifier() or is_reserved(code.name) or code.name in _OF_DRILLS:
             raise UserError(f"A metric's column has its name, which cannot be {code.name}.")
         higher_is_better = getattr(code.load(), "higher_is_better", None)
         if not isinstance(higher_is_better, bool | None):
@@ -56,12 +58,14 @@ def drive_table(drive: ScoredDrive) -> pd.DataFrame:
 
 
 def _call(code: UserCode, drive: ScoredDrive) -> float | None:
+    return call_metric(code, drive_table(drive)) if len(drive.trace) else None
+
+
+def call_metric(code: UserCode, ticks: pd.DataFrame) -> float | None:
     """A metric that fails stops the command: a mean over the drives that it survives would lie."""
-    if not len(drive.trace):
-        return None
     kept = "The drives are kept: mend it, and run the same command."
     try:
-        answer = code.load()(drive_table(drive))
+        answer = code.load()(ticks)
     except (Exception, SystemExit) as error:
         raise UserError(
             f"The metric {code.spec} failed: {describe_error(error)}. {kept}"

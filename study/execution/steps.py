@@ -229,6 +229,6 @@ class Evaluate(Step):
 
     def _work(self, simulator: Simulator, workers: int | None) -> None:
         where = {"out": self.folder, "workers": workers, **simulator.settings}
-        settings = EvaluateSettings.of(self.town_test.settings, model=self.model.folder, **where)
+        settings = EvaluateSettings.of(self.town_test.settings, model=(self.model.folder,), **where)
         if not evaluate(settings).finished:
             raise SimulatorError("The simulator failed on some drives. Run the study again.")

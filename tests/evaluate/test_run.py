@@ -201,7 +201,7 @@ def test_a_study_can_count_and_name_drives_before_it_has_a_model(quick, block):
     assert (len(schedule.drives), schedule.metres) == (12, pytest.approx(360, abs=6))
     other = make_schedule(test.model_copy(update={"lights": "cycle"}), schedule.towns, "embedded")
     assert other.identity != schedule.identity
-    once = evaluate(EvaluateSettings.of(test.for_references(), agent="expert", workers=1))
+    once = evaluate(EvaluateSettings.of(test.for_references(), agent=("expert",), workers=1))
     assert {name: len(t) for name, t in once.references.items()} == {"expert": 2, "straight": 2}
 
 

@@ -1,0 +1,1 @@
+"""Drills: drives of a few seconds, each of which tests one skill."""

@@ -1,0 +1,97 @@
+"""Do the drills that a folder still lacks."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+from tqdm import tqdm
+
+from agents.choice import AgentSpec
+from evaluate.drills.batches import Batch, play_batch, read_batch
+from evaluate.drills.folder import (
+    DRILLS_FILE,
+    INFO_FILE,
+    DrillEvaluation,
+    DrillsInfo,
+    check_same,
+    drill_table,
+)
+from evaluate.drills.report import write_report
+from evaluate.drills.schedule import DrillSchedule
+from evaluate.driving.schedule import model_notes
+from evaluate.folder import REPORT_FILE, TownInfo, default_folder, stored_settings
+from evaluate.scoring.metrics import Metric
+from evaluate.settings import EvaluateSettings
+from simulator.session import Session
+from simulator.world import SimulatorError
+from steerlab_common.cli import log
+from steerlab_common.files import claim, remove, write_text
+from steerlab_common.identity import identity
+from steerlab_common.registry import Registry
+from steerlab_common.release import FORMAT_VERSION, stamp
+from steerlab_common.tables import write_csv
+
+
+def run_drills(
+    session: Session,
+    schedule: DrillSchedule,
+    driver: AgentSpec,
+    metrics: Registry[Metric],
+    settings: EvaluateSettings,
+) -> DrillEvaluation:
+    info = _info(schedule, driver, metrics)
+    folder = settings.out or default_folder(f"{driver.name}-drills", schedule.towns, info.identity)
+    evaluation = DrillEvaluation(folder, info)
+    paths = {batch.name: evaluation.batch_path(batch.name) for batch in schedule.batches}
+    with claim(folder):
+        check_same(evaluation, driver.resumable)
+        # Scores go first, so that a kill cannot leave old ones under an edited metric's name.
+        remove(folder / REPORT_FILE)
+        remove(folder / DRILLS_FILE)
+        write_text(folder / INFO_FILE, info.model_dump_json(indent=1))
+        todo = [batch for batch in schedule.batches if not paths[batch.name].exists()]
+        try:
+            _play(session, [(batch, driver, paths[batch.name]) for batch in todo], schedule)
+        finally:
+            played = _read(path for path in paths.values() if path.exists())
+            write_csv(drill_table(schedule.drills, played, info, metrics), folder / DRILLS_FILE)
+        if settings.report:
+            write_report(evaluation, schedule, played, driver)
+    return evaluation
+
+
+def _info(schedule: DrillSchedule, driver: AgentSpec, metrics: Registry[Metric]) -> DrillsInfo:
+    return DrillsInfo(
+        **stored_settings(schedule.settings),
+        **stamp(),
+        format_version=FORMAT_VERSION,
+        identity=identity(schedule, driver.name, driver),
+        metrics={name: metric.code.identity for name, metric in metrics.items() if metric.code},
+        driver=driver.name,
+        driver_hash=driver.identity,
+        simulator=schedule.simulator,
+        towns=tuple(map(TownInfo.of, schedule.towns)),
+        notes=(*model_notes(driver, schedule.towns, schedule.simulator), *schedule.notes),
+    )
+
+
+def _play(
+    session: Session, jobs: list[tuple[Batch, AgentSpec, Path]], schedule: DrillSchedule
+) -> None:
+    total = len(schedule.drills)
+    if done := total - sum(len(batch.weathers) for batch, *_ in jobs):
+        log.info("%d of %d drills are already done.", done, total)
+    with tqdm(total=total, initial=done, unit="drill", disable=None) as bar:
+        for (batch, *_), outcome in session.run(play_batch, jobs):
+            if isinstance(outcome, SimulatorError):
+                log.warning("The simulator failed in drills of %s: %s", batch.skill.name, outcome)
+            bar.update(len(batch.weathers))
+
+
+def _read(paths: Iterable[Path]) -> pd.DataFrame:
+    batches = list(map(read_batch, paths))
+    return (
+        pd.concat(batches, ignore_index=True)
+        if batches
+        else pd.DataFrame({"town": [], "drill": []}, dtype="str")
+    )

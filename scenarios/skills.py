@@ -1,0 +1,90 @@
+"""Skills are data: where a drill of each begins, and how far off the car may start."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from steerlab_common.errors import UserError
+from steerlab_common.records import YAML_SUFFIXES, Record, load_yaml
+from steerlab_common.registry import Registry
+from steerlab_common.settings import Many, Name, setting
+
+
+class DrillSite(StrEnum):
+    STRAIGHT = "straight"
+    TWO_WAY_STRAIGHT = "two_way_straight"
+    LEFT_BEND = "left_bend"
+    RIGHT_BEND = "right_bend"
+    LEFT_TURN = "left_turn"
+    RIGHT_TURN = "right_turn"
+    T_JUNCTION = "t_junction"
+    CROSSING = "crossing"
+    LEFT_EXIT = "left_exit"
+    STRAIGHT_EXIT = "straight_exit"
+    RIGHT_EXIT = "right_exit"
+    LEFT_LANE_CHANGE = "left_lane_change"
+    RIGHT_LANE_CHANGE = "right_lane_change"
+
+
+def _ranges(limit: float) -> Any:
+    def one_or_more(given: Any) -> Any:
+        several = isinstance(given, list | tuple) and given and isinstance(given[0], list | tuple)
+        return given if several else [given]
+
+    def check(ranges: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
+        for low, high in ranges:
+            if not -limit <= low <= high <= limit:
+                raise ValueError(f"expected [least, most] within ±{limit:g}, got {[low, high]}")
+        return ranges
+
+    return BeforeValidator(one_or_more), AfterValidator(check)
+
+
+Ranges = tuple[tuple[float, float], ...]
+
+
+class Skill(Record):
+    name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,47}$")  # it is part of a file's name
+    title: Name = setting("your own skill", "what it tests", identity=False)
+    site: Annotated[DrillSite, BeforeValidator(lambda site: str(site).strip().lower())]
+    # From the lane's centre and its heading, right positive: a range, or several.
+    offset_m: Annotated[Ranges, *_ranges(10)] = ((0.0, 0.0),)
+    heading_deg: Annotated[Ranges, *_ranges(80)] = ((0.0, 0.0),)
+    seconds: float = Field(4.5, ge=1, le=20)
+    taught_by: Many[Name] | None = setting(None, "maneuvers to suggest", identity=False)
+
+    @property
+    def needs_command(self) -> bool:
+        return self.site.endswith(("_exit", "_lane_change"))
+
+
+def read_skills(path: Path) -> dict[str, Skill]:
+    return Skill.by_name(load_yaml(path), path, "slight: {site: straight, offset_m: [-1, 1]}")
+
+
+SKILLS: Registry[Skill] = Registry("skill")
+SKILLS = SKILLS.plus(read_skills(Path(__file__).parent / "data" / "skills.yaml"))
+
+
+def choose_skills(given: Iterable[str], with_commands: bool) -> tuple[Skill, ...]:
+    """The skills named, those of the YAML files named, and for `all` those that suit the driver."""
+    known, names = SKILLS, list[str]()
+    for name in given:
+        if Path(name).suffix.lower() in YAML_SUFFIXES:
+            own = read_skills(Path(name))
+            known, names = known.plus(own, name), [*names, *own]
+        elif name.casefold() == "all":
+            names += [one.name for one in SKILLS.values() if with_commands or not one.needs_command]
+        else:
+            names.append(name)
+    skills = tuple(dict.fromkeys(map(known.find, names)))
+    for skill in skills:
+        if skill.needs_command and not with_commands:
+            raise UserError(
+                f"The skill {skill.name} tests following a command, which not every driver here "
+                "takes. Leave it out."
+            )
+    return skills
