@@ -45,7 +45,7 @@ def evaluate_on(data: Path, settings: EvaluateSettings) -> RecordedTest:
     with claim(folder := settings.out or Path("results", name)):
         _refuse_taken(folder, key)
         frames = _steer(driver, episodes, settings)
-        frames["in_training"] = _in_training(driver.model, frames)
+        frames["in_training"] = _in_training(driver, frames)
         result = RecordedTest(
             folder, driver.name, data, frames, [*_notes(driver, episodes, frames)]
         )
@@ -107,21 +107,22 @@ def _steer(
     return pd.concat(parts).sort_values(["episode", "frame"], ignore_index=True)
 
 
-def _in_training(model: Path | None, frames: pd.DataFrame) -> pd.Series:
+def _in_training(driver: AgentSpec, frames: pd.DataFrame) -> pd.Series:
     """For each frame: yes, nearby (its episode gave training another frame), no or unknown."""
-    if model is None or not (model / "frames.csv").is_file():
-        return pd.Series("unknown", frames.index)
-    listed = pd.read_csv(model / "frames.csv", dtype=str, keep_default_na=False).map(from_text)
-    if not {"episode", "frame", "split"} <= set(listed):
-        return pd.Series("unknown", frames.index)
-    trained = listed[listed["split"] == "train"]
+    listed = pd.DataFrame()
+    if driver.model and (path := driver.model / "frames.csv").is_file():
+        listed = pd.read_csv(path, dtype=str).map(from_text)
+    listed = listed.reindex(columns=["episode", "frame", "split", "picture"]).astype(str).fillna("")
+    trained = listed[listed["split"] != "validation"]
     places = frames["episode"] + "/" + frames["frame"].astype(str)
     same = places.isin(trained["episode"] + "/" + trained["frame"])
-    same |= frames["picture"].isin(trained.get("picture", []))
+    same |= frames["picture"].isin(trained["picture"])
     nearby = same.groupby(frames["episode"]).transform("any")
     # Format 1 lists no pictures, and an import may bring the same ones under any name.
-    renamed = "picture" not in listed and trained["episode"].str.startswith("import-").any()
-    others = pd.Series("unknown" if renamed else "no", frames.index)
+    renamed = trained["episode"][trained["picture"] == ""].str.startswith("import-").any()
+    has_parent = (card := driver.card) and card.data.parent
+    unlisted = trained.empty or (has_parent and not trained["split"].eq("parent").any())
+    others = pd.Series("unknown" if renamed or unlisted else "no", frames.index)
     return others.mask(nearby, "nearby").mask(same, "yes")
 
 

@@ -150,7 +150,7 @@ def test_it_says_which_frames_trained_the_model(tmp_path, data):
     header = "episode,frame,split,picture\n"
     for listing, expected in (
         (f"{header}other,7,train,{renamed}\nb,0,validation,x\n", "nearby yes nearby no no"),
-        ("episode,frame,split\nb,0,train\n", "no no no yes nearby"),
+        ("episode,frame,split\nb,0,parent\n", "no no no yes nearby"),
         ("episode,frame,split\nimport-run-0-1,0,train\n", " ".join(["unknown"] * 5)),
     ):
         (model / "frames.csv").write_text(listing)
