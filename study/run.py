@@ -16,13 +16,14 @@ from steerlab_common.cli import log
 from steerlab_common.executor import Cluster, Pool
 from steerlab_common.files import claim, confined, read_text, write_text
 from steerlab_common.records import YAML_LIMIT_MB
-from steerlab_common.settings import takes
+from steerlab_common.settings import command_line, takes
 from study.analysis.rows import SETTINGS_FILE, Rows, set_aside
 from study.execution import estimate
 from study.execution.jobs import Runner, local_workers, run_steps, step_pool
 from study.execution.plan import make_plan
 from study.execution.progress import Progress
-from study.report.page import redraw, summary, write_report
+from study.report.page import redraw, write_report
+from study.report.summary import leading_cell, summary
 from study.settings import StudySettings
 from study.spec.file import Study
 
@@ -42,24 +43,51 @@ def run_study(settings: StudySettings) -> StudyResult:
     """Do what is missing of a study. A cell that fails is a row of `runs`, not an exception."""
     if settings.redraw:
         rows = Rows.read(redraw(settings.file, settings.folder).parent)
-    else:
-        study, work = Study.from_yaml(settings.file), (settings.work or settings.folder).resolve()
-        simulator = replace(settings.simulator, maps=settings.maps and settings.maps.resolve())
-        with confined(work):
-            rows = (_dry_run if settings.dry_run else _run)(settings, study, work, simulator)
-    return StudyResult(settings.folder, rows.runs, rows.finished)
+        return StudyResult(settings.folder, rows.runs, rows.finished)
+    study, work = Study.from_yaml(settings.file), (settings.work or settings.folder).resolve()
+    simulator = replace(settings.simulator, maps=settings.maps and settings.maps.resolve())
+    with confined(work):
+        progress = (_dry_run if settings.dry_run else _run)(settings, study, work, simulator)
+    log.info(_next_step(settings, study, progress))
+    return StudyResult(settings.folder, progress.rows().runs, progress.finished)
 
 
-def _dry_run(settings: StudySettings, study: Study, work: Path, simulator: Simulator) -> Rows:
+def _next_step(settings: StudySettings, study: Study, progress: Progress) -> str:
+    given = {
+        name: getattr(settings, name) for name in sorted(settings.given - {"study", "dry_run"})
+    }
+    again = command_line("study", settings.study, **given)
+    if settings.dry_run:
+        return f"Next, do this work: {again}"
+    if not progress.finished:
+        causes = dict.fromkeys(f"Failed: {cause}" for cause in progress.failures.values())
+        return "\n".join([*causes, f"Next, mend what failed and finish the study: {again}"])
+    evaluation = progress.plan.cells[leading_cell(study, Rows.read(settings.folder))][0]
+    assert evaluation.model
+    towns = [_short(town) for town in evaluation.town_test.settings.town]
+    model = _short(evaluation.model.folder)
+    watch = command_line(
+        "evaluate", model=model, town=towns, maps=settings.maps, carla=settings.carla, video=True
+    )
+    return f"Next, film {'its' if len(study.cells) == 1 else 'the leading'} model's drives: {watch}"
+
+
+def _short(path: str | Path) -> Path:
+    """From the working folder, if it lies inside."""
+    path = Path(path)
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _dry_run(settings: StudySettings, study: Study, work: Path, simulator: Simulator) -> Progress:
     with Session(simulator, 1) as session:
         progress = Progress(make_plan(study, settings.file.parent, work, session), settings.folder)
     count = len(simulator.carla) or local_workers(settings.workers)
     log.info("%s\n\nWorkers: %d", estimate.cell_states(progress), count)
     log.info(estimate.work_left(progress, count))
-    return progress.rows()
+    return progress
 
 
-def _run(settings: StudySettings, study: Study, work: Path, simulator: Simulator) -> Rows:
+def _run(settings: StudySettings, study: Study, work: Path, simulator: Simulator) -> Progress:
     path, folder = settings.file, settings.folder
     workers = Cluster(settings.cluster) if settings.cluster else settings.workers
     with ExitStack() as held:
@@ -98,7 +126,7 @@ def _run(settings: StudySettings, study: Study, work: Path, simulator: Simulator
             write_tables()
         report = write_page()
     log.info("\n%s", summary(study, Rows.read(folder), report))
-    return progress.rows()
+    return progress
 
 
 def _now_and_then(*writers: Callable[[], object]) -> Callable[[], None]:

@@ -1,7 +1,7 @@
-"""A study's results as two tables, from which its report can be drawn again."""
+"""A study's results as tables, from which its report can be drawn again."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +11,7 @@ from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic
 from steerlab_common.identity import identity
-from steerlab_common.release import check_format
+from steerlab_common.release import check_format, stamp
 from steerlab_common.tables import from_text, write_csv
 from study.spec.cells import AXES
 
@@ -20,27 +20,24 @@ FINISHED, WAITING, FAILED = "finished", "waiting", "failed"
 UNKNOWN = "unknown"  # in place of True or False, where a model's card cannot tell what it has seen
 
 _RUN_FACTS = ("test", "town", "status", "seen_town", "simulator", "map")
-_RUN_PATHS = ("training_note", "error", "run", "model", "evaluation")
-_RUN_NUMBERS = ("drives", *METRICS, "validation_error", "steps", "train_frames", "drawn_frames")
-_DRIVE_FACTS = ("run", "route", "weather", "repeat", "seen_weather")
-RUN_COLUMNS = [
-    *AXES,
-    *_RUN_FACTS,
-    *_RUN_NUMBERS,
-    *_RUN_PATHS,
-    "format_version",
-    "release",
-    "commit",
-]
-# What format 1 lacks, with the value that it is read as.
-_NEWER = dict.fromkeys(("training_note", "train_frames", "drawn_frames", "release", "commit"), "")
-DRIVE_COLUMNS = [*_DRIVE_FACTS, *METRICS]
+_RUN_TEXTS = ("training_note", "test_note", "error", "run", "model", "evaluation")
+_FRAMES = ("train_frames", "drawn_frames")
+_RUN_NUMBERS = ("drives", "not_driven", *METRICS, "validation_error", "steps", *_FRAMES)
+RUN_COLUMNS = [*AXES, *_RUN_FACTS, *_RUN_NUMBERS, *_RUN_TEXTS, "format_version", *stamp()]
+DRIVE_COLUMNS = ["run", "route", "weather", "repeat", "seen_weather", *METRICS, "not_driven"]
+REFERENCE_COLUMNS = ["driver", "test", "town", "route", *METRICS, "not_driven"]
+# What a table may lack, having been written before the column was added.
+_NEWER = {"training_note", "test_note", "not_driven", *_FRAMES, *stamp(), *METRICS}
 
 
 @dataclass(frozen=True)
 class Rows:
     runs: pd.DataFrame  # a row per model, test and town, those still waiting included
     drives: pd.DataFrame  # a row per drive of each finished run
+    # A row per route for the expert and for `straight`.
+    references: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=REFERENCE_COLUMNS)
+    )
 
     @property
     def finished(self) -> bool:
@@ -48,12 +45,16 @@ class Rows:
 
     def write(self, folder: Path) -> None:
         # Drives go first, so that a kill between the two leaves no finished run without them.
+        write_csv(self.references, folder / "references.csv")
         write_csv(self.drives, folder / "drives.csv")
         write_csv(self.runs, folder / "runs.csv")
 
     @classmethod
     def read(cls, folder: Path) -> "Rows":
-        return cls(_read_runs(folder), _read(folder / "drives.csv", DRIVE_COLUMNS, list(METRICS)))
+        runs, drives = _read_runs(folder), _read(folder / "drives.csv", DRIVE_COLUMNS, [*METRICS])
+        if not (references := folder / "references.csv").exists():  # format 1 has none
+            return cls(runs, drives)
+        return cls(runs, drives, _read(references, REFERENCE_COLUMNS, [*METRICS]))
 
 
 def _read_runs(folder: Path) -> pd.DataFrame:
@@ -67,11 +68,9 @@ def _read(path: Path, columns: list[str], numbers: list[str]) -> pd.DataFrame:
         table = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
         if "format_version" in table:
             check_format(path, float(pd.to_numeric(table.format_version).max()))
-        if absent := [name for name in columns if name not in (*table, *_NEWER, *METRICS)]:
+        if absent := [name for name in columns if name not in table and name not in _NEWER]:
             raise ValueError(f"it has no column {absent[0]!r}")
-        table = table.assign(
-            **{name: _NEWER.get(name, "") for name in columns if name not in table}
-        )
+        table = table.reindex(columns=columns, fill_value="")
         return pd.DataFrame(
             {
                 name: pd.to_numeric(table[name]) if name in numbers else table[name].map(from_text)
@@ -99,7 +98,7 @@ def set_aside(folder: Path, kept: Rows) -> None:
     if earlier.isin(_finished(kept.runs)).all():
         return
     archive = folder / "earlier" / identity(*earlier)
-    for name in ("runs.csv", "drives.csv", SETTINGS_FILE):
+    for name in ("runs.csv", "drives.csv", "references.csv", SETTINGS_FILE):
         if (folder / name).exists():
             with atomic(archive / name) as draft:
                 shutil.copyfile(folder / name, draft)

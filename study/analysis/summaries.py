@@ -12,6 +12,8 @@ from study.spec.metric import Scale
 
 _SEEN = {"True": "seen", "False": "unseen", UNKNOWN: "unknown"}
 
+TURNS = ["left_turns", "right_turns", "corners"]
+
 BEST, LEADS, TIED, BEHIND = "best", "leads", "cannot be told from the best", "behind"
 UNTESTED, UNRIVALLED = "one seed", "not compared"
 
@@ -37,6 +39,7 @@ class ScoreGrid:
         """The runs of the models that count."""
         facts = ["run", "setup", "replicate", "test", "town", "seen_town"]
         self.drives = self.counted[facts].merge(rows.drives, on="run")
+        self.references = rows.references
 
     def values(self, among: Selection) -> Floats:
         """Setups × seeds: each model's mean over the drives selected."""
@@ -67,6 +70,7 @@ def ranking(scores: ScoreGrid, among: Selection) -> pd.DataFrame:
     table = means(scores, among)
     table["by_seed"] = [seeds[np.isfinite(seeds)] for seeds in scores.values(among)[table.index]]
     table["standing"] = UNTESTED
+    table[TURNS] = among.of(scores.drives).groupby("setup")[TURNS].mean()
     tested = table.index[table["seeds"] > 1]
     if len(tested) == 1:
         table.loc[tested, "standing"] = UNRIVALLED
@@ -76,6 +80,16 @@ def ranking(scores: ScoreGrid, among: Selection) -> pd.DataFrame:
         wins = standing.has_winner and len(tested) == len(scores.setups)
         table.loc[tested[standing.leader], "standing"] = BEST if wins else LEADS
     return table.sort_values("mean", ascending=scores.scale.sign < 0, kind="stable")
+
+
+def references(scores: ScoreGrid, among: Selection, *figures: str) -> pd.DataFrame:
+    """The means of the expert and of `straight`, by driver, over the routes of these drives."""
+    routes = among.of(scores.drives).value_counts(["test", "town", "route"]).reset_index()
+    driven = routes.merge(scores.references)
+    # A route counts as often as the models drove it.
+    driven = driven.loc[driven.index.repeat(driven["count"])]
+    columns = list(dict.fromkeys([scores.metric, *TURNS, *figures]))
+    return driven.groupby("driver")[columns].mean().astype(float)
 
 
 def headline(ranked: pd.DataFrame) -> str:

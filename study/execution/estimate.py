@@ -20,6 +20,7 @@ _RECORD_TICK_S = {"embedded": 0.0014, "carla": 0.05}
 _DRIVE_TICK_S = {"embedded": 0.002, "carla": 0.05}
 _DRAW_S, _INPUT_PIXEL_S = 0.0003, 8.3e-8
 _STEP_START_S = 5
+_UNRENDERED_SHARE = 0.15  # of a tick's time, for a driver that needs no picture
 _FRAME_MB, _MODEL_MB, _TICK_MB, _REPORT_MB = 0.008, 8, 0.00005, 1
 
 
@@ -36,6 +37,8 @@ def cost(step: Step) -> Cost:
     if isinstance(step, Dagger):
         return _recording(step.source, sum(step.source.goal.frames.values()))
     ticks = step.town_test.metres / CRUISE_MPS * TICK_HZ
+    if step.model is None and step.town_test.simulator == "embedded":
+        ticks *= _UNRENDERED_SHARE
     seconds = _STEP_START_S + ticks * _DRIVE_TICK_S[step.town_test.simulator]
     return Cost(seconds, _REPORT_MB + ticks * _TICK_MB)
 
@@ -71,8 +74,12 @@ def work_left(progress: Progress, workers: int) -> str:
     for kind, words in ((Train, "models to train: {:,}"), (Dagger, "DAgger rounds: {:,}")):
         if steps := [step for step in progress.waiting.values() if isinstance(step, kind)]:
             rows.append((words.format(len(steps)), *_total(steps)))
-    if drives := [step for step in progress.waiting.values() if isinstance(step, Evaluate)]:
+    evaluations = [step for step in progress.waiting.values() if isinstance(step, Evaluate)]
+    if drives := [step for step in evaluations if step.model]:
         rows.append((f"drives: {sum(d.town_test.drives for d in drives):,}", *_total(drives)))
+    if drives := [step for step in evaluations if not step.model]:
+        count = sum(step.town_test.drives for step in drives)
+        rows.append((f"routes for the expert and straight: {count:,}", *_total(drives)))
     if not rows:
         return "There is nothing to record, train or drive."
     rows.append(("in all", sum(row[1] for row in rows), sum(row[2] for row in rows)))
@@ -82,11 +89,13 @@ def work_left(progress: Progress, workers: int) -> str:
 
 def cell_states(progress: Progress) -> str:
     """A table of the cells, with what each still needs."""
-    cells = pd.DataFrame([cell.labels for cell in progress.plan])
+    cells = pd.DataFrame([cell.labels for cell in progress.plan.cells])
     table = cells[[*telling_axes(cells), "seed"]].assign(
-        state=[_state(progress, drives) for drives in progress.plan.values()]
+        state=[_state(progress, drives) for drives in progress.plan.cells.values()]
     )
-    return "\n".join([show_table(table), *dict.fromkeys(progress.failures.values())])
+    tests = [drive.town_test for drive in next(iter(progress.plan.cells.values()))]
+    notes = [f"{test.town}: {note}" for test in tests for note in test.notes]
+    return "\n".join([show_table(table), *dict.fromkeys([*progress.failures.values(), *notes])])
 
 
 def _state(progress: Progress, drives: list[Evaluate]) -> str:
@@ -95,7 +104,7 @@ def _state(progress: Progress, drives: list[Evaluate]) -> str:
         return "the dataset cannot fill it"
     if states == {FINISHED}:
         return FINISHED
-    return "to drive" if progress.status(drives[0].model) == FINISHED else "to train"
+    return "to drive" if progress.status(*drives[0].after) == FINISHED else "to train"
 
 
 def _total(steps: Iterable[Step]) -> Cost:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agents.choice import AgentSpec
 from collect.goal import Goal
@@ -31,24 +32,31 @@ from training.settings import FitSettings
 
 _FILE_SUFFIXES = (".xodr", ".xml", *YAML_SUFFIXES)
 
-Steps = dict[Cell, list[Evaluate]]
-"""Each cell's drives, which lead back through `after` to all else that it takes."""
+
+class Steps(NamedTuple):
+    """A study's evaluations, which lead back through `after` to all else that it takes."""
+
+    cells: dict[Cell, list[Evaluate]]
+    references: list[Evaluate]
+
+    @property
+    def evaluations(self) -> list[Evaluate]:
+        """The references come after the first cell, so that its model starts training at once."""
+        first, *rest = self.cells.values()
+        return [*first, *self.references, *chain.from_iterable(rest)]
 
 
 def make_plan(study: Study, home: Path, work: Path, session: Session) -> Steps:
     """`home` is the folder that the study file's paths start from."""
     for key, reason in study.idle_keys():
         raise UserError(f"{key} has no effect, since {reason}. Use it, or leave it out.")
-    planner = _Planner(study, home.resolve(), work.resolve(), session)
-    town_tests = [
-        planner.town_test(test, town)
-        for test in study.evaluate
-        for town in dict.fromkeys(test.town)
-    ]
-    return {
-        cell: [Evaluate(planner.model(cell), town_test) for town_test in town_tests]
-        for cell in study.cells
-    }
+    planner = _Planner(study, home.resolve(), work, session)
+    pairs = [(test, town) for test in study.evaluate for town in dict.fromkeys(test.town)]
+    tests = [planner.town_test(test, town) for test, town in pairs]
+    return Steps(
+        {cell: [Evaluate(planner.model(cell), t, work) for t in tests] for cell in study.cells},
+        [Evaluate(None, planner.town_test(t.for_references(), town), work) for t, town in pairs],
+    )
 
 
 class _Planner:

@@ -7,11 +7,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from agents.model_card import ModelCard
-from evaluate.folder import Evaluation, load_evaluation
+from evaluate.folder import load_evaluation
 from evaluate.scoring.metrics import METRICS
 from steerlab_common.release import FORMAT_VERSION, stamp
-from study.analysis.rows import DRIVE_COLUMNS, FAILED, FINISHED, RUN_COLUMNS, UNKNOWN, WAITING, Rows
+from study.analysis.rows import (
+    DRIVE_COLUMNS,
+    FAILED,
+    FINISHED,
+    REFERENCE_COLUMNS,
+    RUN_COLUMNS,
+    UNKNOWN,
+    WAITING,
+    Rows,
+)
 from study.execution.plan import Steps
 from study.execution.steps import Evaluate, Step
 
@@ -27,12 +35,15 @@ class Progress:
         self._next: dict[Path, list[Step]] = defaultdict(list)
         self._results: dict[Path, dict[str, object]] = {}
         self._drives: dict[Path, pd.DataFrame] = {}
-        for drives in plan.values():
-            for drive in drives:
-                self._want(drive)
+        for evaluation in plan.evaluations:
+            self._want(evaluation)
         for step in list(self.waiting.values()):
             if fault := getattr(step, "fault", None):
                 self.fail(step, fault)
+
+    @property
+    def finished(self) -> bool:
+        return not (self.waiting or self.failures)
 
     def ready(self) -> list[Step]:
         """The waiting steps that wait for no other, in the order of their cells."""
@@ -41,7 +52,8 @@ class Progress:
 
     def models_left(self) -> int:
         """How many models have work that could start now."""
-        return len({(s.model if isinstance(s, Evaluate) else s).folder for s in self.ready()})
+        models = (step.model if isinstance(step, Evaluate) else step for step in self.ready())
+        return len({model.folder for model in models if model})
 
     def freed_by(self, step: Step) -> list[Step]:
         return [later for later in self._next[step.folder] if self._is_ready(later)]
@@ -64,10 +76,14 @@ class Progress:
 
     def rows(self) -> Rows:
         runs = pd.DataFrame(self._runs(), columns=RUN_COLUMNS)
-        in_order = dict.fromkeys(drive.folder for drives in self.plan.values() for drive in drives)
-        tables = [self._drives[folder] for folder in in_order if folder in self._drives]
-        drives = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-        return Rows(runs, drives.reindex(columns=DRIVE_COLUMNS))
+        cells = dict.fromkeys(drive.folder for drive in self.plan.evaluations if drive.model)
+        drives = [self._drives[folder] for folder in cells if folder in self._drives]
+        references = [
+            self._drives[step.folder].assign(test=step.town_test.name)
+            for step in self.plan.references
+            if step.folder in self._drives
+        ]
+        return Rows(runs, _joined(drives, DRIVE_COLUMNS), _joined(references, REFERENCE_COLUMNS))
 
     def _is_ready(self, step: Step) -> bool:
         before = (earlier.folder in self.waiting for earlier in step.after)
@@ -88,12 +104,18 @@ class Progress:
         self._results[drive.folder] = {}
         if not isinstance(drive, Evaluate):
             return
-        card, test = drive.model.card, drive.town_test
-        table = _drive_rows(drive.key, load_evaluation(drive.folder), card)
-        self._drives[drive.folder] = table
+        evaluation, test = load_evaluation(drive.folder), drive.town_test
+        if drive.model is None:
+            self._drives[drive.folder] = pd.concat(map(_drive_rows, evaluation.references.values()))
+            return
+        card, table = drive.model.card, _drive_rows(evaluation.routes)
+        weathers = card.data.weathers
+        seen = table["weather"].isin(weathers).astype(str) if weathers else UNKNOWN
+        self._drives[drive.folder] = table.assign(run=f"r{drive.key}", seen_weather=seen)
         self._results[drive.folder] = {
             "seen_town": _SEEN[card.data.seen(test.town, test.map_hash)],
-            "drives": len(table),
+            "drives": (table["not_driven"] == "").sum(),
+            "not_driven": (table["not_driven"] != "").sum(),
             **table[list(METRICS)].mean().round(6),
             "validation_error": card.metrics.get("validation_mae"),
             "steps": card.metrics["steps"],
@@ -105,7 +127,7 @@ class Progress:
         }
 
     def _runs(self) -> Iterator[dict[str, object]]:
-        for cell, drives in self.plan.items():
+        for cell, drives in self.plan.cells.items():
             for drive in drives:
                 town_test = drive.town_test
                 yield {
@@ -115,6 +137,7 @@ class Progress:
                     "status": self.status(drive),
                     "simulator": town_test.simulator,
                     "map": town_test.map,
+                    "test_note": " ".join(town_test.notes),
                     "error": self.failures.get(drive.folder, ""),
                     "run": f"r{drive.key}",  # the letter keeps spreadsheets from reading a number
                     "format_version": FORMAT_VERSION,
@@ -123,10 +146,12 @@ class Progress:
                 }
 
 
-def _drive_rows(key: str, evaluation: Evaluation, card: ModelCard) -> pd.DataFrame:
-    routes = evaluation.routes
-    return routes[["route", "weather", "repeat"]].assign(
-        run=f"r{key}",
-        seen_weather=routes["weather"].isin(card.data.weathers).astype(str),
+def _drive_rows(routes: pd.DataFrame) -> pd.DataFrame:
+    return routes[["driver", "town", "route", "weather", "repeat"]].assign(
+        not_driven=routes["error"].mask(routes["driven"], ""),
         **routes[list(METRICS)].astype(float).round(4),
     )
+
+
+def _joined(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    return pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=columns)

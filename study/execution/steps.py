@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
+from agents.choice import EXPERT
 from agents.model_card import CARD_FILE, ModelCard, load_card
 from collect.goal import Goal
 from collect.run import meet_goals
@@ -26,6 +27,7 @@ from training.recipes import Recipe
 from training.settings import FitSettings
 
 _INPUTS_FILE = ".inputs"
+_REFERENCES = {"agent": ("expert",), "report": False}  # `straight` comes with it
 
 
 class Extent(NamedTuple):
@@ -187,16 +189,19 @@ class TownTest:
     map: str
     map_hash: str
     simulator: str
-    drives: int
+    drives: int  # that can be driven
     metres: float
+    notes: tuple[str, ...]  # what a reader of its scores must know
+    inputs: dict[str, str]
     identity: str
 
     @classmethod
     def of(cls, name: str, settings: DriveSettings, schedule: Schedule) -> Self:
         (town,) = schedule.towns
-        extent = len(schedule.drives), schedule.metres
         where = town.name, town.map, town.map_hash, schedule.simulator
-        return cls(name, settings, *where, *extent, schedule.identity)
+        extent = sum(not drive.undrivable for drive in schedule.drives), schedule.metres
+        inputs = schedule.info(EXPERT).inputs
+        return cls(name, settings, *where, *extent, schedule.notes, inputs, schedule.identity)
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,31 +209,38 @@ class Evaluate(Step):
     RESOURCE = "CARLA"
     VERB = "drive"
 
-    model: Train
+    model: Train | None  # with none, the expert and `straight` drive, as ceiling and floor
     town_test: TownTest
+    work: Path
 
     @cached_property
     def key(self) -> str:
-        return identity(self.model.folder.name, self.town_test)
+        return identity(self.model and self.model.folder.name, self.town_test)
 
     @cached_property
     def folder(self) -> Path:
-        model = self.model.folder.name.rpartition("-")[0]
-        return self.model.work / "evaluations" / f"{model}-{slug(self.town_test.town)}-{self.key}"
+        driver = self.model.folder.name.rpartition("-")[0] if self.model else "references"
+        return self.work / "evaluations" / f"{driver}-{slug(self.town_test.town)}-{self.key}"
 
     @property
     def after(self) -> Sequence[Step]:
-        return [self.model]
+        return [self.model] if self.model else []
 
     def _is_complete(self) -> bool:
         try:
-            written = self.model.card and (self.folder / REPORT_FILE).is_file()
-            return written and load_evaluation(self.folder).finished
+            if self.model and not (self.model.card and (self.folder / REPORT_FILE).is_file()):
+                return False
+            evaluation = load_evaluation(self.folder)
+            return evaluation.finished and evaluation.info.inputs == self.town_test.inputs
         except UserError:
-            return False  # running it gives the same error, which then fails this cell alone
+            return False  # running it gives the same error, which then fails this step alone
 
     def _work(self, simulator: Simulator, workers: int | None) -> None:
+        who = {"model": (self.model.folder,)} if self.model else _REFERENCES
         where = {"out": self.folder, "workers": workers, **simulator.settings}
-        settings = EvaluateSettings.of(self.town_test.settings, model=(self.model.folder,), **where)
-        if not evaluate(settings).finished:
+        evaluation = evaluate(EvaluateSettings.of(self.town_test.settings, **who, **where))
+        if evaluation.info.inputs != self.town_test.inputs:
+            remove(self.folder)
+            raise UserError("A map, route or weather changed while the study ran. Run it again.")
+        if not evaluation.finished:
             raise SimulatorError("The simulator failed on some drives. Run the study again.")

@@ -29,7 +29,7 @@ _STANDINGS = {
 _MARKERS = "os^DvPX*h"
 
 
-def ranking(ranked: pd.DataFrame, scale: Scale) -> Figure:
+def ranking(ranked: pd.DataFrame, references: "pd.Series[float]", scale: Scale) -> Figure:
     shown = ranked.head(SETUPS_DRAWN)
     figure, axes = _setup_rows(shown["name"], scale, row_in=0.27)
     colours = shown["standing"].map(_STANDINGS)
@@ -44,7 +44,9 @@ def ranking(ranked: pd.DataFrame, scale: Scale) -> Figure:
         if standing in set(shown["standing"])
     ]
     key.append(Line2D([], [], marker="|", color="black", linestyle="", label="a seed's own score"))
-    figure.legend(handles=key, loc="outside upper center", ncols=5, frameon=False)
+    for (driver, score), dashes in zip(references.dropna().items(), ("--", ":"), strict=False):
+        key.append(axes.axvline(score, color="#5c6775", linestyle=dashes, label=driver))
+    figure.legend(handles=key, loc="outside upper center", ncols=6, frameon=False)
     axes.set_xlim(_possible(axes.get_xlim(), scale))
     return figure
 
@@ -163,4 +165,4 @@ def _possible(limits: tuple[float, float], scale: Scale) -> tuple[float, float]:
     """An interval from few seeds can reach far past what the metric can be."""
     least, most = scale.limits
     top = abs(limits[1]) if np.isinf(most) else most
-    return max(limits[0], least - 0.02 * top), min(limits[1], most + 0.005 * top)
+    return max(limits[0], least - 0.02 * top), min(limits[1], most + 0.01 * top)

@@ -1,4 +1,4 @@
-"""A study's page and figures, drawn from its file and its two tables alone."""
+"""A study's page and figures, drawn from its file and its tables alone."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,19 +13,25 @@ from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic, claim, remove
 from steerlab_common.pages import figure_uri, write_page
-from steerlab_common.tables import show_table, write_csv
+from steerlab_common.tables import write_csv
 from study.analysis import summaries
-from study.analysis.rows import FAILED, SETTINGS_FILE, UNKNOWN, Rows
+from study.analysis.rows import SETTINGS_FILE, Rows
 from study.analysis.summaries import ScoreGrid
 from study.analysis.verdicts import judge
 from study.report import figures
+from study.report.summary import (
+    lone_table,
+    notes,
+    ranking_table,
+    scores_of,
+    summary,
+    with_intervals,
+)
 from study.settings import StudySettings
 from study.spec.cells import describe, telling_axes
 from study.spec.file import Study
-from study.spec.metric import Scale
 
 _FIGURES = {"ranking", "heat_map", "size", "seen_unseen", "validation"}
-_SETUPS_PRINTED = 20
 
 
 def redraw(study: str | Path, out: Path | None = None) -> Path:
@@ -49,12 +55,6 @@ def redraw(study: str | Path, out: Path | None = None) -> Path:
     return report
 
 
-def scores_of(study: Study, rows: Rows) -> ScoreGrid:
-    tests = rows.runs["test"].isin([test.name for test in study.evaluate])
-    kept = Rows(rows.runs[tests], rows.drives)
-    return ScoreGrid(study.cell_table, kept, study.scale, study.runs_per_cell)
-
-
 def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
     scores = scores_of(study, rows)
     ranked = summaries.ranking(scores, study.rank_on)
@@ -74,11 +74,12 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
         title=study.title or name,
         study=study,
         lone=len(scores.cells) == 1,
+        alone=lone_table(scores) if len(scores.cells) == 1 and len(ranked) else None,
         decimals=decimals,
         facts=list(_facts(study, scores)),
         notes=list(notes(study, scores, ranked)),
         headline=summaries.headline(ranked),
-        ranking=_ranking_table(ranked, study.scale),
+        ranking=ranking_table(scores, ranked, study.rank_on),
         findings=findings,
         conditions=_side_by_side(conditions, ranked, decimals),
         tests=_side_by_side(summaries.by_test(scores), ranked, decimals),
@@ -87,68 +88,6 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
         runs=_runs(scores, folder),
     )
     return folder / "report.html"
-
-
-def summary(study: Study, rows: Rows, report: Path) -> str:
-    """The report in short, for the terminal."""
-    scores = scores_of(study, rows)
-    ranked = summaries.ranking(scores, study.rank_on)
-    failures = scores.runs["error"][scores.runs["status"] == FAILED].unique()
-    lines = [f"Failed: {cause}" for cause in failures]
-    pages = [f"Report: {report}"]
-    if len(scores.cells) == 1 and len(ranked):
-        columns = ["town", "drives", "driving_score", "lane_score", "success", "mean_offset_m"]
-        columns = ["test", *columns] if len(study.evaluate) > 1 else columns
-        lines.append(show_table(scores.counted[columns].astype({"drives": int})))
-        own = (report.parent / folder / "report.html" for folder in scores.counted["evaluation"])
-        pages += [f"The driven paths on the map: {page}" for page in own if page.is_file()]
-    elif len(ranked):
-        table = _ranking_table(ranked, study.scale).head(_SETUPS_PRINTED)
-        verdicts = judge(study.comparisons, scores).drop_duplicates("comparison")
-        lines += [show_table(table), summaries.headline(ranked)]
-        lines += [f"{row.comparison}: {row.verdict}" for row in verdicts.itertuples()]
-    return "\n".join([*lines, *notes(study, scores, ranked), *pages])
-
-
-def _ranking_table(ranked: pd.DataFrame, scale: Scale) -> pd.DataFrame:
-    table = pd.DataFrame({"setup": ranked["name"], "seeds": ranked["seeds"]})
-    table[f"{scale.name} (95% interval)"] = _with_intervals(ranked, scale.decimals)
-    return table.assign(standing=ranked["standing"])
-
-
-def notes(study: Study, scores: ScoreGrid, ranked: pd.DataFrame) -> Iterator[str]:
-    """What a reader must know before trusting the figures."""
-    done = len(scores.counted.drop_duplicates(["setup", "replicate"]))
-    failures = scores.runs[scores.runs["status"] == FAILED]
-    failed = len(failures.drop_duplicates(["setup", "replicate"]))
-    if done < len(scores.cells):
-        yield (
-            f"Unfinished: {done:,} of {len(scores.cells):,} cells are finished"
-            + (f" and {failed:,} failed" if failed else "")
-            + ". The ranking and the verdicts rest on the finished ones, and may change."
-        )
-    if len(scores.setups) > 1 and (sentence := summaries.saturation(ranked, study.scale)):
-        yield sentence
-    if study.rank_on.wanted and (sentence := summaries.unfairness(scores, study.rank_on)):
-        yield sentence
-    yield from _training_notes(scores)
-    for column in ("seen_town", "seen_weather"):
-        if UNKNOWN in set(scores.drives[column]):
-            what = column.removeprefix("seen_")
-            yield f"Some training frames name no {what}, so a test {what} may have been seen."
-    if "embedded" in set(scores.runs["simulator"]):
-        yield "These are results of the embedded simulator. They are not CARLA scores."
-    if any(test.junction_rule == "any" for test in study.evaluate):
-        yield "Under `junctions: any`, every legal exit is accepted: wrong turns cost nothing."
-    if any(test.lights == "cycle" for test in study.evaluate):
-        yield "Where lights cycle, the harness does the stopping, not the network."
-
-
-def _training_notes(scores: ScoreGrid) -> Iterator[str]:
-    """Where a mix was changed or frames went unused, by each setup's first seed."""
-    noted = scores.counted[scores.counted["training_note"] != ""].drop_duplicates("setup")
-    for note, runs in noted.groupby("training_note", sort=False):
-        yield f"{'; '.join(scores.names[runs['setup']])}: {note}"
 
 
 def _facts(study: Study, scores: ScoreGrid) -> Iterator[tuple[str, str]]:
@@ -188,7 +127,12 @@ def _figures(
     # One setup is a number, not a picture.
     if len(scores.cells) == 1:
         return
-    yield "ranking", figures.ranking(ranked, study.scale)
+    yield (
+        "ranking",
+        figures.ranking(
+            ranked, summaries.references(scores, study.rank_on)[scores.metric], study.scale
+        ),
+    )
     yield "heat_map", figures.heat_map(ranked, study.scale)
     if (ranked["size"] != "").any():
         yield "size", figures.against_size(ranked, study.scale)
@@ -207,24 +151,10 @@ def _saved(figure: Figure, path: Path) -> str:
     return uri
 
 
-def _with_intervals(table: pd.DataFrame, decimals: int) -> "pd.Series[str]":
-    number = f"{{:.{decimals}f}}".format
-    texts = [
-        number(mean)
-        + (_no_interval(seeds) if pd.isna(low) else f" ({number(low)} to {number(high)})")
-        for mean, low, high, seeds in table[["mean", "low", "high", "seeds"]].to_numpy()
-    ]
-    return pd.Series(texts, table.index, str)
-
-
-def _no_interval(seeds: int) -> str:
-    return " (no interval: all seeds are equal)" if seeds > 1 else ""
-
-
 def _side_by_side(
     tables: Mapping[str, pd.DataFrame], ranked: pd.DataFrame, decimals: int
 ) -> pd.DataFrame:
-    columns = {name: _with_intervals(table, decimals) for name, table in tables.items()}
+    columns = {name: with_intervals(table, decimals) for name, table in tables.items()}
     return ranked[["name"]].rename(columns={"name": "setup"}).join(pd.DataFrame(columns))
 
 

@@ -26,11 +26,17 @@ def simulate():
                 facts = {"test": test.name, "town": town, "status": "finished", "run": run}
                 facts |= {"seen_town": str(town in cell.train_towns), "map": "plan", "error": ""}
                 facts |= {"simulator": "embedded", "model": "", "evaluation": "", "steps": 500}
-                facts |= {"validation_error": error, "format_version": 1, "training_note": ""}
+                facts |= {
+                    "validation_error": error,
+                    "format_version": 1,
+                    "training_note": "",
+                    "test_note": "",
+                }
                 runs.append(cell.labels | facts | dict.fromkeys(METRICS, level))
                 drives += [
                     [run, str(route), weather, "0", str(weather in seen)]
                     + [level + hardness[route]] * len(METRICS)
+                    + [""]
                     for route in range(routes)
                     for weather in weathers
                 ]

@@ -4,7 +4,7 @@ import pytest
 
 from steerlab_common.records import load_yaml
 from study.analysis.verdicts import judge
-from study.report.page import scores_of
+from study.report.summary import scores_of
 from study.settings import find_study
 from study.spec.file import Study
 

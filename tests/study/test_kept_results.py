@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from study.analysis.rows import Rows
-from study.report.page import scores_of
+from study.report.summary import scores_of
 from study.settings import find_study
 from study.spec.file import Study
 

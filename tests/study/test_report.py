@@ -5,7 +5,8 @@ import yaml
 from steerlab_common.errors import UserError
 from study.analysis import summaries
 from study.analysis.rows import Rows, set_aside
-from study.report.page import notes, redraw, scores_of
+from study.report import redraw
+from study.report.summary import notes, scores_of
 from study.spec.file import Study
 from tests.support import open_page
 

@@ -1,6 +1,7 @@
 """Very small studies, really recorded, trained and driven."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -54,7 +55,7 @@ def write_study(folder, **changes):
 
 
 def tables(out):
-    return [(out / name).read_text() for name in ("runs.csv", "drives.csv")]
+    return [(out / name).read_text() for name in ("runs.csv", "drives.csv", "references.csv")]
 
 
 def made(out):
@@ -159,7 +160,7 @@ def test_every_size_gets_the_steps_that_draw_every_frame_of_the_largest(tmp_path
     file = write_study(tmp_path, fit={}, sweep={"size": [100, 40_000]})
     with Session(EMBEDDED, 1) as session:
         plan = make_plan(Study.from_yaml(file), tmp_path, tmp_path, session)
-    (draws,) = {evaluation.model.draws for evaluation, *_ in plan.values()}
+    (draws,) = {evaluation.model.draws for evaluation, *_ in plan.cells.values()}
     assert draws >= 40_000
 
 
@@ -170,7 +171,7 @@ def test_too_few_steps_are_told_with_the_frames_used(unbroken, tmp_path, caplog)
     )
     runs = run_study(study, out=tmp_path / "out", workers=1).runs
     assert runs[["train_frames", "drawn_frames"]].to_numpy().tolist() == [[100, 32]]
-    for text in (caplog.messages[-1], (tmp_path / "out/report.html").read_text()):
+    for text in (caplog.messages[-2], (tmp_path / "out/report.html").read_text()):
         assert "uses 32 of the 100 training frames" in text
 
 
@@ -181,6 +182,43 @@ def test_a_received_folder_is_never_written_through(out, tmp_path):
     runs = run_study(write_study(tmp_path), out=out, workers=1).runs
     assert runs["error"].str.contains("evaluations is a link").all()
     assert list(private.iterdir()) == []
+
+
+def test_the_expert_and_straight_stand_beside_the_scores_with_their_turns(out, caplog):
+    caplog.set_level("INFO", "steerlab")
+    run_study(write_study(out.parent, evaluate={"route_length_m": 100}), out=out, workers=1)
+    by_driver = pd.read_csv(out / "references.csv").set_index("driver")
+    assert by_driver.loc["expert", "lane_score"] > 95 > 40 > by_driver.loc["straight", "lane_score"]
+    assert by_driver.loc["expert", "corners"] > by_driver.loc["straight", "corners"] == 0
+    floor = (
+        rf"never steering \(the floor\)\D+{by_driver.loc['straight', 'lane_score']:.1f}\D+0.0 left"
+    )
+    assert re.search(floor, caplog.messages[-2])
+    assert re.search(floor, (out / "report.html").read_text())
+    assert "steerlab evaluate --model " in caplog.messages[-1]
+
+
+def test_a_route_that_cannot_be_driven_is_in_the_dry_run_the_tables_and_the_report(out, caplog):
+    spots = {"on": 2, "off": 30}
+    routes = (
+        f'<route id="{name}" town="other"><waypoint x="20" y="2" z="0"/>'
+        f'<waypoint x="35" y="{y}" z="0"/></route>'
+        for name, y in spots.items()
+    )
+    (out.parent / "routes.xml").write_text(f"<routes>{''.join(routes)}</routes>")
+    study = write_study(out.parent, sweep={"seed": 0})
+    test = {"towns": "other.yaml", "routes": "routes.xml"}
+    study.write_text(yaml.safe_dump(yaml.safe_load(study.read_text()) | {"evaluate": test}))
+    caplog.set_level("INFO", "steerlab")
+    run_study(study, out=out, dry_run=True)
+    assert "1 of the 2 routes cannot be driven" in caplog.text
+    result = run_study(study, out=out, workers=1)
+    assert result.finished and result.runs[["drives", "not_driven"]].sum().to_list() == [1, 1]
+    drives = pd.read_csv(out / "drives.csv").set_index("route")
+    assert drives["lane_score"].isna().to_dict() == {"on": False, "off": True}
+    assert drives["not_driven"].notna().to_dict() == {"on": False, "off": True}
+    page = (out / "report.html").read_text()
+    assert "1 of the 2 routes cannot be driven" in page and "1 of 2</td>" in page
 
 
 def test_definitions_in_the_file_equal_files_with_the_same_settings(unbroken, tmp_path):
