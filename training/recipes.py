@@ -110,6 +110,7 @@ class Recipe(Record):
     learning_rate: float = Field(default=1e-3, gt=0, le=1)
     schedule: Literal["constant", "cosine"] = "constant"
     warm_up: Share = 0.0
+    average_last: Share = 0.0
     dropout_scale: float = Field(default=1.0, ge=0, le=1.9)
     batch_norm_momentum: float | None = Field(default=None, ge=0, lt=1)
     zero_last_layer: bool = False

@@ -14,6 +14,8 @@ from training.learning.optimisers import Optimiser
 from training.recipes import Recipe
 from training.samples.dataset import Batch, Samples
 
+_AVERAGE_EVERY = 5  # steps; neighbouring ones have nearly the same weights
+
 
 class Learner:
     def __init__(self, model: keras.Model, recipe: Recipe, steps: int, is_table: bool) -> None:
@@ -22,13 +24,25 @@ class Learner:
         self._model, self._recipe, self._is_table = model, recipe, is_table
         self._schedule = schedule(recipe, steps)
         self._optimiser = Optimiser(recipe.optimiser, model.trainable_variables)
+        self._steps, self._averaged_steps = steps, round(recipe.average_last * steps)
+        # Batch normalisation's statistics are averaged too, to suit the averaged weights.
+        floats = (v for v in model.weights if self._averaged_steps and "float" in v.dtype)
+        self._averages = [(v.value, tf.Variable(tf.zeros_like(v.value))) for v in floats]
+        self._average = tf.function(self._take_in, autograph=False)
         self._state = [*model.variables, *self._optimiser.means, *self._optimiser.squares]
+        self._state += [average for _, average in self._averages]
         self._learn = tf.function(self._step, autograph=False)
         self._validate = tf.function(self._validation_loss, autograph=False)
 
     def learn(self, step: tf.Tensor, batch: Batch) -> float:
         """Take one step, and return the batch's loss before it."""
-        return float(self._learn(step, batch))
+        loss, left = float(self._learn(step, batch)), self._steps - 1 - int(step)
+        if left < self._averaged_steps and left % _AVERAGE_EVERY == 0:
+            taken = (self._averaged_steps - 1 - left) // _AVERAGE_EVERY + 1
+            self._average(tf.constant(1 / taken))
+            for weights, average in self._averages if left == 0 else ():
+                weights.assign(average)
+        return loss
 
     def loss(self, batch: Batch) -> float:
         """As the network would drive: without dropout, and normalised by its moving averages."""
@@ -52,6 +66,10 @@ class Learner:
             if weights.constraint:
                 weights.assign(weights.constraint(weights))
         return loss
+
+    def _take_in(self, share: tf.Tensor) -> None:
+        for weights, average in self._averages:
+            average.assign_add(tf.cast(share, average.dtype) * (weights - average))
 
     def _quickly(self, step: tf.Tensor, batch: Batch) -> tf.Tensor:
         layers, parts = convolutions_of(self._model), 1 if has_gpu() else self._recipe.batch_parts
