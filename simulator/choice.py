@@ -45,12 +45,6 @@ class Simulator:
             return {"embedded": True, "maps": self.maps}
         return {"carla": self.carla, "carla_restart": self.restart, "carla_timeout": self.timeout_s}
 
-    @classmethod
-    def from_flags(cls, flags: Any) -> "Simulator":
-        given = {name: getattr(flags, name) for name in SimulatorSettings.model_fields}
-        given.pop("carla_timeout") if flags.carla_timeout == TIMEOUT_S else None
-        return SimulatorSettings.checked(given, "steerlab").simulator
-
 
 def _where(default: Any, help: str, **options: Any) -> Any:
     """Stored work is identified by its maps' contents and its kind of simulator, not by these."""

@@ -1,7 +1,5 @@
 """Files that are written whole or not at all, and users' files read within limits."""
 
-import hashlib
-import json
 import os
 import re
 import shutil
@@ -132,11 +130,6 @@ def _unlinked(path: Path) -> Path:
     if path.is_symlink():
         path.unlink()
     return path
-
-
-def digest(*values: object) -> str:
-    """A short, stable name for JSON-like values."""
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def slug(text: str) -> str:
