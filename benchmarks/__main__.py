@@ -2,51 +2,60 @@
 
 import platform
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import loky
 import pandas as pd
 
-from benchmarks import collection, commands, evaluation, learning
+from benchmarks import collection, commands, drills, evaluation, learning
 from benchmarks.serving import measure_serving
 from benchmarks.timing import Row, alone
 from benchmarks.training import measure_optimisers, measure_training
 from collect.run import collect
+from simulator.choice import MapSettings
 from steerlab_common import cli
 from steerlab_common.errors import match_name
+from steerlab_common.flags import parse
+from steerlab_common.settings import Many, UserPath, setting
 from steerlab_common.tables import show_table
 from training.fit import fit
 
-QUICK = ("collection", "evaluation", "serving", "training")
+QUICK = ("collection", "evaluation", "drills", "serving", "training")
+
+
+class BenchmarkSettings(MapSettings):
+    """Time steerlab beside its baselines."""
+
+    COMMAND = "benchmarks"
+
+    names: Many[str] = setting(QUICK, "these, learning or commands", positional=True)
+    model: UserPath | None = setting(None, "the PilotNet to drive", otherwise="train one")
 
 
 def main() -> None:
-    parser = cli.Parser("python -m benchmarks", "Time steerlab beside its baselines.")
-    parser.add_argument(
-        "names", nargs="*", help=f"{', '.join(QUICK)} (the default), learning or commands"
-    )
-    parser.add_argument("--model", type=Path, help="the PilotNet to drive (default: train one)")
-    cli.add_maps(parser)
-    flags = parser.parse_args()
+    flags = parse(BenchmarkSettings)
     print(f"{loky.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     cli.log.setLevel("WARNING")
 
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
 
+        @cache
         def model() -> Path:
             return flags.model or alone(_model, scratch)
 
         benchmarks: dict[str, Callable[[], Iterator[Row]]] = {
             "collection": lambda: collection.rows(scratch / "collection", flags.maps),
             "evaluation": lambda: evaluation.rows(scratch / "evaluation", model()),
+            "drills": lambda: drills.rows(scratch / "drills", model()),
             "serving": _serving,
             "training": lambda: _training(scratch),
             "learning": lambda: learning.rows(scratch / "learning"),
         }
         known = [*benchmarks, "commands"]
-        for name in [match_name(name, known, "benchmark") for name in flags.names or QUICK]:
+        for name in [match_name(name, known, "benchmark") for name in flags.names]:
             if name == "commands":
                 table = commands.table(scratch / "commands", model(), flags.maps)
             else:

@@ -1,10 +1,14 @@
 """A user's maneuvers, and a user's agent as DAgger's driver."""
 
+import shutil
+
 import pandas as pd
 import pytest
 
+import scenarios
 import steerlab
 from recordings.store import list_episodes
+from tests.support import run
 
 ONE = {"town": "Town02", "weather": "ClearNoon", "workers": 1}
 GENTLE = "Gentle:\n  sites: Road\n  swerve: {steer: %s, seconds: 0.5}\n"
@@ -71,3 +75,14 @@ def test_the_camera_does_not_move_the_car(tmp_path):
         steerlab.collect(maneuver="weave_road", frames=1, camera=camera, out=camera, **ONE)
         places.append(list_episodes(tmp_path / camera)[0].read(["x_m", "y_m"]))
     assert places[0] == places[1]
+
+
+def test_an_entry_in_the_shipped_file_is_a_maneuver_with_no_other_edit(tmp_path):
+    """As the architecture page says, in a copy of the package that holds that file."""
+    shutil.copytree(scenarios.__path__[0], tmp_path / "scenarios")
+    with (tmp_path / "scenarios/data/maneuvers.yaml").open("a") as file:
+        file.write(GENTLE % 0.15)
+    flags = "--town Town02 --composition gentle=1 --size 5 --weather ClearNoon --camera 32x24"
+    done = run("collect", *flags.split(), "--workers", 1, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert set(pd.read_parquet("data/episodes").maneuver) == {"gentle"}
