@@ -15,7 +15,7 @@ from recordings.logs.remarks import BadRow
 from recordings.logs.table import Row
 from recordings.logs.text import LOG_LIMIT_MB
 from recordings.settings import ExportSettings
-from recordings.store import list_episodes, no_episodes
+from recordings.store import read_datasets
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic, claim, read_text, write_text
@@ -46,8 +46,7 @@ class Manifest(Record):
 @takes(ExportSettings, "data", "out")
 def export_dataset(settings: ExportSettings) -> Path:
     """Write `out/frames.csv` and the pictures that it names, byte for byte as stored."""
-    if not (episodes := list_episodes(settings.data)):
-        raise no_episodes(settings.data)
+    episodes = read_datasets(settings.data)
     with claim(out := settings.out):
         if not _finished(episodes, out):
             _export(episodes, out)

@@ -18,7 +18,7 @@ from agents.overlay import draw_steering
 from recordings.episode import Episode, EpisodeInfo, encode_image
 from recordings.frozen import frozen_in
 from recordings.settings import ShowSettings
-from recordings.store import frames_by_maneuver, list_episodes, no_episodes
+from recordings.store import frames_by_maneuver, read_datasets
 from recordings.summary import UNKNOWN, summary_tables
 from scenarios.drawing import draw_roads
 from scenarios.towns import Town, load_town
@@ -48,8 +48,7 @@ class _Coverage:
 @takes(ShowSettings, "data", "out", "maps")
 def show(settings: ShowSettings) -> Path:
     """Log a dataset's tables and write its page, by default to `data/overview.html`."""
-    if not (episodes := list_episodes(data := settings.data)):
-        raise no_episodes(data)
+    episodes = read_datasets(data := settings.data)
     out = settings.out or episodes[0].path.parents[1] / "overview.html"
     if out.suffix.lower() != ".html":
         raise UserError(f"--out names the page to write, such as overview.html, but is {out}.")

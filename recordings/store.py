@@ -95,8 +95,17 @@ def _equal(one: Episode, other: Episode) -> bool:
     return _made_with(one.info) == _made_with(other.info) and one.read() == other.read()
 
 
-def no_episodes(data: Path) -> UserError:
-    return UserError(
+def read_datasets(*data: Path) -> list[Episode]:
+    """As `list_episodes`, for a command that needs some from each folder."""
+    for folder in data:
+        dataset_files(folder)
+    return list_episodes(*data)
+
+
+def dataset_files(data: Path) -> list[Path]:
+    if files := episode_files(data):
+        return files
+    raise UserError(
         f"There are no episodes in {data}. Record some with 'steerlab collect', "
         "or bring your own with 'steerlab recordings import'."
     )

@@ -7,7 +7,7 @@ from tqdm import tqdm
 from recordings.episode import open_episode
 from recordings.frozen import frozen_in
 from recordings.settings import VerifySettings
-from recordings.store import episode_files, no_episodes
+from recordings.store import dataset_files
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.settings import command_line, takes
@@ -16,8 +16,7 @@ from steerlab_common.settings import command_line, takes
 @takes(VerifySettings, "data")
 def verify(settings: VerifySettings) -> int:
     """The number of episodes, if all are intact. Otherwise the error names every faulty file."""
-    if not (files := episode_files(data := settings.data)):
-        raise no_episodes(data)
+    files = dataset_files(data := settings.data)
     faults, frames = [], 0
     for path in tqdm(files, "Verifying", unit="episode", disable=None):
         try:

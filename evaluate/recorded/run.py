@@ -13,7 +13,7 @@ from evaluate.recorded.result import RecordedTest
 from evaluate.recorded.steering import Job, steer_episode
 from evaluate.settings import EvaluateSettings
 from recordings.episode import Episode
-from recordings.store import list_episodes, no_episodes
+from recordings.store import read_datasets
 from scenarios.vehicle import FULL_LOCK_DEG
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
@@ -31,8 +31,7 @@ _FILES = (INFO_FILE, "frames.csv", "maneuvers.csv", "report.html")
 
 
 def evaluate_on(data: Path, settings: EvaluateSettings) -> RecordedTest:
-    if not (episodes := list_episodes(data)):
-        raise no_episodes(data)
+    episodes = read_datasets(data)
     (driver,) = choose_agents(settings.model, settings.agent)
     if driver == EXPERT:
         raise UserError(

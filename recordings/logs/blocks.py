@@ -42,14 +42,11 @@ class Timeline:
         self.in_other_units = usual > _SLOWEST_STEP_S and len(forward) > 2
         pause = max(PAUSE_S, 5 * usual if self.in_other_units or usual <= _SLOWEST_STEP_S else 0)
         self._paused = (steps < 0) | (steps > pause)
-        if self.in_other_units or np.isnan(times).all():
-            times[:] = np.nan
-            self.times_s = times
-        else:
-            # A clock time as a float is good to a microsecond.
-            self.times_s = np.round(times - np.nanmin(times), 6)
+        # A clock time as a float is good to a microsecond.
+        first_s = np.nan if self.in_other_units else np.fmin.reduce(times)
+        self.times_s = np.round(times - first_s, 6)
         timed = _FASTEST_STEP_S <= usual <= _SLOWEST_STEP_S
-        self._gap = math.ceil(GAP_S / usual) if timed else GAP_FRAMES
+        self._gap = math.ceil(round(GAP_S / usual, 3)) if timed else GAP_FRAMES
 
     def blocks(self, kinds: Sequence[object]) -> Iterator[range]:
         """Unbroken stretches of one kind, with long ones cut into equal blocks."""
@@ -67,8 +64,12 @@ class Timeline:
             yield from (range(*ends) for ends in pairwise(edges))
 
     def margins(self, block: range) -> tuple[int, int]:
-        """The frames at each end of a block that lie within the gap of a frame outside it."""
-        return self._near(block, block.start - 1), self._near(block, block.stop)
+        """The frames at each end of a block that lie within the gap of the next block."""
+        start, end = (
+            self._gap if 0 < edge < len(self.frames) and self._runs_on(edge) else 0
+            for edge in (block.start, block.stop)
+        )
+        return min(start, len(block)), min(end, len(block))
 
     def origin(self, block: range) -> Origin:
         marks = []
@@ -82,14 +83,11 @@ class Timeline:
             marks.append(Mark(pictures, frame.values["steer"], name))
         return Origin(log=self._id, folder=folder, gap_frames=self._gap, marks=marks)
 
-    def _near(self, block: range, outside: int) -> int:
-        if not 0 <= outside < len(self.frames):
-            return 0
-        apart_s = np.abs(self.times_s[block.start : block.stop] - self.times_s[outside])
-        edge = 0 if outside < block.start else -1
-        if not np.isnan(apart_s).any():
-            return int(np.sum(apart_s <= GAP_S)) if apart_s[edge] <= GAP_S else 0
-        return 0 if self._breaks(max(outside, block.start)) else min(len(block), GAP_FRAMES)
+    def _runs_on(self, index: int) -> bool:
+        """Where there are times, a drive may run on into another folder or episode."""
+        return not (
+            self._breaks(index) if np.isnan(self.times_s[index]) else self._paused[index - 1]
+        )
 
     def _breaks(self, index: int) -> bool:
         """Whether this frame belongs to another recording than the one before it."""

@@ -13,7 +13,7 @@ from collect.shortage import check_fills
 from evaluate.driving.schedule import make_schedule
 from recordings.mix import frames_to_record
 from recordings.shortage import spelt_as_recorded
-from recordings.store import frames_by_maneuver
+from recordings.store import frames_by_maneuver, read_datasets
 from scenarios.compositions import Composition, load_composition
 from scenarios.maneuvers import DAGGER, MANEUVERS
 from scenarios.towns import Town, match_town
@@ -27,7 +27,7 @@ from study.spec.cells import Cell, Weights
 from study.spec.file import Collect, Study, Test
 from training.networks import find_network
 from training.recipes import Recipe, load_recipe
-from training.samples.selection import read_datasets, select
+from training.samples.selection import select
 from training.settings import FitSettings
 
 _FILE_SUFFIXES = (".xodr", ".xml", *YAML_SUFFIXES)
@@ -67,7 +67,7 @@ class _Planner:
             names += [town for cell in study.cells for town in cell.train_towns]
         names = list(dict.fromkeys(names))
         self._towns = _by_name(names, session.towns(map(self._located, names)))
-        self._dataset = read_datasets([home / Path(d).expanduser() for d in study.dataset or ()])
+        self._dataset = read_datasets(*(home / Path(d).expanduser() for d in study.dataset or ()))
         # Thousands of cells share a few of each.
         self.model = cache(self._model)
         self._mix = cache(self._load_mix)

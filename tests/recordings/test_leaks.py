@@ -121,6 +121,12 @@ def test_two_logs_of_one_run(tmp_path, logs):
     assert_apart(tmp_path / "first", tmp_path / "second")
 
 
+def test_one_drive_whose_numbers_start_again_in_each_folder(tmp_path):
+    write_log(tmp_path / "a.csv", NUMBERS, lambda n: f"{n // 100}/{n % 100}.png", time=NUMBERS / 20)
+    import_logs(tmp_path / "a.csv", out=tmp_path / "data")
+    assert_apart(tmp_path / "data", gap=20)
+
+
 def test_a_centre_picture_that_is_another_frames_side_picture(tmp_path):
     left = write_log(tmp_path / "run/b.csv", NUMBERS, "other/{}.png", STEER / 2, shade=1)
     sides = dict.fromkeys(("image_left", "image_right"), pd.read_csv(left).image)

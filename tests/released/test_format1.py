@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import steerlab
 from agents.model import NetworkAgent
 from collect.run import collect
 from evaluate.folder import load_evaluation
@@ -66,6 +67,14 @@ def test_the_dataset_is_intact_and_pandas_reads_it():
     assert verify(RELEASED / "data") == 2
     table = pd.read_parquet(RELEASED / "data/episodes")
     assert table["episode"].value_counts().to_dict() == {RECORDED: 83, IMPORTED: 3}
+
+
+def test_frames_of_the_old_look_still_train(copy_of):
+    data = copy_of("data")
+    (data / f"episodes/{IMPORTED}.parquet").unlink()
+    image, _, steer = steerlab.samples(data=data, size=83, steps=2)[0]
+    assert image.ndim == 3
+    assert abs(steer) <= 1
 
 
 def test_a_recorded_episode_gives_its_values():

@@ -13,7 +13,7 @@ from collect.shortage import check_fills
 from recordings.episode import Episode, EpisodeInfo
 from recordings.mix import draw_sample
 from recordings.shortage import spelt_as_recorded
-from recordings.store import episode_files, list_episodes, no_episodes
+from recordings.store import read_datasets
 from scenarios.camera import Camera
 from scenarios.compositions import load_composition
 from scenarios.towns import town_key
@@ -77,7 +77,7 @@ class Selection:
 
 def select_frames(settings: SampleSettings, network: Network) -> Selection:
     composition = None if settings.composition is None else load_composition(settings.composition)
-    episodes = settings.episodes or read_datasets(settings.data)
+    episodes = settings.episodes or read_datasets(*settings.data)
     episodes = select(episodes, settings.town, settings.weather)
     mix = spelt_as_recorded(composition, episodes)
     usable = {e.info.name: e for e in episodes if e.info.maneuver in mix.weights}
@@ -93,13 +93,6 @@ def select_frames(settings: SampleSettings, network: Network) -> Selection:
         table,
         {name: usable[name] for name in table["episode"].unique()},
     )
-
-
-def read_datasets(data: Sequence[Path]) -> list[Episode]:
-    for folder in data:
-        if not episode_files(folder):
-            raise no_episodes(folder)
-    return list_episodes(*data)
 
 
 def select(
