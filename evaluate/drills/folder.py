@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from evaluate.drills.batches import TICK_COLUMNS
 from evaluate.folder import INFO_FILE as ROUTES_INFO
@@ -41,6 +42,7 @@ class DrillsInfo(OpenRecord):
     release: str
     commit: str | None
     identity: str  # equal identities mean equal drills
+    inputs: dict[str, str] = Field(default_factory=dict)  # of the maps, skills and weathers
     metrics: dict[str, str]  # of the users' own, by their columns
     driver: str
     driver_hash: str

@@ -66,6 +66,7 @@ def _info(schedule: DrillSchedule, driver: AgentSpec, metrics: Registry[Metric])
         **stamp(),
         format_version=FORMAT_VERSION,
         identity=identity(schedule, driver.name, driver),
+        inputs=schedule.inputs,
         metrics={name: metric.code.identity for name, metric in metrics.items() if metric.code},
         driver=driver.name,
         driver_hash=driver.identity,

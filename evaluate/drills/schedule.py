@@ -35,8 +35,17 @@ class DrillSchedule:
 
     @cached_property
     def identity(self) -> str:
-        towns = [(town.name, town.map, town.map_hash, look_of(town)) for town in self.towns]
-        return identity(self.settings, self.simulator, towns, self.skills, self.weathers)
+        return identity(self.settings, self.simulator, self._places, self.skills, self.weathers)
+
+    @cached_property
+    def inputs(self) -> dict[str, str]:
+        """The identities of what files can change."""
+        read = {"maps": self._places, "skills": self.skills, "weathers": self.weathers}
+        return {name: identity(contents) for name, contents in read.items()}
+
+    @property
+    def _places(self) -> list[tuple[object, ...]]:
+        return [(town.name, town.map, town.map_hash, look_of(town)) for town in self.towns]
 
     @cached_property
     def batches(self) -> list[Batch]:

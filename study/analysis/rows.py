@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from evaluate.scoring.metrics import METRICS
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic
@@ -14,6 +13,7 @@ from steerlab_common.identity import identity
 from steerlab_common.release import check_format, stamp
 from steerlab_common.tables import from_text, write_csv
 from study.spec.cells import AXES
+from study.spec.metric import STUDY_METRICS
 
 SETTINGS_FILE = "as_run.yaml"
 FINISHED, WAITING, FAILED = "finished", "waiting", "failed"
@@ -22,12 +22,21 @@ UNKNOWN = "unknown"  # in place of True or False, where a model's card cannot te
 _RUN_FACTS = ("test", "town", "status", "seen_town", "simulator", "map")
 _RUN_TEXTS = ("training_note", "test_note", "error", "run", "model", "evaluation")
 _FRAMES = ("train_frames", "drawn_frames")
-_RUN_NUMBERS = ("drives", "not_driven", *METRICS, "validation_error", "steps", *_FRAMES)
+_RUN_NUMBERS = ("drives", "not_driven", *STUDY_METRICS, "validation_error", "steps", *_FRAMES)
 RUN_COLUMNS = [*AXES, *_RUN_FACTS, *_RUN_NUMBERS, *_RUN_TEXTS, "format_version", *stamp()]
-DRIVE_COLUMNS = ["run", "route", "weather", "repeat", "seen_weather", *METRICS, "not_driven"]
-REFERENCE_COLUMNS = ["driver", "test", "town", "route", *METRICS, "not_driven"]
+DRIVE_COLUMNS = [
+    "run",
+    "route",
+    "weather",
+    "repeat",
+    "seen_weather",
+    *STUDY_METRICS,
+    "not_driven",
+    "skill",
+]
+REFERENCE_COLUMNS = ["driver", "test", "town", "route", *STUDY_METRICS, "not_driven"]
 # What a table may lack, having been written before the column was added.
-_NEWER = {"training_note", "test_note", "not_driven", *_FRAMES, *stamp(), *METRICS}
+_NEWER = {"skill", "training_note", "test_note", "not_driven", *_FRAMES, *stamp(), *STUDY_METRICS}
 
 
 @dataclass(frozen=True)
@@ -51,10 +60,13 @@ class Rows:
 
     @classmethod
     def read(cls, folder: Path) -> "Rows":
-        runs, drives = _read_runs(folder), _read(folder / "drives.csv", DRIVE_COLUMNS, [*METRICS])
+        runs, drives = (
+            _read_runs(folder),
+            _read(folder / "drives.csv", DRIVE_COLUMNS, [*STUDY_METRICS]),
+        )
         if not (references := folder / "references.csv").exists():  # format 1 has none
             return cls(runs, drives)
-        return cls(runs, drives, _read(references, REFERENCE_COLUMNS, [*METRICS]))
+        return cls(runs, drives, _read(references, REFERENCE_COLUMNS, [*STUDY_METRICS]))
 
 
 def _read_runs(folder: Path) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 from study.analysis.rows import FINISHED, UNKNOWN, Rows
 from study.analysis.statistics import Floats, Standing, seed_means
 from study.spec.cells import AXES, SETUP_AXES, Selection, describe, telling_axes
+from study.spec.file import Study
 from study.spec.metric import Scale
 
 _SEEN = {"True": "seen", "False": "unseen", UNKNOWN: "unknown"}
@@ -24,8 +25,9 @@ class ScoreGrid:
     Only models that have finished every test count, so all are paired on the same drives.
     """
 
-    def __init__(self, cells: pd.DataFrame, rows: Rows, scale: Scale, runs_per_cell: int) -> None:
+    def __init__(self, study: Study, rows: Rows, scale: Scale) -> None:
         self.scale, self.metric = scale, scale.name
+        cells, runs_per_cell = study.cell_table, study.runs_per_cell
         self.setups = cells[list(SETUP_AXES)].drop_duplicates(ignore_index=True)
         self.names = self.setups[telling_axes(cells)].apply(describe, axis=1)
         self.cells = cells.assign(
@@ -38,7 +40,9 @@ class ScoreGrid:
         self.counted = finished[whole]
         """The runs of the models that count."""
         facts = ["run", "setup", "replicate", "test", "town", "seen_town"]
-        self.drives = self.counted[facts].merge(rows.drives, on="run")
+        self.all_drives = self.counted[facts].merge(rows.drives, on="run")
+        self.drives = self.all_drives[self.all_drives["test"].isin(study.tests_of(self.metric))]
+        """Those of the tests that have the metric."""
         self.references = rows.references
 
     def values(self, among: Selection) -> Floats:
@@ -160,7 +164,7 @@ def by_condition(scores: ScoreGrid) -> dict[str, pd.DataFrame]:
 
 def by_test(scores: ScoreGrid) -> dict[str, pd.DataFrame]:
     """`means` for each test and town."""
-    pairs = scores.counted[["test", "town"]].drop_duplicates()
+    pairs = scores.drives[["test", "town"]].drop_duplicates()
     several = pairs["test"].nunique() > 1
     return {
         f"{test}: {town}" if several else town: means(scores, Selection(test=test, town=town))
@@ -172,5 +176,5 @@ def models(scores: ScoreGrid, among: Selection) -> pd.DataFrame:
     """A row per model: its validation error, beside how it drove."""
     error = scores.counted.groupby(["setup", "replicate"])["validation_error"].first()
     driven = among.of(scores.drives).groupby(["setup", "replicate"])
-    columns = list(dict.fromkeys(["driving_score", scores.metric]))
-    return driven[columns].mean().join(error).dropna()
+    means = driven[list(dict.fromkeys(["driving_score", scores.metric]))].mean()
+    return means.dropna(axis="columns", how="all").join(error).dropna()

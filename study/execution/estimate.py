@@ -22,6 +22,14 @@ _DRAW_S, _INPUT_PIXEL_S = 0.0003, 8.3e-8
 _STEP_START_S = 5
 _UNRENDERED_SHARE = 0.15  # of a tick's time, for a driver that needs no picture
 _FRAME_MB, _MODEL_MB, _TICK_MB, _REPORT_MB = 0.008, 8, 0.00005, 1
+_DRILL_SHARE = 0.5  # of a tick's time, since in drills a network decides at 10 Hz
+# By whether a model drives, and whether they are drills.
+_DRIVING = {
+    (True, False): "drives",
+    (True, True): "drills",
+    (False, False): "routes for the expert and straight",
+    (False, True): "drills for the expert and straight",
+}
 
 
 class Cost(NamedTuple):
@@ -37,8 +45,8 @@ def cost(step: Step) -> Cost:
     if isinstance(step, Dagger):
         return _recording(step.source, sum(step.source.goal.frames.values()))
     ticks = step.town_test.metres / CRUISE_MPS * TICK_HZ
-    if step.model is None and step.town_test.simulator == "embedded":
-        ticks *= _UNRENDERED_SHARE
+    if step.town_test.simulator == "embedded":
+        ticks *= (_DRILL_SHARE if step.town_test.skills else 1) if step.model else _UNRENDERED_SHARE
     seconds = _STEP_START_S + ticks * _DRIVE_TICK_S[step.town_test.simulator]
     return Cost(seconds, _REPORT_MB + ticks * _TICK_MB)
 
@@ -75,11 +83,9 @@ def work_left(progress: Progress, workers: int) -> str:
         if steps := [step for step in progress.waiting.values() if isinstance(step, kind)]:
             rows.append((words.format(len(steps)), *_total(steps)))
     evaluations = [step for step in progress.waiting.values() if isinstance(step, Evaluate)]
-    if drives := [step for step in evaluations if step.model]:
-        rows.append((f"drives: {sum(d.town_test.drives for d in drives):,}", *_total(drives)))
-    if drives := [step for step in evaluations if not step.model]:
-        count = sum(step.town_test.drives for step in drives)
-        rows.append((f"routes for the expert and straight: {count:,}", *_total(drives)))
+    for kind, words in _DRIVING.items():
+        if drives := [e for e in evaluations if (bool(e.model), bool(e.town_test.skills)) == kind]:
+            rows.append((f"{words}: {sum(d.town_test.drives for d in drives):,}", *_total(drives)))
     if not rows:
         return "There is nothing to record, train or drive."
     rows.append(("in all", sum(row[1] for row in rows), sum(row[2] for row in rows)))

@@ -10,15 +10,17 @@ from typing import Any, NamedTuple
 from agents.choice import AgentSpec
 from collect.goal import Goal
 from collect.shortage import check_fills
+from evaluate.drills.schedule import make_drill_schedule
 from evaluate.driving.schedule import make_schedule
 from recordings.mix import frames_to_record
 from recordings.shortage import spelt_as_recorded
 from recordings.store import frames_by_maneuver, read_datasets
 from scenarios.compositions import Composition, load_composition
 from scenarios.maneuvers import DAGGER, MANEUVERS
+from scenarios.skills import choose_skills
 from scenarios.towns import Town, match_town
 from simulator.session import Session
-from steerlab_common.errors import UserError
+from steerlab_common.errors import UserError, suggestion
 from steerlab_common.identity import identity
 from steerlab_common.records import YAML_SUFFIXES
 from steerlab_common.settings import Settings
@@ -53,10 +55,21 @@ def make_plan(study: Study, home: Path, work: Path, session: Session) -> Steps:
     planner = _Planner(study, home.resolve(), work, session)
     pairs = [(test, town) for test in study.evaluate for town in dict.fromkeys(test.town)]
     tests = [planner.town_test(test, town) for test, town in pairs]
+    _check_skills(study, tests)
     return Steps(
         {cell: [Evaluate(planner.model(cell), t, work) for t in tests] for cell in study.cells},
         [Evaluate(None, planner.town_test(t.for_references(), town), work) for t, town in pairs],
     )
+
+
+def _check_skills(study: Study, tests: list[TownTest]) -> None:
+    """Only now is it known which skills the towns have places for, and the networks can do."""
+    drilled = sorted({skill for test in tests for skill in test.skills})
+    for source, selection in study.selections():
+        for skill in selection.skill or ():
+            if skill.casefold() not in drilled:
+                hint = suggestion(skill, drilled)
+                raise UserError(f"{source}: this study has no drill of the skill {skill!r}. {hint}")
 
 
 class _Planner:
@@ -81,8 +94,17 @@ class _Planner:
 
     def town_test(self, test: Test, town: str) -> TownTest:
         settings = self._located(test.model_copy(update={"town": (town,)}))
-        schedule = make_schedule(settings, [self._towns[town]], self._label)
-        return TownTest.of(test.name, settings, schedule)
+        where = [self._towns[town]], self._label
+        if not test.drills:
+            return TownTest.of(test.name, settings, make_schedule(settings, *where))
+        models = (self.model(cell).settings for cell in self._study.cells)
+        commands = all(fit.network.uses_command for fit in models)
+        # Left to itself, each driver would take "all" to mean all that it can do.
+        every = [skill.name for skill in choose_skills(["all"], commands)]
+        given = settings.skill or ["all"]
+        skills = [one for name in given for one in (every if name.casefold() == "all" else [name])]
+        settings = settings.model_copy(update={"skill": tuple(skills)})
+        return TownTest.of(test.name, settings, make_drill_schedule(settings, *where, commands))
 
     def _model(self, cell: Cell) -> Train:
         if cell.dagger_rounds:

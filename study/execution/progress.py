@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from evaluate.folder import load_evaluation
-from evaluate.scoring.metrics import METRICS
+from evaluate.drills.folder import DrillEvaluation
+from evaluate.folder import Evaluation
 from steerlab_common.release import FORMAT_VERSION, stamp
 from study.analysis.rows import (
     DRIVE_COLUMNS,
@@ -22,8 +22,11 @@ from study.analysis.rows import (
 )
 from study.execution.plan import Steps
 from study.execution.steps import Evaluate, Step
+from study.spec.metric import STUDY_METRICS
 
 _SEEN = {"seen": "True", "unseen": "False", "unknown": UNKNOWN}
+# These tables are kept, and can hold 100,000 drills.
+_DECIMALS = dict.fromkeys(STUDY_METRICS, 4) | {"drill_score": 2, "gap_m": 3}
 
 
 class Progress:
@@ -104,11 +107,11 @@ class Progress:
         self._results[drive.folder] = {}
         if not isinstance(drive, Evaluate):
             return
-        evaluation, test = load_evaluation(drive.folder), drive.town_test
+        evaluation, test = drive.result(), drive.town_test
         if drive.model is None:
-            self._drives[drive.folder] = pd.concat(map(_drive_rows, evaluation.references.values()))
+            self._drives[drive.folder] = _reference_rows(evaluation)
             return
-        card, table = drive.model.card, _drive_rows(evaluation.routes)
+        card, table = drive.model.card, _own_rows(evaluation)
         weathers = card.data.weathers
         seen = table["weather"].isin(weathers).astype(str) if weathers else UNKNOWN
         self._drives[drive.folder] = table.assign(run=f"r{drive.key}", seen_weather=seen)
@@ -116,7 +119,7 @@ class Progress:
             "seen_town": _SEEN[card.data.seen(test.town, test.map_hash)],
             "drives": (table["not_driven"] == "").sum(),
             "not_driven": (table["not_driven"] != "").sum(),
-            **table[list(METRICS)].mean().round(6),
+            **table.filter(list(STUDY_METRICS)).astype(float).mean().round(6),
             "validation_error": card.metrics.get("validation_mae"),
             "steps": card.metrics["steps"],
             "train_frames": card.data.train_frames,
@@ -146,12 +149,27 @@ class Progress:
                 }
 
 
-def _drive_rows(routes: pd.DataFrame) -> pd.DataFrame:
-    return routes[["driver", "town", "route", "weather", "repeat"]].assign(
-        not_driven=routes["error"].mask(routes["driven"], ""),
-        **routes[list(METRICS)].astype(float).round(4),
+def _own_rows(evaluation: Evaluation | DrillEvaluation) -> pd.DataFrame:
+    if isinstance(evaluation, DrillEvaluation):
+        return _drive_rows(evaluation.drills.rename(columns={"drill": "route"}).assign(repeat=0))
+    return _drive_rows(evaluation.routes)
+
+
+def _reference_rows(evaluation: Evaluation | DrillEvaluation) -> pd.DataFrame:
+    if not isinstance(evaluation, DrillEvaluation):
+        return pd.concat(map(_drive_rows, evaluation.references.values()))
+    # Drills are scored against the expert, so its own rows would all be the same.
+    floor = _own_rows(evaluation)[["town", "route", "not_driven"]]
+    return floor.assign(driver="straight", drill_score=evaluation.drills["straight_score"])
+
+
+def _drive_rows(drives: pd.DataFrame) -> pd.DataFrame:
+    return drives.filter(["driver", "town", "route", "skill", "weather", "repeat"]).assign(
+        not_driven=drives["error"].mask(drives["driven"], ""),
+        **drives.filter(list(STUDY_METRICS)).astype(float),
     )
 
 
 def _joined(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    return pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=columns)
+    joined = pd.concat(tables or [pd.DataFrame()], ignore_index=True)
+    return joined.reindex(columns=columns).round(_DECIMALS)

@@ -11,8 +11,10 @@ from agents.choice import EXPERT
 from agents.model_card import CARD_FILE, ModelCard, load_card
 from collect.goal import Goal
 from collect.run import meet_goals
+from evaluate.drills.folder import DrillEvaluation, load_drills
+from evaluate.drills.schedule import DrillSchedule
 from evaluate.driving.schedule import Schedule
-from evaluate.folder import REPORT_FILE, load_evaluation
+from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
 from evaluate.run import evaluate
 from evaluate.settings import DriveSettings, EvaluateSettings
 from recordings.episode import Episode
@@ -194,14 +196,22 @@ class TownTest:
     notes: tuple[str, ...]  # what a reader of its scores must know
     inputs: dict[str, str]
     identity: str
+    skills: tuple[str, ...] = ()  # that its drills test
 
     @classmethod
-    def of(cls, name: str, settings: DriveSettings, schedule: Schedule) -> Self:
+    def of(cls, name: str, settings: DriveSettings, schedule: Schedule | DrillSchedule) -> Self:
         (town,) = schedule.towns
         where = town.name, town.map, town.map_hash, schedule.simulator
-        extent = sum(not drive.undrivable for drive in schedule.drives), schedule.metres
-        inputs = schedule.info(EXPERT).inputs
-        return cls(name, settings, *where, *extent, schedule.notes, inputs, schedule.identity)
+        if isinstance(schedule, DrillSchedule):
+            drives, inputs = len(schedule.drills), schedule.inputs
+            skills = tuple(schedule.drills["skill"].unique())
+        else:
+            drives = sum(not drive.undrivable for drive in schedule.drives)
+            inputs, skills = schedule.info(EXPERT).inputs, ()
+        extent = drives, schedule.metres
+        return cls(
+            name, settings, *where, *extent, schedule.notes, inputs, schedule.identity, skills
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,11 +236,14 @@ class Evaluate(Step):
     def after(self) -> Sequence[Step]:
         return [self.model] if self.model else []
 
+    def result(self) -> Evaluation | DrillEvaluation:
+        return (load_drills if self.town_test.settings.drills else load_evaluation)(self.folder)
+
     def _is_complete(self) -> bool:
         try:
             if self.model and not (self.model.card and (self.folder / REPORT_FILE).is_file()):
                 return False
-            evaluation = load_evaluation(self.folder)
+            evaluation = self.result()
             return evaluation.finished and evaluation.info.inputs == self.town_test.inputs
         except UserError:
             return False  # running it gives the same error, which then fails this step alone
@@ -241,6 +254,8 @@ class Evaluate(Step):
         evaluation = evaluate(EvaluateSettings.of(self.town_test.settings, **who, **where))
         if evaluation.info.inputs != self.town_test.inputs:
             remove(self.folder)
-            raise UserError("A map, route or weather changed while the study ran. Run it again.")
+            raise UserError(
+                "A map, route, skill or weather changed while the study ran. Run it again."
+            )
         if not evaluation.finished:
             raise SimulatorError("The simulator failed on some drives. Run the study again.")

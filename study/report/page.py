@@ -8,7 +8,6 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from evaluate.settings import DEFAULT_WEATHER
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic, claim, remove
@@ -29,7 +28,7 @@ from study.report.summary import (
 )
 from study.settings import StudySettings
 from study.spec.cells import describe, telling_axes
-from study.spec.file import Study
+from study.spec.file import Study, Test
 
 _FIGURES = {"ranking", "heat_map", "size", "seen_unseen", "validation"}
 
@@ -107,14 +106,21 @@ def _facts(study: Study, scores: ScoreGrid) -> Iterator[tuple[str, str]]:
     maps = (runs["town"] + " (" + runs["map"] + ")").unique()
     yield "Simulator", f"{', '.join(runs['simulator'].unique())}; maps: {', '.join(maps)}"
     for test in study.evaluate:
-        routes = test.routes or f"{test.route_count} routes of {test.route_length:g} m a town"
-        weather = ", ".join(test.weather or ["the routes' own" if test.routes else DEFAULT_WEATHER])
-        weather += ", one to a route" if test.deal_weather else ""
-        yield (
-            f"Test {test.name}" if len(study.evaluate) > 1 else "Test",
-            f"{routes}; weather: {weather}; junctions: {test.junction_rule}; "
-            f"lights: {test.lights}; rules: {test.rules}",
-        )
+        yield f"Test {test.name}" if len(study.evaluate) > 1 else "Test", _test_facts(test)
+
+
+def _test_facts(test: Test) -> str:
+    weather = ", ".join(test.weathers) or "the routes' own"
+    if test.drills:
+        skills = ", ".join(test.skill or ["all that every network can be asked"])
+        return f"{test.drills:,} drills a town; weather: {weather}; skills: {skills}"
+    routes = test.routes or f"{test.route_count} routes of {test.route_length:g} m a town"
+    weather += ", one to a route" if test.deal_weather else ""
+    return (
+        f"{routes}; weather: {weather}; junctions: {test.junction_rule}; "
+        f"lights: {test.lights}; rules: {test.rules}"
+        + ("; the car is put back when it strays" if test.autonomy else "")
+    )
 
 
 def _listing(labels: "pd.Series[str]") -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from evaluate.scoring.metrics import DRILL_METRICS
 from steerlab_common.tables import show_table
 from study.analysis import summaries
 from study.analysis.rows import FAILED, UNKNOWN, Rows
@@ -14,16 +15,17 @@ from study.analysis.summaries import TURNS, ScoreGrid
 from study.analysis.verdicts import judge
 from study.spec.cells import Cell, Selection
 from study.spec.file import Study
+from study.spec.metric import find_scale
 
 _SETUPS_PRINTED = 20
-_LONE_FIGURES = ("driving_score", "lane_score", "success", "mean_offset_m")
+_LONE_FIGURES = ("driving_score", "lane_score", "success", "mean_offset_m", *DRILL_METRICS)
 _REFERENCES = {"expert": "the expert (the ceiling)", "straight": "never steering (the floor)"}
 
 
-def scores_of(study: Study, rows: Rows) -> ScoreGrid:
+def scores_of(study: Study, rows: Rows, metric: str | None = None) -> ScoreGrid:
     tests = rows.runs["test"].isin([test.name for test in study.evaluate])
     kept = replace(rows, runs=rows.runs[tests])
-    return ScoreGrid(study.cell_table, kept, study.scale, study.runs_per_cell)
+    return ScoreGrid(study, kept, find_scale(metric) if metric else study.scale)
 
 
 def summary(study: Study, rows: Rows, report: Path) -> str:
@@ -65,7 +67,7 @@ def ranking_table(scores: ScoreGrid, ranked: pd.DataFrame, among: Selection) -> 
             "turns a drive": [_turns(row) for _, row in table[TURNS].iterrows()],
             "standing": table["standing"].fillna(""),
         }
-    )
+    ).drop(columns=[] if table[TURNS].notna().any(axis=None) else "turns a drive")
 
 
 def lone_table(scores: ScoreGrid) -> pd.DataFrame:
@@ -80,7 +82,7 @@ def lone_table(scores: ScoreGrid) -> pd.DataFrame:
             where = {"test": run["test"], "town": run["town"], "driver": driver}
             where["drives"] = drives if means is run else ""
             rows.append({**where, **means[figures], "turns a drive": _turns(means)})
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(rows).dropna(axis="columns", how="all")
     return table if table["test"].nunique() > 1 else table.drop(columns="test")
 
 
@@ -119,7 +121,7 @@ def notes(study: Study, scores: ScoreGrid, ranked: pd.DataFrame) -> Iterator[str
             yield f"Some training frames name no {what}, so a test {what} may have been seen."
     if "embedded" in set(scores.runs["simulator"]):
         yield "These are results of the embedded simulator. They are not CARLA scores."
-    if any(test.junction_rule == "any" for test in study.evaluate):
+    if any(test.junction_rule == "any" and not test.drills for test in study.evaluate):
         yield "Any legal exit from a junction is accepted: wrong turns cost nothing."
 
 

@@ -107,6 +107,7 @@ class Selection(Record):
     test: Names | None = None
     town: Names | None = None
     weather: Names | None = None
+    skill: Names | None = None
     seen_town: Many[Seen] | None = None
     seen_weather: Many[Seen] | None = None
 

@@ -11,14 +11,15 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from collect.settings import RecordingSettings
-from evaluate.settings import DEFAULT_WEATHER, DriveSettings
+from evaluate.scoring.metrics import DRILL_METRICS, METRICS
+from evaluate.settings import DEFAULT_WEATHER, DRILL_WEATHER, DriveSettings
 from scenarios.weather import SETS
 from steerlab_common.errors import suggestion
 from steerlab_common.records import Record
 from steerlab_common.settings import Many, Name, Names, Seed, setting
 from study.spec.cells import SETUP_AXES, Cell, Mixes, Rounds, Selection, Size, folding
 from study.spec.comparisons import Comparison, Statement
-from study.spec.metric import Scale, find_scale
+from study.spec.metric import AUTONOMY_METRICS, Scale, find_scale
 from training.settings import TrainingSettings
 
 CELL_LIMIT = 50_000
@@ -50,6 +51,18 @@ class Test(DriveSettings):
     name: Name = setting("main", "needed where there are several tests", identity=False)
     baseline: bool = setting(False, "show the expert in each model's own report too")
 
+    @property
+    def weathers(self) -> tuple[str, ...]:
+        """As the file names them. None are named where a route file brings its own."""
+        usual = DRILL_WEATHER if self.drills else () if self.routes else (DEFAULT_WEATHER,)
+        return self.weather or usual
+
+    def measures(self, metric: str) -> bool:
+        """A user's own metric takes any drive."""
+        if metric in AUTONOMY_METRICS:
+            return self.autonomy
+        return metric not in (METRICS if self.drills else DRILL_METRICS)
+
 
 class Study(Record):
     title: Name | None = None
@@ -60,7 +73,7 @@ class Study(Record):
     sweep: Many[Sweep]
     fit: TrainingSettings = TrainingSettings()
     evaluate: Many[Test]
-    metric: Name = "lane_score"
+    metric: Name | None = None
     rank_on: Selection = Selection()
     comparisons: tuple[Comparison, ...] = ()
 
@@ -76,7 +89,11 @@ class Study(Record):
 
     @cached_property
     def scale(self) -> Scale:
-        return find_scale(self.metric)
+        drills = any(test.drills for test in self.evaluate)
+        return find_scale(self.metric or ("drill_score" if drills else "lane_score"))
+
+    def tests_of(self, metric: str) -> list[str]:
+        return [test.name for test in self.evaluate if test.measures(metric)]
 
     @property
     def cell_table(self) -> pd.DataFrame:
@@ -85,6 +102,14 @@ class Study(Record):
     @property
     def runs_per_cell(self) -> int:
         return sum(len(set(test.town)) for test in self.evaluate)
+
+    def selections(self) -> Iterator[tuple[str, Selection]]:
+        """Each, with where it stands in the file."""
+        yield "rank_on", self.rank_on
+        for comparison in self.comparisons:
+            for statement in comparison.all:
+                given = (value for _, value in statement if isinstance(value, Selection))
+                yield from ((f"comparison {comparison.name!r}", value) for value in given)
 
     def idle_keys(self) -> Iterator[tuple[str, str]]:
         """The keys that would change nothing, each with the reason."""
@@ -129,8 +154,12 @@ class Study(Record):
                 raise ValueError(f"{key}: two names differ only in letter case. Rename one.")
         if setup_axes := self.rank_on.wanted.keys() & set(SETUP_AXES):
             raise ValueError(f"rank_on chooses drives, so it cannot name {min(setup_axes)}.")
-        _ = self.scale
-        self._check_selection(self.rank_on, "rank_on")
+        if not self.tests_of(metric := self.scale.name):
+            needs = "'drills: N'" if metric in DRILL_METRICS else "routes"
+            needs += " and 'autonomy: true'" if metric in AUTONOMY_METRICS else ""
+            raise ValueError(f"metric: no test measures {metric}, which needs one with {needs}.")
+        for source, selection in self.selections():
+            self._check_selection(selection, source)
         for comparison in self.comparisons:
             for statement in comparison.all:
                 self._check_statement(statement, f"comparison {comparison.name!r}")
@@ -146,9 +175,6 @@ class Study(Record):
             raise ValueError("collect: give the towns to record in, such as 'towns: [Town01]'.")
 
     def _check_statement(self, statement: Statement, source: str) -> None:
-        for _, value in statement:
-            if isinstance(value, Selection):
-                self._check_selection(value, source)
         setups = self.cell_table[list(SETUP_AXES)].drop_duplicates()
         if statement.best:
             field = statement.where.of(setups)
@@ -166,23 +192,24 @@ class Study(Record):
 
     def _check_selection(self, selection: Selection, source: str) -> None:
         """Names are checked now, so that a slip does not come to light after the last run."""
-        cells = self.cell_table
+        cells, metric = self.cell_table, self.scale.name
+        tests = [test for test in self.evaluate if test.measures(metric)]
+        if selection.skill and not any(test.drills for test in tests):
+            raise ValueError(f"{source}: only drills have a skill, and none measures {metric}.")
         known = {axis: set(cells[axis]) for axis in SETUP_AXES} | {
-            "test": {test.name for test in self.evaluate},
-            "town": {Path(town).stem for test in self.evaluate for town in test.town},
+            "test": {test.name for test in tests},
+            "town": {Path(town).stem for test in tests for town in test.town},
         }
         # A route file brings weathers of its own, and a weather file a name of its own.
-        weathers = [
-            name
-            for test in self.evaluate
-            for name in test.weather or ["" if test.routes else DEFAULT_WEATHER]
-        ]
+        weathers = [name for test in tests for name in test.weathers or [""]]
         if all(name.isalnum() for name in weathers):
             known["weather"] = {w for name in weathers for w in SETS.get(name.lower(), [name])}
         for key, labels in selection.wanted.items():
             for wanted in labels if key in known else ():
                 if folding(key)(wanted) not in map(folding(key), known[key]):
+                    some = key not in SETUP_AXES and len(tests) < len(self.evaluate)
                     raise ValueError(
-                        f"{source}: this study has no {key} {wanted!r}. "
+                        f"{source}: this study has no {key} {wanted!r}"
+                        + (f" with {metric}. " if some else ". ")
                         + suggestion(wanted, sorted(known[key]))
                     )

@@ -3,8 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from evaluate.scoring.metrics import METRICS, Metric
+from evaluate.scoring.metrics import DRILL_METRICS, METRICS, Metric
 from steerlab_common.errors import UserError
+
+STUDY_METRICS = METRICS.plus(DRILL_METRICS)
+AUTONOMY_METRICS = ("autonomy_pct", "interventions", "interventions_per_km")
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Scale:
 
 
 def find_scale(name: str) -> Scale:
-    scale = Scale(METRICS.spelling(name), METRICS.find(name))
+    scale = Scale(STUDY_METRICS.spelling(name), STUDY_METRICS.find(name))
     if scale.metric.higher_is_better is None:
         raise UserError(f"metric: {name} only describes a drive, so nothing can be ranked by it.")
     return scale

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evaluate.scoring.metrics import METRICS
 from scenarios.weather import SETS
 from study.analysis.rows import DRIVE_COLUMNS, RUN_COLUMNS, Rows
+from study.spec.metric import STUDY_METRICS as METRICS
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def simulate():
                 drives += [
                     [run, str(route), weather, "0", str(weather in seen)]
                     + [level + hardness[route]] * len(METRICS)
-                    + [""]
+                    + ["", ""]
                     for route in range(routes)
                     for weather in weathers
                 ]
