@@ -4,6 +4,7 @@ side_cameras: auto
 decision_share: 0.35
 # A network with no command cannot know which way a route turns. Shown every way equally, it
 # hesitates and hits the kerb between them, so it is taught to prefer the exit on the right.
+# These weigh frames within a maneuver, and leave the mix alone.
 exit_weights: {left: 0.05, straight: 0.5, right: 2}
 
 augment:
@@ -35,11 +36,13 @@ batch_norm_momentum: 0.9
 
 # A network that is not named here, such as a user's own, is trained as it was built.
 networks:
-  pilotnet: &pilotnet
+  pilotnet:
     <<: &short_start {dropout_scale: 0, zero_last_layer: true, edge_gain: 8}
-    learning_rate: 0.003
+    optimiser: muon
+    learning_rate: 0.004
   pilotnet-command:
-    <<: *pilotnet
+    <<: *short_start
+    learning_rate: 0.003
     steps: {at_least: 2000}
   # The small networks have no batch normalisation to steady them, and their steps are cheap.
   nvidia-64:
