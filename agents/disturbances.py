@@ -12,6 +12,9 @@ from scenarios.maneuvers import Weave
 from scenarios.roads.path import LanePath
 from simulator.world import TICK_HZ
 
+# The expert is gentle about small offsets, and would hardly reach one line before the next.
+_WEAVE_EAGERNESS = 1.8
+
 
 class HeldSteering:
     """Drunk-DAgger's swerve. Once it is `over`, the expert steers."""
@@ -66,7 +69,8 @@ class Weaving:
         if guidance.s_m >= self._until_m:
             self._aside_m = self._rng.uniform(-1, 1) * self._weave.aside_m
             self._until_m = guidance.s_m + self._rng.uniform(*self._weave.every_m)
-        return expert_steer(self._path, guidance.index, state.pose, state.speed_mps, self._aside_m)
+        line_m = guidance.offset_m + _WEAVE_EAGERNESS * (self._aside_m - guidance.offset_m)
+        return expert_steer(self._path, guidance.index, state.pose, state.speed_mps, line_m)
 
 
 class Supervised:

@@ -8,11 +8,14 @@ from scenarios.roads.path import LanePath
 
 # From the middle of the car. Looking further cuts corners: 0.3 m at this distance, 0.4 m at 3 m.
 LOOK_AHEAD_M = 2.5
-# From further off than this the expert aims as if from here, and so closes in at about 17°.
-_STEEPEST_OFFSET_M = 1.2
-# Curvature for each radian of heading off the lane. It damps the pursuit critically. Without it,
-# a camera over the goal, as one on the bumper is, could turn any way and its label stay the same.
-_HEADING_GAIN_PER_M = 0.2
+# Like CARLA's autopilot, the expert lets a few decimetres pass: this near the lane's centre, it
+# heeds only a share of its offset. It never aims as if from further off than the steepest offset,
+# and so closes in at about 20°.
+_NEAR_M, _NEAR_SHARE, _FAR_SHARE = 0.6, 0.45, 1.3
+_STEEPEST_OFFSET_M = 1.5
+# Curvature for each radian of heading off the lane. Without it, a camera over the goal, as one on
+# the bumper is, could turn any way and its label hardly change.
+_HEADING_GAIN_PER_M = 0.08
 
 
 def expert_steer(
@@ -66,4 +69,6 @@ def steer_from_aside(steer: float, offset_m: float, right_m: float, turn_rad: fl
 
 
 def _heeded(offset_m: float) -> float:
-    return max(-_STEEPEST_OFFSET_M, min(offset_m, _STEEPEST_OFFSET_M))
+    near_m = min(abs(offset_m), _NEAR_M)
+    heeded_m = _NEAR_SHARE * near_m + _FAR_SHARE * (abs(offset_m) - near_m)
+    return math.copysign(min(heeded_m, _STEEPEST_OFFSET_M), offset_m)

@@ -126,7 +126,8 @@ def test_a_weave_stays_in_its_lane_while_the_label_steers_to_the_centre(recorded
     rows = pd.concat(recorded["weave_road"])
     assert rows.lane_offset_m.std() > 0.2
     assert rows.lane_offset_m.abs().max() < 1.5
-    assert rows.lane_offset_m.corr(rows.steer) < -0.5
+    # The label answers where the car is heading, as well as where it is.
+    assert rows.groupby("episode").lane_offset_m.shift(-15).corr(rows.steer) < -0.7
     assert (rows.steer - rows.applied_steer).abs().mean() > 0.05
 
 
