@@ -59,7 +59,7 @@ def _reflect(image: MatLike, mirror: NDArray[np.uint8], view: View) -> None:
         return
     below = image[-len(sources) :]
     smear = (1, view.height // 50 * 2 + 1)
-    reflected = cv2.blur(image[sources], smear)
+    reflected = cv2.GaussianBlur(image.take(sources, axis=0), smear, 0)
     share = cv2.cvtColor(mirror[-len(sources) :], cv2.COLOR_GRAY2RGB)
     kept = cv2.multiply(below, cv2.bitwise_not(share), scale=1 / 255)
     cv2.add(kept, cv2.multiply(reflected, share, scale=1 / 255), dst=below)

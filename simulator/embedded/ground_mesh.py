@@ -31,7 +31,7 @@ class _Detail(NamedTuple):
     sunk_m: float  # lying a little lower hides the seam behind the nearer tile
 
 
-_DETAILS = (_Detail((0, FINE_WITHIN_M), 2, 1, 0, 0), _Detail((FINE_WITHIN_M, 1e6), 8, 4, 0.5, 0.2))
+_DETAILS = (_Detail((0, FINE_WITHIN_M), 2, 1, 0, 0), _Detail((FINE_WITHIN_M, 1e6), 16, 6, 0.5, 0.2))
 
 
 def build_ground_mesh(stage: Stage) -> Mesh:
@@ -81,7 +81,10 @@ def _sheet(stage: Stage, level: int, detail: _Detail) -> tuple[Floats, NDArray[n
     )
     corners = ground.lift(shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3], level)
     each = surface[face, None].repeat(3, axis=1)
-    colours = np.array([look.road, look.sidewalk, look.land, np.multiply(look.road, 0.95)]) / 255
+    colours = (
+        np.array([look.road, look.sidewalk, look.land, np.add(look.road, look.sidewalk) * 0.48])
+        / 255
+    )
     normals = _normals(ground, level, corners)
     corners[..., 2] -= detail.sunk_m
     return np.concatenate([corners, colours[each], _CHANNELS[each], normals], axis=2), surface[face]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from simulator.embedded.noise import Field
 from simulator.embedded.view import View
 
-SIGHT_M = 240.0
+SIGHT_M = 190.0
 """Nothing farther is drawn. The shaders sink the world below the horizon before this distance."""
 
 STEP_M = 5.0

@@ -143,7 +143,7 @@ class _Workshop:
         mirrored_m = width_m if self._rng.random() < 0.5 else -width_m
         size = (mirrored_m, prop.height_m + FOOTING_M)
         sway = 0 if prop.kind == "rock" else prop.height_m
-        reach_m = 35 + 20 * prop.height_m
+        reach_m = 30 + 13 * prop.height_m
         self._sprite(prop.pose, -FOOTING_M, *size, colour, prop.kind, reach_m, sway=sway)
 
     def _barrier(self, prop: Prop) -> None:

@@ -64,6 +64,7 @@ class Renderer:
         self._program = lru_cache(None)(self._load_program)
         self._target = lru_cache(4)(self._load_target)
         self._loaded: object = None
+        self._dressed: object = None
 
     def render(
         self,
@@ -113,10 +114,12 @@ class Renderer:
         frame = np.empty((view.height, view.width, 4), np.uint8)
         with self._gl:
             model, textures = self._set(stage)
-            for name, texture in (self._tiles | textures).items():
-                texture.use(SAMPLERS.index(name))
-            self._blocks["Weather"].write(light.block)
-            self._blocks["Surfaces"].write(_surfaces_block(stage, variation))
+            if self._dressed != (model, light, variation):
+                self._dressed = model, light, variation
+                for name, texture in (self._tiles | textures).items():
+                    texture.use(SAMPLERS.index(name))
+                self._blocks["Weather"].write(light.block)
+                self._blocks["Surfaces"].write(_surfaces_block(stage, variation))
             square = shadow_square(view, light.to_sun)
             self._blocks["Frame"].write(_frame_block(stage, view, square, time_s, headlights))
             if light.has_shadows:
@@ -145,8 +148,8 @@ class Renderer:
     def _load_triangles(
         self, stage: Stage, model: Model, view: View, lights: Mapping[str, Light], tagged: bool
     ) -> dict[str, range]:
-        shown = tuple(lights.get(signal.id, Light.GREEN) for signal in stage.town.roads.signals)
-        vertices, spans = _in_view(model, Outlook.of(view), shown, tagged)
+        bulbs = _lit_bulbs(stage, tuple(lights.items()))
+        vertices, spans = _in_view(model, Outlook.of(view), bulbs, tagged)
         if vertices is not self._loaded:
             self._triangles.orphan(vertices.nbytes)
             self._triangles.write(vertices)
@@ -170,17 +173,22 @@ class Renderer:
         return gl.framebuffer(gl.renderbuffer(size), gl.depth_renderbuffer(size))
 
 
+@lru_cache(2)
+def _lit_bulbs(stage: Stage, lights: tuple[tuple[str, Light], ...]) -> tuple[int, ...]:
+    shown, signals = dict(lights), enumerate(stage.town.roads.signals)
+    return 0, *(bulb_switch(index, shown.get(signal.id, Light.GREEN)) for index, signal in signals)
+
+
 @lru_cache(6)
 def _in_view(
-    model: Model, outlook: Outlook, lights: tuple[Light, ...], tagged: bool
+    model: Model, outlook: Outlook, bulbs: tuple[int, ...], tagged: bool
 ) -> tuple[Field, dict[str, range]]:
     """The vertices to draw, and each program's span of them, in the order of drawing."""
     district = _district(model, round(outlook.x_m / DISTRICT_M), round(outlook.y_m / DISTRICT_M))
     seen = {name: mesh.visible(outlook, district[name]) for name, mesh in model.meshes.items()}
-    lit = [0, *(bulb_switch(index, light) for index, light in enumerate(lights))]
     # Cut-outs blend with what is behind them, so the farthest comes first.
     cutouts = seen["cutout"][::-1]
-    seen["cutout"] = cutouts[np.isin(model.meshes["cutout"].switch[cutouts], lit)]
+    seen["cutout"] = cutouts[np.isin(model.meshes["cutout"].switch[cutouts], bulbs)]
     seen["stroke"] = np.sort(seen["stroke"])
     layers = {name: model.meshes[name].vertices[index] for name, index in seen.items()}
     if tagged:
@@ -201,7 +209,6 @@ def _district(model: Model, column: int, row: int) -> dict[str, NDArray[np.intp]
     return {name: mesh.around(x_m, y_m, radius_m) for name, mesh in model.meshes.items()}
 
 
-@lru_cache(8)
 def _surfaces_block(stage: Stage, variation: Variation) -> bytes:
     """The `Surfaces` block of shaders/common.glsl."""
     look = stage.look

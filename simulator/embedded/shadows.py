@@ -10,7 +10,7 @@ from simulator.embedded.model import Model
 from simulator.embedded.opengl import SAMPLERS, load_program
 from simulator.embedded.view import View
 
-SIZE_PX = 1024
+SIZE_PX = 768
 SIDE_M = 160.0
 STEP_M = 40.0  # a whole number of texels, so that shadows stay still when the map moves on
 MAPS_KEPT = 3  # the side cameras of one car may stand in different squares

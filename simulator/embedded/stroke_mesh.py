@@ -16,6 +16,7 @@ from simulator.embedded.paving import KERBSTONE_M, TOLERANCE_M, edges
 from simulator.embedded.stage import Stage
 
 REACH_M = 70.0
+KERB_TOP_REACH_M = 28.0
 LONGEST_M = 24.0
 DASHES_IN_STEP = 12  # any twelfths of a dash's period fit this many periods a whole number of times
 
@@ -31,7 +32,9 @@ def build_stroke_mesh(stage: Stage) -> Mesh:
         *(stroke for level in range(len(stage.pavings)) for stroke in _road_edges(stage, level)),
     ]
     triangles = np.concatenate(strokes)
-    return Mesh.of(triangles, _TAGS[triangles[:, 0, 11].astype(int)], REACH_M, margin_m=1)
+    kinds = triangles[:, 0, 11].astype(int)
+    reach_m = np.where(kinds == KERB_TOP, KERB_TOP_REACH_M, REACH_M)
+    return Mesh.of(triangles, _TAGS[kinds], reach_m, margin_m=1)
 
 
 def _markings(lane: Lane, roads: RoadNetwork, look: Look) -> Iterator[Floats]:

@@ -185,6 +185,12 @@ def test_driveways_drop_the_kerb_and_plazas_stand_open(renderer, street):
     )
 
 
+def test_no_driveway_opens_at_a_bend_or_a_junction(practice):
+    turns = [lane for lane in practice.roads.driving if abs(lane.turn_rad) > lane.length_m / 20]
+    places = shapely.multipoints(np.concatenate([lane.points[:, :2] for lane in turns]))
+    assert shapely.distance(stage_for(practice).forecourts.driveways, places) > 7
+
+
 def test_the_default_camera_sees_no_body_and_one_further_back_sees_the_bonnet(shoot, open_road):
     assert not shows(shoot(open_road, camera=CLASSES), "car").any()
     behind = Camera(x_m=0.6, z_m=1.5, pitch_deg=0)

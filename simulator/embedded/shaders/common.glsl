@@ -50,7 +50,7 @@ in vec3 position, colour, detail, extra;
 
 // From the eye to the clip space. The far world sinks, so that it rises into sight and never pops.
 vec4 project(vec3 ray) {
-    float sunk = max(length(ray.xy) - 160.0, 0.0) / 80.0;
+    float sunk = max(length(ray.xy) - 125.0, 0.0) / 65.0;
     ray.z -= 30.0 * sunk * sunk;
     float depth = dot(ray, ahead);
     float z = (depth * (far_m + near_m) - 2.0 * far_m * near_m) / (far_m - near_m);

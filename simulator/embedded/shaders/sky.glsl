@@ -1,12 +1,16 @@
 // The sky, its sun and clouds, and the far skyline: one triangle behind everything.
 
 VARYING vec3 ray;
-flat VARYING vec2 turn;
+flat VARYING vec3 sun;
 
 #ifdef VERTEX
 void main() {
     ray = ahead + right * position.x / zoom_x + down * position.y / zoom_y;
-    turn = vec2(cos(60.0 * shuffle), sin(60.0 * shuffle));
+    // Turning the ray and the sun together turns the clouds and the skyline.
+    float c = cos(60.0 * shuffle), s = sin(60.0 * shuffle);
+    sun = to_sun;
+    sun.xy *= mat2(c, s, -s, c);
+    ray.xy *= mat2(c, s, -s, c);
     gl_Position = vec4(position.xy, 0.999999, 1.0);
 }
 #else
@@ -17,8 +21,7 @@ const float SKY_TAG = 11.0, TERRAIN_TAG = 10.0;  // as in scenarios/segmentation
 void main() {
     vec3 way = normalize(ray);
     float up = max(way.z, 0.0);
-    vec2 level = mat2(turn.x, turn.y, -turn.y, turn.x) * way.xy;
-    vec3 map = textureLod(sky, level / (1.0 + up) / (2.0 * SKY_RADIUS) + 0.5, 0.0).rgb;
+    vec3 map = textureLod(sky, way.xy / (1.0 + up) / (2.0 * SKY_RADIUS) + 0.5, 0.0).rgb;
 #ifdef SEGMENTATION
     pixel = vec4((map.g < 0.5 ? SKY_TAG : TERRAIN_TAG) / 255.0, 0.0, 0.0, 1.0);
 #else
@@ -28,7 +31,7 @@ void main() {
 
     float depth = map.r - 0.76 + 0.62 * cloudiness + 0.25 * cloudiness * cloudiness;
     float cloud = clamp(depth * 4.0, 0.0, 1.0);
-    float off_sun = 1.0 - dot(way, to_sun), towards = 0.3 / (off_sun + 0.3);
+    float off_sun = 1.0 - dot(way, sun), towards = 0.3 / (off_sun + 0.3);
     vec3 clouds = (cloud_colour + cloud_glow * towards) * (1.65 - 1.3 * map.r);
     shade = mix(shade, clouds, cloud) * sky_gain;
 

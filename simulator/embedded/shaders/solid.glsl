@@ -1,12 +1,14 @@
 // Buildings, cars and bridges. `detail` is the place in the wall tiles, and `extra` the normal.
 
 VARYING vec3 ray, spot;
+VARYING float hidden;
 flat VARYING vec3 albedo, light;
 
 #ifdef VERTEX
 void main() {
     ray = position - eye;
     spot = detail;
+    hidden = fog(ray, length(ray));
 #ifdef SEGMENTATION
     albedo = colour;
 #else
@@ -29,6 +31,6 @@ void main() {
     float home = fract(dot(floor(spot.xy), vec2(0.37, 0.61)) + 7.0 * albedo.r);
     shade += vec3(0.62, 0.5, 0.28) * night * step(home, 0.3) * max(1.0 - 2.0 * tile.a, 0.0);
 #endif
-    pixel = vec4(mix(shade, fog_colour, fog(ray, length(ray))), 0.0);
+    pixel = vec4(mix(shade, fog_colour, hidden), 0.0);
 }
 #endif

@@ -3,6 +3,7 @@
 // `extra` is the level direction across the line, towards the road, and the kind of stroke.
 
 const float PAINT = 0.0, VERGE = 1.0, KERB_TOP = 2.0, KERB_FACE = 3.0;  // as in stroke_mesh.py
+const float REACH_M = 70.0, KERB_TOP_REACH_M = 28.0;
 
 VARYING vec3 ray;
 VARYING vec4 line;  // across in half widths, along in periods, opacity, and the level of its gaps
@@ -55,7 +56,8 @@ void main() {
     cover *= clamp((paint_until(high.y) - paint_until(low.y)) / span.y, 0.0, 1.0);
 
     float range_m = length(ray);
-    cover *= line.z * clamp(3.0 - range_m / (23.3 * detail_reach), 0.0, 1.0);
+    float reach_m = detail_reach * (style.z == KERB_TOP ? KERB_TOP_REACH_M : REACH_M);
+    cover *= line.z * clamp(3.0 - 3.0 * range_m / reach_m, 0.0, 1.0);
     // Paint wears and floods in the hollows, and kerbs give out on the rises.
     vec4 surface = textureLod(surfaces, surface_spot(ray), 2.0);
     bool is_paint = style.z == PAINT;
