@@ -65,6 +65,10 @@ class Crop(Record):
         )
 
 
+Outline = tuple[tuple[int, int], ...]
+"""The corners of a convex shape, as columns and rows."""
+
+
 class Preprocessing(Record):
     """The one way from a camera's picture to a network's input, in training and in driving."""
 
@@ -75,17 +79,26 @@ class Preprocessing(Record):
     # What pixel values 0 and 255 become. Our own networks do their scaling in their first layer.
     scaling: tuple[float, float] = (0.0, 255.0)
     channels_first: bool = False
+    nearest: bool = False  # blending a segmentation picture's colours would invent classes
+    blank: Outline = ()  # painted black in the resized picture, where the car's own body may be
 
     def picture(self, image: Image) -> Image:
         """Cropped and resized, and still RGB."""
         kept = image[self.crop.window(image)]
         # Averaging is slow, and is needed only where interpolation would skip pixels.
         skips = kept.shape[0] > 2 * self.height or kept.shape[1] > 2 * self.width
-        method = cv2.INTER_AREA if skips else cv2.INTER_LINEAR
+        blending = cv2.INTER_AREA if skips else cv2.INTER_LINEAR
+        method = cv2.INTER_NEAREST_EXACT if self.nearest else blending
         return np.asarray(cv2.resize(kept, (self.width, self.height), interpolation=method))
+
+    def blanked(self, picture: Image) -> Image:
+        if not self.blank:
+            return picture
+        return np.asarray(cv2.fillConvexPoly(picture.copy(), np.int32(self.blank), (0, 0, 0)))
 
     def tensor(self, picture: Image) -> NDArray[np.float32]:
         """A batch of one, from the result of `picture`."""
+        picture = self.blanked(picture)
         if self.colour != "rgb":
             picture = np.atleast_3d(cv2.cvtColor(picture, _FROM_RGB[self.colour]))
         if self.channels_first:

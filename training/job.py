@@ -1,6 +1,7 @@
 """Everything that decides a fit's weights, settled and checked before TensorFlow starts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,7 @@ from steerlab_common.identity import identity
 from training.networks import NETWORKS, Network, find_network
 from training.parent import Parent
 from training.recipes import Recipe, load_recipe
+from training.samples.blanking import body_outline
 from training.samples.dataset import Samples
 from training.samples.draws import Draws
 from training.samples.frames import Frames, load_frames
@@ -57,12 +59,15 @@ class FitJob:
         words += slug(self.recipe.name), f"mix{slug(mix)}" if mix else "recorded"
         return Path("models", f"{'-'.join(words)}-{size}-seed{self.seed}-{self.identity[:6]}")
 
-    @property
+    @cached_property
     def preprocessing(self) -> Preprocessing:
-        return (
-            self.parent.card.preprocessing
-            if self.parent
-            else self.recipe.preprocessing(self.network)
+        recipe, infos = self.recipe, [episode.info for episode in self.selection.episodes.values()]
+        plain = (
+            self.parent.card.preprocessing if self.parent else recipe.preprocessing(self.network)
+        )
+        nearest = all(info.camera and info.camera.kind == "segmentation" for info in infos)
+        return plain.model_copy(
+            update={"nearest": nearest, "blank": body_outline(infos, recipe, plain)}
         )
 
     @property

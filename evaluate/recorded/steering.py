@@ -85,7 +85,9 @@ def turning(camera: Camera, right_deg: float) -> Callable[[Image], Image]:
     """Redraws a picture as if the camera were turned about the vertical where it stands."""
     if right_deg == 0:
         return lambda image: image
-    whole = Viewpoints(camera, Preprocessing(crop=Crop(), width=camera.width, height=camera.height))
+    nearest = camera.kind == "segmentation"
+    uncut = Preprocessing(crop=Crop(), width=camera.width, height=camera.height, nearest=nearest)
+    whole = Viewpoints(camera, uncut)
     turn_rad = math.radians(right_deg)
     # The car turns about its own middle, and is then moved to put the camera back.
     back = complex(camera.x_m, camera.y_m) * (1 - complex(math.cos(turn_rad), math.sin(turn_rad)))

@@ -109,7 +109,8 @@ class Samples:
         steer, command, offset_m, camera, settings = self._labels[row]
         if camera and rng.random() < settings.viewpoint:
             picture, steer = self._viewpoints[camera].draw(picture, steer, offset_m, rng)
-        return augment(picture, steer, COMMANDS[command], settings, rng)
+        picture, steer, shown = augment(picture, steer, COMMANDS[command], settings, rng)
+        return self.frames.preprocessing.blanked(np.asarray(picture)), steer, shown
 
     @cached_property
     def _labels(self) -> list[tuple[float, int, float, Camera | None, Augmentation]]:
@@ -137,7 +138,7 @@ class Samples:
 
 def plain_batch(frames: Frames) -> Batch:
     """All these frames as they are, for validation."""
-    pictures = [frames.picture(row) for row in range(len(frames))]
+    pictures = [frames.preprocessing.blanked(frames.picture(row)) for row in range(len(frames))]
     return _batch(pictures, frames.table["command"].tolist(), frames.table["steer"].tolist())
 
 

@@ -26,6 +26,7 @@ class Viewpoints:
     def __init__(self, camera: Camera, preprocessing: Preprocessing) -> None:
         self._to_picture = _cropping(camera, preprocessing) @ _projection(camera)
         self._to_ground = np.linalg.inv(self._to_picture)
+        self._method = cv2.INTER_NEAREST if preprocessing.nearest else cv2.INTER_LINEAR
 
     def draw(
         self, picture: MatLike, steer: float, offset_m: float, rng: Generator
@@ -43,7 +44,7 @@ class Viewpoints:
             picture,
             self._to_picture @ new_to_old @ self._to_ground,
             picture.shape[1::-1],
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            flags=self._method | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
 

@@ -1,0 +1,79 @@
+"""The car's own body must not give the label away, and classes must stay classes."""
+
+import numpy as np
+import pytest
+
+from agents.model_card import Preprocessing
+from collect.run import collect
+from scenarios.camera import Camera
+from scenarios.segmentation import COLOURS
+from steerlab_common.errors import UserError
+from tests.training.drawn import job_for, record
+
+OVER_THE_BONNET = {"x_m": 0.6, "z_m": 1.6, "width": 96, "height": 72, "kind": "segmentation"}
+
+
+@pytest.fixture(scope="module")
+def episodes(tmp_path_factory):
+    out, camera = tmp_path_factory.mktemp("data"), OVER_THE_BONNET
+    settings = {"camera": camera, "side_cameras": True, "weather": "ClearNoon", "workers": 1}
+    return collect("Town01", "junction_approach", frames=1, **settings, out=out)
+
+
+def bonnets(samples):
+    """How much of the car each sample shows, below where parked cars can be."""
+    return [(s.image[32:] == COLOURS["car"]).all(axis=2).sum() for s in samples]
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        {"side_cameras": "auto"},
+        {"side_cameras": "none", "augment": {"viewpoint": 1}},
+        {"side_cameras": "auto", "augment": {"viewpoint": 1, "mirror": 0.5}},
+    ],
+)
+def test_a_body_that_would_move_is_painted_over_in_training_and_in_driving(episodes, recipe):
+    job = job_for(episodes, **recipe)
+    samples = job.samples()
+    assert not any(bonnets(samples))
+    assert all(sample.image[:16].any(axis=2).all() for sample in samples)
+
+    stored = Preprocessing.model_validate_json(job.preprocessing.model_dump_json())
+    picture = samples.frames.picture(0)
+    assert (picture == COLOURS["car"]).all(axis=2).sum() > 100
+    driven = stored.tensor(picture)[0]
+    assert np.array_equal(driven.any(axis=2), samples[0].image.any(axis=2))
+
+
+def test_a_body_that_stays_in_its_place_is_left_in_the_picture(episodes):
+    job = job_for(episodes, side_cameras="none", augment={"viewpoint": 0})
+    assert job.preprocessing.blank == () and min(bonnets(job.samples())) > 100
+
+
+def test_nothing_is_painted_over_for_a_camera_that_sees_no_body(tmp_path):
+    episode = record(tmp_path, "plain", [0.1] * 4, side_cameras=True)
+    assert job_for([episode], augment={"viewpoint": 1}).preprocessing.blank == ()
+
+
+def test_carlas_side_cameras_are_painted_over_too(tmp_path):
+    camera = Camera(x_m=0.6)
+    episode = record(
+        tmp_path, "real", [0.1] * 4, camera=camera, simulator="carla", side_cameras=True
+    )
+    assert job_for([episode], side_cameras="auto").preprocessing.blank
+
+
+def test_a_camera_that_would_be_left_blind_is_refused(tmp_path):
+    inside = Camera(x_m=-0.3, z_m=1.2, pitch_deg=0)
+    episode = record(tmp_path, "cabin", [0.1] * 4, camera=inside, side_cameras=True)
+    with pytest.raises(UserError, match=r"own body fills.*side_cameras: none"):
+        job_for([episode], side_cameras="auto").samples()
+
+
+def test_resizing_and_moving_a_segmentation_picture_invent_no_class(episodes):
+    samples = job_for(episodes, augment={"viewpoint": 1}).samples()
+    colours = {
+        tuple(colour) for s in samples for colour in np.unique(s.image.reshape(-1, 3), axis=0)
+    }
+    assert len(colours) > 5 and colours <= set(COLOURS.values())
