@@ -340,7 +340,7 @@ def test_a_routes_name_stays_text(quick, name):
     [
         ({"agent": None}, "no model in models/"),
         ({"agent": "exprt"}, "Unknown agent"),
-        ({"model": "m"}, "not both"),
+        ({"model": "m"}, "m is not a finished model"),
         ({"rules": "3.0"}, "Unknown rules"),
         ({"junctions": "all"}, "junctions"),
         ({"repeats": 0}, "repeats"),
