@@ -32,6 +32,7 @@ _FROM_RGB = {
     "hsv": cv2.COLOR_RGB2HSV,
     "grey": cv2.COLOR_RGB2GRAY,
 }
+_LOG_LEVELS = 255 * np.log1p(np.arange(256) / 24) / np.log1p(255 / 24)
 _CAMERA_KEYS = ("width", "height", "fov_deg", "x_m", "z_m", "pitch_deg")
 
 
@@ -81,6 +82,7 @@ class Preprocessing(Record):
     channels_first: bool = False
     nearest: bool = False  # blending a segmentation picture's colours would invent classes
     blank: Outline = ()  # painted black in the resized picture, where the car's own body may be
+    even_light: bool = False
 
     def picture(self, image: Image) -> Image:
         """Cropped and resized, and still RGB."""
@@ -91,14 +93,16 @@ class Preprocessing(Record):
         method = cv2.INTER_NEAREST_EXACT if self.nearest else blending
         return np.asarray(cv2.resize(kept, (self.width, self.height), interpolation=method))
 
-    def blanked(self, picture: Image) -> Image:
-        if not self.blank:
-            return picture
-        return np.asarray(cv2.fillConvexPoly(picture.copy(), np.int32(self.blank), (0, 0, 0)))
+    def finished(self, picture: Image) -> Image:
+        """The steps that follow any augmentation."""
+        if self.blank:
+            corners = np.array(self.blank, np.int32)
+            picture = np.asarray(cv2.fillConvexPoly(picture.copy(), corners, (0, 0, 0)))
+        return _evened(picture) if self.even_light else picture
 
     def tensor(self, picture: Image) -> NDArray[np.float32]:
         """A batch of one, from the result of `picture`."""
-        picture = self.blanked(picture)
+        picture = self.finished(picture)
         if self.colour != "rgb":
             picture = np.atleast_3d(cv2.cvtColor(picture, _FROM_RGB[self.colour]))
         if self.channels_first:
@@ -109,6 +113,17 @@ class Preprocessing(Record):
             values *= (white - black) / 255
             values += black
         return values
+
+
+def _evened(picture: Image) -> Image:
+    """On a log scale, with the road's mean and spread made standard.
+
+    A kerb is then as plain in a storm or a deep shadow as at noon, and glare does not drown it.
+    """
+    road = _LOG_LEVELS.take(picture[len(picture) // 4 :: 4, ::4])
+    mean, spread = (value.item() for value in cv2.meanStdDev(road.ravel()))
+    curve = 128 + (_LOG_LEVELS - mean) * 40 / (spread + 6)
+    return np.asarray(cv2.LUT(picture, curve.clip(0, 255).round().astype(np.uint8)))
 
 
 class Provenance(Record):

@@ -65,10 +65,10 @@ class FitJob:
         plain = (
             self.parent.card.preprocessing if self.parent else recipe.preprocessing(self.network)
         )
-        nearest = all(info.camera and info.camera.kind == "segmentation" for info in infos)
-        return plain.model_copy(
-            update={"nearest": nearest, "blank": body_outline(infos, recipe, plain)}
-        )
+        if not self.parent and all(i.camera and i.camera.kind == "segmentation" for i in infos):
+            recipe.refuse(["even_light"], "on a segmentation camera, whose colours are classes")
+            plain = plain.model_copy(update={"nearest": True, "even_light": False})
+        return plain.model_copy(update={"blank": body_outline(infos, recipe, plain)})
 
     @property
     def full_lock_deg(self) -> float:

@@ -72,6 +72,7 @@ class Parent:
         """The recipe, less what the parent has settled."""
         seen = self.card.preprocessing
         pictures = {"crop": seen.crop, "resize": (seen.width, seen.height)}
+        pictures |= {"even_light": seen.even_light}
         differing = [key for key, value in pictures.items() if getattr(recipe, key) != value]
         recipe.refuse([*differing, *FIRST_WEIGHTS], "with --start-from, whose model has its own")
         plain = {key: getattr(Recipe(), key) for key in FIRST_WEIGHTS}

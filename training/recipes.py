@@ -47,6 +47,8 @@ class Augmentation(Record):
     tint: Share = 0.0
     tilt_deg: float = Field(default=0.0, ge=0, le=90)  # of the shadow's and the tint's rectangles
     glare: Share = 0.0
+    puddles: Share = 0.0
+    clutter: Share = 0.0
     brightness: Factors = (1.0, 1.0)
     contrast: Factors = (1.0, 1.0)
     saturation: Factors = (1.0, 1.0)
@@ -89,6 +91,7 @@ class Recipe(Record):
 
     crop: Crop = Crop()
     resize: Size | None = None
+    even_light: bool = False
     label: Literal["expert", "applied"] = "expert"
     side_cameras: SideLabels = "none"
     side_correction_deg: float = Field(default=5.0, ge=0, le=90)
@@ -210,7 +213,7 @@ class Recipe(Record):
 
     def preprocessing(self, network: Network) -> Preprocessing:
         width, height = self.resize or network.size
-        return Preprocessing(crop=self.crop, width=width, height=height)
+        return Preprocessing(crop=self.crop, width=width, height=height, even_light=self.even_light)
 
 
 def load_recipe(given: str | Path | Mapping[str, Any] | Recipe, folder: Path = Path()) -> Recipe:

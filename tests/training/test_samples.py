@@ -125,6 +125,7 @@ def test_an_early_command_takes_the_place_of_follow_alone():
 
 
 CHANGES = {"shadow": 1, "tint": 1, "glare": 1, "blur": 1, "noise": 10, "hue_deg": 90}
+CHANGES |= {"puddles": 1, "clutter": 1}
 CHANGES |= {"colour_cast": 0.3} | dict.fromkeys(
     ("brightness", "contrast", "saturation", "gamma"), (0.5, 0.6)
 )

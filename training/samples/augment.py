@@ -29,6 +29,8 @@ _QUARTER_TURN_OF_HUE = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / math.sqr
 _WIDER_THAN_A_LINE = np.ones((5, 5), np.uint8)
 _LEVELS = np.linspace(0, 1, 256)
 _GLARE_GRID = np.linspace(0, 1, 16)
+_PUDDLE_SHEETS = 24
+_PUDDLE_SHEET_WIDTHS = 6
 _NOISE_STRENGTHS = 4
 _NOISE_STARTS = 2**16
 
@@ -50,6 +52,10 @@ def augment(
         picture = _blend_rectangle(picture, [0, 0, 0], rng.uniform(0.3, 0.7), settings, rng)
     if rng.random() < settings.glare:
         picture = _glare(picture, rng)
+    if settings.puddles and rng.random() < settings.puddles:
+        picture = _puddles(picture, rng)
+    if settings.clutter and rng.random() < settings.clutter:
+        picture = _clutter(picture, rng)
     picture = _recolour(picture, settings, rng)
     if settings.gamma != (1, 1):
         curve = 255 * _LEVELS ** rng.uniform(*settings.gamma)
@@ -101,6 +107,54 @@ def _glare(picture: MatLike, rng: Generator) -> MatLike:
     rows = np.exp(-(((_GLARE_GRID - y) / (0.2 + 0.6 * along)) ** 2))
     light = np.outer(rows, columns)[..., np.newaxis] * (0.3 + 0.7 * strength) * (190, 170, 140)
     return cv2.add(picture, cv2.resize(light.astype(np.uint8), picture.shape[1::-1]))
+
+
+def _puddles(picture: MatLike, rng: Generator) -> MatLike:
+    """A wet road's bright patches have sharper edges than any kerb, and mean nothing."""
+    height, width = picture.shape[:2]
+    sheet = _puddle_sheet(height, width, int(rng.integers(_PUDDLE_SHEETS)))
+    left = rng.integers(sheet.shape[1] - width)
+    kept, strength = rng.uniform((0.7, 0.2), (1, 0.6))
+    return cv2.addWeighted(picture, kept, sheet[:, left : left + width], strength, 0)
+
+
+@cache
+def _puddle_sheet(height: int, width: int, number: int) -> MatLike:
+    """Blobs that flatten towards the top, as they would on a road, and are gone before it."""
+    rng, size = np.random.default_rng(number), (_PUDDLE_SHEET_WIDTHS * width, height)
+    blobs, ripples = (
+        cv2.resize(
+            rng.standard_normal((down, across * _PUDDLE_SHEET_WIDTHS), np.float32),
+            size,
+            interpolation=cv2.INTER_CUBIC,
+        )
+        for down, across in ((9, 4), (60, 50))
+    )
+    down = np.linspace(0, 1, height)
+    depth = blobs[(np.sqrt(down) * (height - 1)).astype(int)] + rng.uniform(0, 0.3) * ripples
+    wet = (4 * (depth - rng.uniform(0.3, 1.1))).clip(0, 1) * (8 * (down[:, np.newaxis] - 0.2)).clip(
+        0, 1
+    )
+    sheet = (wet * (200 + rng.uniform(0, 40) * ripples)).clip(0, 255).astype(np.uint8)
+    return cv2.cvtColor(sheet, cv2.COLOR_GRAY2RGB)
+
+
+def _clutter(picture: MatLike, rng: Generator) -> MatLike:
+    """Each box is pale or dark, with a dark foot, and is larger the lower it stands."""
+    height, width = picture.shape[:2]
+    cluttered = picture.copy()
+    for x, foot, across, up, shade, *cast in rng.random((rng.integers(1, 5), 8)).tolist():
+        size = 0.25 + 0.75 * foot
+        left, right = (
+            round(width * (x + side * size * (0.01 + 0.12 * across))) for side in (-1, 1)
+        )
+        bottom = round(height * (0.25 + 0.35 * foot))
+        top = bottom - round(height * size * (0.12 + 0.3 * up))
+        colour = [255 * shade * (0.5 + 0.5 * part) for part in cast]
+        cv2.rectangle(cluttered, (left, top), (right, bottom), colour, cv2.FILLED)
+        foot_top = bottom - (bottom - top) // 5
+        cv2.rectangle(cluttered, (left, foot_top), (right, bottom), (15, 15, 15), cv2.FILLED)
+    return cluttered
 
 
 def _recolour(picture: MatLike, settings: Augmentation, rng: Generator) -> MatLike:

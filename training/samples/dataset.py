@@ -110,7 +110,7 @@ class Samples:
         if camera and rng.random() < settings.viewpoint:
             picture, steer = self._viewpoints[camera].draw(picture, steer, offset_m, rng)
         picture, steer, shown = augment(picture, steer, COMMANDS[command], settings, rng)
-        return self.frames.preprocessing.blanked(np.asarray(picture)), steer, shown
+        return self.frames.preprocessing.finished(np.asarray(picture)), steer, shown
 
     @cached_property
     def _labels(self) -> list[tuple[float, int, float, Camera | None, Augmentation]]:
@@ -138,7 +138,7 @@ class Samples:
 
 def plain_batch(frames: Frames) -> Batch:
     """All these frames as they are, for validation."""
-    pictures = [frames.preprocessing.blanked(frames.picture(row)) for row in range(len(frames))]
+    pictures = [frames.preprocessing.finished(frames.picture(row)) for row in range(len(frames))]
     return _batch(pictures, frames.table["command"].tolist(), frames.table["steer"].tolist())
 
 

@@ -8,18 +8,20 @@ decision_share: 0.35
 exit_weights: {left: 0.05, straight: 0.5, right: 2}
 
 augment:
-  shadow: 0.5
-  tint: 0.4
+  shadow: 0.3
+  tint: 0.2
   tilt_deg: 90
   glare: 0.25
-  brightness: [0.5, 1.35]
-  contrast: [0.6, 1.4]
-  saturation: [0, 1.5]
-  gamma: [0.7, 1.4]
-  hue_deg: 60
+  puddles: 0.35
+  clutter: 0.4
+  brightness: [0.7, 1.5]
+  contrast: [0.75, 1.4]
+  saturation: [0.3, 1.5]
+  gamma: [0.6, 1.2]
+  hue_deg: 30
   colour_cast: 0.15
-  blur: 0.2
-  noise: 6
+  blur: 0.1
+  noise: 4
 
 # Two passes draw every frame, however little it weighs.
 steps: {at_least: 1000, passes: 2}
@@ -38,6 +40,7 @@ batch_norm_momentum: 0.9
 networks:
   pilotnet:
     <<: &short_start {dropout_scale: 0, zero_last_layer: true, edge_gain: 8}
+    even_light: true
     optimiser: muon
     learning_rate: 0.004
   pilotnet-command:

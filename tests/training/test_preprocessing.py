@@ -1,4 +1,4 @@
-"""The car's own body must not give the label away, and classes must stay classes."""
+"""The last steps before a network: the car's own body, classes, and the light."""
 
 import numpy as np
 import pytest
@@ -77,3 +77,18 @@ def test_resizing_and_moving_a_segmentation_picture_invent_no_class(episodes):
         tuple(colour) for s in samples for colour in np.unique(s.image.reshape(-1, 3), axis=0)
     }
     assert len(colours) > 5 and colours <= set(COLOURS.values())
+
+
+def test_even_light_shows_a_dark_picture_and_a_bright_one_alike(tmp_path):
+    episode = record(tmp_path, "plain", [0.1] * 4)
+    job = job_for([episode], "pilotnet", base="default")
+    bright = job.samples().frames.picture(0)
+    dark = (bright * 0.4).astype(np.uint8)
+    first, second = (job.preprocessing.tensor(picture) for picture in (bright, dark))
+    assert np.abs(first - second).mean() < 5 < 50 < np.abs(bright.astype(int) - dark).mean()
+
+    assert np.mean(job.samples()[0].image[30:]) == pytest.approx(128, abs=3)
+
+
+def test_even_light_leaves_classes_alone(episodes):
+    assert not job_for(episodes, "pilotnet", base="default").preprocessing.even_light
