@@ -80,7 +80,7 @@ def _short(path: str | Path) -> Path:
 
 def _dry_run(settings: StudySettings, study: Study, work: Path, simulator: Simulator) -> Progress:
     with Session(simulator, 1) as session:
-        progress = Progress(make_plan(study, settings.file.parent, work, session), settings.folder)
+        progress = Progress(make_plan(study, work, session), settings.folder)
     count = len(simulator.carla) or local_workers(settings.workers)
     log.info("%s\n\nWorkers: %d", estimate.cell_states(progress), count)
     log.info(estimate.work_left(progress, count))
@@ -95,7 +95,7 @@ def _run(settings: StudySettings, study: Study, work: Path, simulator: Simulator
         if not isinstance(workers, Cluster):
             held.enter_context(reserved(simulator))  # between drives too, while a model trains
         with Session(simulator, workers) as session:
-            steps = make_plan(study, path.parent, work, session)
+            steps = make_plan(study, work, session)
             held.enter_context(claim(folder))
             progress = Progress(steps, folder)
             set_aside(folder, progress.rows())

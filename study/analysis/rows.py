@@ -12,7 +12,7 @@ from steerlab_common.files import atomic
 from steerlab_common.identity import identity
 from steerlab_common.release import check_format, stamp
 from steerlab_common.tables import from_text, write_csv
-from study.spec.cells import AXES
+from study.spec.cells import AXES, NEW
 from study.spec.metric import STUDY_METRICS
 
 SETTINGS_FILE = "as_run.yaml"
@@ -20,7 +20,9 @@ FINISHED, WAITING, FAILED = "finished", "waiting", "failed"
 UNKNOWN = "unknown"  # in place of True or False, where a model's card cannot tell what it has seen
 
 _RUN_FACTS = ("test", "town", "status", "seen_town", "simulator", "map")
-_RUN_TEXTS = ("training_note", "test_note", "error", "run", "model", "evaluation")
+# `network` names what was trained, which a trainer or a parent may have chosen.
+SWEPT_NETWORK = "swept_network"
+_RUN_TEXTS = ("training_note", "test_note", "error", "run", "model", "evaluation", SWEPT_NETWORK)
 _FRAMES = ("train_frames", "drawn_frames")
 _RUN_NUMBERS = ("drives", "not_driven", *STUDY_METRICS, "validation_error", "steps", *_FRAMES)
 RUN_COLUMNS = [*AXES, *_RUN_FACTS, *_RUN_NUMBERS, *_RUN_TEXTS, "format_version", *stamp()]
@@ -35,6 +37,8 @@ DRIVE_COLUMNS = [
     "skill",
 ]
 REFERENCE_COLUMNS = ["driver", "test", "town", "route", *STUDY_METRICS, "not_driven"]
+# What a user's metric cannot be called, since the tables or their analysis have such a column.
+TAKEN_NAMES = {*RUN_COLUMNS, *DRIVE_COLUMNS, "setup", "replicate", "trained", "count", "name"}
 # What a table may lack, having been written before the column was added.
 _NEWER = {"skill", "training_note", "test_note", "not_driven", *_FRAMES, *stamp(), *STUDY_METRICS}
 
@@ -80,14 +84,20 @@ def _read(path: Path, columns: list[str], numbers: list[str]) -> pd.DataFrame:
         table = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
         if "format_version" in table:
             check_format(path, float(pd.to_numeric(table.format_version).max()))
+        # Format 1 trained only the sweep's own networks, from scratch.
+        for name, usual in (("start_from", NEW), (SWEPT_NETWORK, table.get("network"))):
+            if name in columns and name not in table:
+                table[name] = usual
         if absent := [name for name in columns if name not in table and name not in _NEWER]:
             raise ValueError(f"it has no column {absent[0]!r}")
+        others = table.drop(columns=columns, errors="ignore")  # such as a user's metric
         table = table.reindex(columns=columns, fill_value="")
         return pd.DataFrame(
             {
                 name: pd.to_numeric(table[name]) if name in numbers else table[name].map(from_text)
                 for name in columns
             }
+            | {name: pd.to_numeric(others[name], errors="coerce") for name in others}
         )
     except ValueError as error:
         raise UserError(

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from study.analysis.rows import FINISHED, UNKNOWN, Rows
+from study.analysis.rows import FINISHED, SWEPT_NETWORK, UNKNOWN, Rows
 from study.analysis.statistics import Floats, Standing, seed_means
 from study.spec.cells import AXES, SETUP_AXES, Selection, describe, telling_axes
 from study.spec.file import Study
@@ -29,12 +29,16 @@ class ScoreGrid:
         self.scale, self.metric = scale, scale.name
         cells, runs_per_cell = study.cell_table, study.runs_per_cell
         self.setups = cells[list(SETUP_AXES)].drop_duplicates(ignore_index=True)
-        self.names = self.setups[telling_axes(cells)].apply(describe, axis=1)
         self.cells = cells.assign(
             setup=cells.groupby(list(SETUP_AXES), sort=False).ngroup(),
             replicate=pd.factorize(cells["seed"])[0],
         )
-        self.runs = self.cells.merge(rows.runs, on=list(AXES))
+        runs = rows.runs.rename(columns={"network": "trained", SWEPT_NETWORK: "network"})
+        self.runs = self.cells.merge(runs, on=list(AXES))
+        trained = self.runs.groupby("setup")["trained"].first()
+        self.labels = self.setups.assign(network=trained.combine_first(self.setups["network"]))
+        """The setups, each with the network that it really has."""
+        self.names = self.labels[telling_axes(self.labels)].apply(describe, axis=1)
         finished = self.runs[self.runs["status"] == FINISHED]
         whole = finished.groupby(["setup", "replicate"])["run"].transform("size") >= runs_per_cell
         self.counted = finished[whole]
@@ -65,7 +69,7 @@ def means(scores: ScoreGrid, among: Selection) -> pd.DataFrame:
     estimate = seed_means(values)
     low, high = np.clip(estimate.interval(), *scores.scale.limits)
     seeds = np.isfinite(values).sum(axis=1)
-    table = scores.setups.assign(name=scores.names, seeds=seeds)
+    table = scores.labels.assign(name=scores.names, seeds=seeds)
     return table.assign(mean=estimate.mean, low=low, high=high)[seeds > 0]
 
 
@@ -93,7 +97,7 @@ def references(scores: ScoreGrid, among: Selection, *figures: str) -> pd.DataFra
     # A route counts as often as the models drove it.
     driven = driven.loc[driven.index.repeat(driven["count"])]
     columns = list(dict.fromkeys([scores.metric, *TURNS, *figures]))
-    return driven.groupby("driver")[columns].mean().astype(float)
+    return driven.reindex(columns=["driver", *columns]).groupby("driver").mean().astype(float)
 
 
 def headline(ranked: pd.DataFrame) -> str:

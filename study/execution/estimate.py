@@ -39,7 +39,7 @@ class Cost(NamedTuple):
 
 def cost(step: Step) -> Cost:
     if isinstance(step, Train):
-        seen = step.settings.recipe.preprocessing(step.settings.network)
+        seen = step.settings.recipe.preprocessing(step.network)
         draw_s = _DRAW_S + seen.width * seen.height * _INPUT_PIXEL_S
         return Cost(_STEP_START_S + step.draws * draw_s, _MODEL_MB)
     if isinstance(step, Dagger):

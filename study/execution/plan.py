@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,19 +15,23 @@ from evaluate.driving.schedule import make_schedule
 from recordings.mix import frames_to_record
 from recordings.shortage import spelt_as_recorded
 from recordings.store import frames_by_maneuver, read_datasets
+from scenarios.camera import Camera
 from scenarios.compositions import Composition, load_composition
-from scenarios.maneuvers import DAGGER, MANEUVERS
+from scenarios.maneuvers import DAGGER, MANEUVERS, Maneuver, maneuvers_in, read_maneuvers
 from scenarios.skills import choose_skills
 from scenarios.towns import Town, match_town
 from simulator.session import Session
 from steerlab_common.errors import UserError, suggestion
 from steerlab_common.identity import identity
 from steerlab_common.records import YAML_SUFFIXES
+from steerlab_common.registry import Registry
 from steerlab_common.settings import Settings
+from study.analysis.rows import TAKEN_NAMES
 from study.execution.steps import Dagger, Evaluate, Extent, Given, Recorded, TownTest, Train
 from study.spec.cells import Cell, Weights
 from study.spec.file import Collect, Study, Test
-from training.networks import find_network
+from training.networks import Network, find_network
+from training.parent import Parent
 from training.recipes import Recipe, load_recipe
 from training.samples.selection import select
 from training.settings import FitSettings
@@ -48,17 +52,19 @@ class Steps(NamedTuple):
         return [*first, *self.references, *chain.from_iterable(rest)]
 
 
-def make_plan(study: Study, home: Path, work: Path, session: Session) -> Steps:
-    """`home` is the folder that the study file's paths start from."""
+def make_plan(study: Study, work: Path, session: Session) -> Steps:
     for key, reason in study.idle_keys():
         raise UserError(f"{key} has no effect, since {reason}. Use it, or leave it out.")
-    planner = _Planner(study, home.resolve(), work, session)
+    if study.scale.metric.code and study.scale.name in TAKEN_NAMES:
+        raise UserError(f"metric: a study's tables use the name {study.scale.name}. Rename yours.")
+    evaluate = partial(Evaluate, work=work, metric=study.scale.metric.code)
+    planner = _Planner(study, work, session)
     pairs = [(test, town) for test in study.evaluate for town in dict.fromkeys(test.town)]
     tests = [planner.town_test(test, town) for test, town in pairs]
     _check_skills(study, tests)
     return Steps(
-        {cell: [Evaluate(planner.model(cell), t, work) for t in tests] for cell in study.cells},
-        [Evaluate(None, planner.town_test(t.for_references(), town), work) for t, town in pairs],
+        {cell: [evaluate(planner.model(cell), test) for test in tests] for cell in study.cells},
+        [evaluate(None, planner.town_test(test.for_references(), town)) for test, town in pairs],
     )
 
 
@@ -73,23 +79,26 @@ def _check_skills(study: Study, tests: list[TownTest]) -> None:
 
 
 class _Planner:
-    def __init__(self, study: Study, home: Path, work: Path, session: Session) -> None:
+    def __init__(self, study: Study, work: Path, session: Session) -> None:
+        home = study.home
         self._study, self._home, self._work, self._label = study, home, work, session.label
         names = [town for test in study.evaluate for town in test.town]
         if study.collect:
-            names += [town for cell in study.cells for town in cell.train_towns]
+            names += [town for cell in study.models for town in cell.train_towns]
         names = list(dict.fromkeys(names))
         self._towns = _by_name(names, session.towns(map(self._located, names)))
         self._dataset = read_datasets(*(home / Path(d).expanduser() for d in study.dataset or ()))
         # Thousands of cells share a few of each.
         self.model = cache(self._model)
         self._mix = cache(self._load_mix)
-        self._network = cache(find_network)
+        self._network = cache(partial(find_network, folder=home))
+        self._parent = cache(self._open_parent)
         self._recipe = cache(self._load_recipe)
         self._recorded = cache(self._record)
         self._chosen = cache(self._choose)
+        self._maneuvers = self._own_maneuvers()
         self._extent = cache(self._measure)
-        extents = (self._extent(*_frames(cell)) for cell in study.cells)
+        extents = (self._extent(*_frames(cell)) for cell in study.models)
         self._largest = Extent(*map(max, zip(*extents, strict=True)))  # type: ignore[arg-type]
 
     def town_test(self, test: Test, town: str) -> TownTest:
@@ -109,20 +118,72 @@ class _Planner:
     def _model(self, cell: Cell) -> Train:
         if cell.dagger_rounds:
             return self._after_dagger(cell)
+        own = self.model(cell.parent) if cell.parent else None
+        outside = self._parent(cell.folder, cell.network) if cell.folder else None
+        network = outside.network if outside else self._network(cell.network)
+        recipe = self._recipe(cell.recipe, network)
+        if (recipe.trainer and (own or outside)) or (own and own.settings.recipe.trainer):
+            raise UserError(
+                f"start_from: {cell.start_from}: fine-tuning cannot involve a recipe with a "
+                "trainer, which makes its own network. Give that recipe a sweep of its own."
+            )
+        if outside:
+            outside.adapt(recipe)  # refuses what the parent has settled
         frames = _frames(cell)
         source, fault = self._chosen(*frames) if self._dataset else (self._recorded(*frames), None)
         settings = FitSettings.model_construct(
             **dict(self._located(self._study.fit)),
             composition=self._mix(cell.composition) if cell.composition else None,
             size=cell.size,
-            network=self._network(cell.network),
-            recipe=self._recipe(cell.recipe, cell.network),
+            network=outside.given if outside else network,
+            recipe=recipe,
             seed=cell.seed,
         )
-        return Train(settings, (source,), self._extent(*frames), self._work, fault=fault)
+        trained, extent = recipe.trainer or network, self._extent(*frames)
+        parent = outside.folder if outside else own
+        return Train(settings, trained, (source,), extent, self._work, parent, fault=fault)
+
+    def _open_parent(self, folder: str, network: str) -> Parent:
+        """A model's folder brings its own network, unless a sweep names one beside it."""
+        sweeps = (sweep for sweep in self._study.sweep if folder in sweep.start_from)
+        named = any("network" in sweep.model_fields_set for sweep in sweeps)
+        given = self._network(network) if named else None
+        return Parent.open(self._home / Path(folder).expanduser(), given)
+
+    def _camera(self) -> Camera | None:
+        """That of `collect`, or else that of the models' folders, which must all agree."""
+        folders = sorted({(one.folder, one.network) for one in self._study.models if one.folder})
+        camera = self._located(self._collect).chosen_camera
+        for parent in (self._parent(*one) for one in folders):
+            camera = camera or parent.card.camera
+            if camera != parent.card.camera and not self._study.fit.allow_mixed:
+                raise UserError(
+                    f"{parent.folder} sees through the camera {parent.card.camera}, and this study "
+                    f"records with {camera}. Use one camera, or give 'fit: {{allow_mixed: true}}'."
+                )
+        return camera
+
+    def _own_maneuvers(self) -> Registry[Maneuver]:
+        given, known = self._study.maneuvers, MANEUVERS
+        files = (
+            {}
+            if isinstance(given, dict)
+            else {name: self._home / Path(name).expanduser() for name in given}
+        )
+        sources = {"maneuvers": maneuvers_in(given, "maneuvers")} if given and not files else {}
+        sources |= {f"maneuvers: {name}": read_maneuvers(path) for name, path in files.items()}
+        for source, own in sources.items():
+            mixes = (self._mix(cell.composition) for cell in self._study.models)
+            if all(own.keys().isdisjoint(mix.weights) for mix in mixes):
+                raise UserError(
+                    f"{source} has no effect, since no composition has {' or '.join(own)}. "
+                    "Use it, or leave it out."
+                )
+            known = known.plus(own, source)
+        return known
 
     def _after_dagger(self, cell: Cell) -> Train:
-        """From scratch again, on the same size, with a share from every round so far."""
+        """From the same start again, on the same size, with a share from every round so far."""
         driver = self.model(cell._replace(dagger_rounds=cell.dagger_rounds - 1))
         first = self.model(cell._replace(dagger_rounds=0))
         (scripted,), plain = first.sources, first.settings.composition
@@ -148,13 +209,15 @@ class _Planner:
     def _record(
         self, mix_name: str, size: int, towns: tuple[str, ...], weather: tuple[str, ...]
     ) -> Recorded:
-        mix, collect = self._mix(mix_name).spelt_as(MANEUVERS), self._collect
+        mix, collect = self._mix(mix_name).spelt_as(self._maneuvers), self._collect
         if DAGGER in mix.weights:
             raise UserError(f"Composition {mix_name} has {DAGGER}. Sweep dagger_rounds instead.")
         goal = Goal.of(
             self._located(collect.model_copy(update={"weather": weather})),
             tuple(dict.fromkeys(self._towns[name] for name in towns)),
             frames_to_record(mix, size, collect.surplus),
+            camera=self._camera(),
+            maneuvers=self._maneuvers,
         )
         data = self._work / "data"
         quotas = sorted((q.series.key, q.frames) for q in goal.quotas(self._label, data))
@@ -196,13 +259,13 @@ class _Planner:
             return replace(load_composition(weights), name=name)
         return load_composition(self._located(name))
 
-    def _load_recipe(self, name: str, network: str) -> Recipe:
+    def _load_recipe(self, name: str, network: Network) -> Recipe:
         changes = _defined(name, self._study.recipes)
         given = (
             self._located(name) if changes is None else {"base": "default", "name": name} | changes
         )
         fit = self._study.fit
-        recipe = load_recipe(given).for_network(self._network(network)).lasting(fit)
+        recipe = load_recipe(given, self._home).for_network(network).lasting(fit)
         # Every size gets the steps that the largest needs, so that they differ only in their data.
         return recipe if fit.epochs else recipe.changed({"steps": recipe.steps_for(*self._largest)})
 

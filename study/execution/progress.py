@@ -16,6 +16,7 @@ from study.analysis.rows import (
     FINISHED,
     REFERENCE_COLUMNS,
     RUN_COLUMNS,
+    SWEPT_NETWORK,
     UNKNOWN,
     WAITING,
     Rows,
@@ -32,6 +33,7 @@ _DECIMALS = dict.fromkeys(STUDY_METRICS, 4) | {"drill_score": 2, "gap_m": 3}
 class Progress:
     def __init__(self, plan: Steps, out: Path) -> None:
         self.plan, self._out = plan, out.resolve()
+        self._own = [code.name] if (code := plan.references[0].metric) else []
         self.waiting: dict[Path, Step] = {}
         """By folder, since cells with equal settings share their steps."""
         self.failures: dict[Path, str] = {}
@@ -78,7 +80,7 @@ class Progress:
         return WAITING if step.folder in self.waiting else FINISHED
 
     def rows(self) -> Rows:
-        runs = pd.DataFrame(self._runs(), columns=RUN_COLUMNS)
+        runs = pd.DataFrame(self._runs(), columns=RUN_COLUMNS + self._own)
         cells = dict.fromkeys(drive.folder for drive in self.plan.evaluations if drive.model)
         drives = [self._drives[folder] for folder in cells if folder in self._drives]
         references = [
@@ -86,7 +88,11 @@ class Progress:
             for step in self.plan.references
             if step.folder in self._drives
         ]
-        return Rows(runs, _joined(drives, DRIVE_COLUMNS), _joined(references, REFERENCE_COLUMNS))
+        return Rows(
+            runs,
+            _joined(drives, DRIVE_COLUMNS + self._own),
+            _joined(references, REFERENCE_COLUMNS + self._own),
+        )
 
     def _is_ready(self, step: Step) -> bool:
         before = (earlier.folder in self.waiting for earlier in step.after)
@@ -109,9 +115,9 @@ class Progress:
             return
         evaluation, test = drive.result(), drive.town_test
         if drive.model is None:
-            self._drives[drive.folder] = _reference_rows(evaluation)
+            self._drives[drive.folder] = _reference_rows(evaluation, self._own)
             return
-        card, table = drive.model.card, _own_rows(evaluation)
+        card, table = drive.model.card, _own_rows(evaluation, self._own)
         weathers = card.data.weathers
         seen = table["weather"].isin(weathers).astype(str) if weathers else UNKNOWN
         self._drives[drive.folder] = table.assign(run=f"r{drive.key}", seen_weather=seen)
@@ -120,8 +126,9 @@ class Progress:
             "drives": (table["not_driven"] == "").sum(),
             "not_driven": (table["not_driven"] != "").sum(),
             **table.filter(list(STUDY_METRICS)).astype(float).mean().round(6),
+            **table[self._own].mean(),
             "validation_error": card.metrics.get("validation_mae"),
-            "steps": card.metrics["steps"],
+            "steps": card.metrics.get("steps"),
             "train_frames": card.data.train_frames,
             "drawn_frames": card.data.drawn_frames,
             "training_note": " ".join(card.data.notes()),
@@ -135,6 +142,8 @@ class Progress:
                 town_test = drive.town_test
                 yield {
                     **cell.labels,
+                    "network": drive.model and drive.model.network.name,
+                    SWEPT_NETWORK: cell.network,
                     "test": town_test.name,
                     "town": town_test.town,
                     "status": self.status(drive),
@@ -149,24 +158,26 @@ class Progress:
                 }
 
 
-def _own_rows(evaluation: Evaluation | DrillEvaluation) -> pd.DataFrame:
+def _own_rows(evaluation: Evaluation | DrillEvaluation, own: list[str]) -> pd.DataFrame:
     if isinstance(evaluation, DrillEvaluation):
-        return _drive_rows(evaluation.drills.rename(columns={"drill": "route"}).assign(repeat=0))
-    return _drive_rows(evaluation.routes)
+        return _drive_rows(
+            evaluation.drills.rename(columns={"drill": "route"}).assign(repeat=0), own
+        )
+    return _drive_rows(evaluation.routes, own)
 
 
-def _reference_rows(evaluation: Evaluation | DrillEvaluation) -> pd.DataFrame:
+def _reference_rows(evaluation: Evaluation | DrillEvaluation, own: list[str]) -> pd.DataFrame:
     if not isinstance(evaluation, DrillEvaluation):
-        return pd.concat(map(_drive_rows, evaluation.references.values()))
+        return pd.concat(_drive_rows(table, own) for table in evaluation.references.values())
     # Drills are scored against the expert, so its own rows would all be the same.
-    floor = _own_rows(evaluation)[["town", "route", "not_driven"]]
+    floor = _own_rows(evaluation, [])[["town", "route", "not_driven"]]
     return floor.assign(driver="straight", drill_score=evaluation.drills["straight_score"])
 
 
-def _drive_rows(drives: pd.DataFrame) -> pd.DataFrame:
+def _drive_rows(drives: pd.DataFrame, own: list[str]) -> pd.DataFrame:
     return drives.filter(["driver", "town", "route", "skill", "weather", "repeat"]).assign(
         not_driven=drives["error"].mask(drives["driven"], ""),
-        **drives.filter(list(STUDY_METRICS)).astype(float),
+        **drives.filter([*STUDY_METRICS, *own]).astype(float),
     )
 
 

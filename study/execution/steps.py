@@ -24,7 +24,9 @@ from simulator.world import SimulatorError
 from steerlab_common.errors import UserError
 from steerlab_common.files import claim, remove, slug, write_text
 from steerlab_common.identity import identity
+from steerlab_common.user_code import UserCode
 from training.fit import fit
+from training.networks import Network
 from training.recipes import Recipe
 from training.settings import FitSettings
 
@@ -117,22 +119,26 @@ class Train(Step):
     RESOURCE = "GPU"
     VERB = "train"
 
-    settings: FitSettings  # but for its episodes and its folder
+    settings: FitSettings  # but for its episodes, its parent and its folder
+    network: Network  # what is trained, which may be a trainer's own or a parent's
     sources: tuple[Given | Recorded, ...]
     extent: Extent
     work: Path
+    parent: "Train | Path | None" = None  # what it fine-tunes
     dagger: "Dagger | None" = None
     fault: str | None = None  # why the dataset cannot fill it
 
     @cached_property
     def folder(self) -> Path:
-        fit, key = self.settings, identity(self.settings, self.sources)
+        # The network of a parent from outside the study is identified by its weights.
+        parent = self.parent.folder.name if isinstance(self.parent, Train) else None
+        fit, key = self.settings, identity(self.settings, self.network, self.sources, parent)
         mix = f"mix{slug(fit.composition.name)[:20]}" if fit.composition else "recorded"
         return self.work / "models" / f"{mix}-{fit.size or 'all'}-seed{fit.seed}-{key}"
 
     @property
     def after(self) -> Sequence[Step]:
-        return [self.dagger] if self.dagger else []
+        return [step for step in (self.parent, self.dagger) if isinstance(step, Step)]
 
     @cached_property
     def card(self) -> ModelCard:
@@ -150,7 +156,8 @@ class Train(Step):
 
     def _work(self, _: Simulator, workers: int | None) -> None:
         episodes = [episode for source in self.sources for episode in source.found()]
-        where = {"episodes": episodes, "out": self.folder, "workers": workers}
+        parent = self.parent.folder if isinstance(self.parent, Train) else self.parent
+        where = {"episodes": episodes, "start_from": parent, "out": self.folder, "workers": workers}
         fit(self.settings.model_copy(update=where))
 
 
@@ -222,6 +229,7 @@ class Evaluate(Step):
     model: Train | None  # with none, the expert and `straight` drive, as ceiling and floor
     town_test: TownTest
     work: Path
+    metric: UserCode | None  # the user's own, which is measured without driving again
 
     @cached_property
     def key(self) -> str:
@@ -244,6 +252,9 @@ class Evaluate(Step):
             if self.model and not (self.model.card and (self.folder / REPORT_FILE).is_file()):
                 return False
             evaluation = self.result()
+            own = self.metric
+            if own and evaluation.info.metrics.get(own.name) != own.identity:
+                return False
             return evaluation.finished and evaluation.info.inputs == self.town_test.inputs
         except UserError:
             return False  # running it gives the same error, which then fails this step alone
@@ -251,6 +262,7 @@ class Evaluate(Step):
     def _work(self, simulator: Simulator, workers: int | None) -> None:
         who = {"model": (self.model.folder,)} if self.model else _REFERENCES
         where = {"out": self.folder, "workers": workers, **simulator.settings}
+        where["metric"] = self.metric and (self.metric,)
         evaluation = evaluate(EvaluateSettings.of(self.town_test.settings, **who, **where))
         if evaluation.info.inputs != self.town_test.inputs:
             remove(self.folder)

@@ -38,11 +38,24 @@ def redraw(study: str | Path, out: Path | None = None) -> Path:
     asked = StudySettings.checked({"study": study, "out": out, "embedded": True}, "redraw")
     path, folder = asked.file, asked.folder
     settings, rows = Study.from_yaml(path), Rows.read(folder)
+    if settings.scale.name not in rows.drives:
+        raise UserError(
+            f"{folder / 'drives.csv'} has no column {settings.scale.name}. Run the study without "
+            "--redraw, which measures it on the saved drives."
+        )
     if scores_of(settings, rows).runs.empty:
         raise UserError(f"{folder / 'runs.csv'} holds no cell of {path}. Is it another study's?")
     if (folder / SETTINGS_FILE).exists():
         as_run = Study.from_yaml(folder / SETTINGS_FILE)
-        for key in ("collect", "dataset", "compositions", "recipes", "fit", "evaluate"):
+        for key in (
+            "collect",
+            "dataset",
+            "compositions",
+            "maneuvers",
+            "recipes",
+            "fit",
+            "evaluate",
+        ):
             if getattr(settings, key) != getattr(as_run, key):
                 raise UserError(
                     f"The rows in {folder} were made with another '{key}' than {path} has: "
@@ -91,7 +104,7 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
 
 def _facts(study: Study, scores: ScoreGrid) -> Iterator[tuple[str, str]]:
     runs = scores.runs
-    shared = _listing(scores.setups.iloc[0][scores.setups.nunique() == 1])
+    shared = _listing(scores.labels.iloc[0][scores.labels.nunique() == 1])
     steps = ", ".join(f"{n:,.0f}" for n in sorted(runs["steps"].dropna().unique()))
     steps = steps and f"; steps taken: {steps}"
     if len(scores.cells) == 1:

@@ -13,7 +13,7 @@ from study.analysis import summaries
 from study.analysis.rows import FAILED, UNKNOWN, Rows
 from study.analysis.summaries import TURNS, ScoreGrid
 from study.analysis.verdicts import judge
-from study.spec.cells import Cell, Selection
+from study.spec.cells import NEW, Cell, Selection
 from study.spec.file import Study
 from study.spec.metric import find_scale
 
@@ -107,6 +107,8 @@ def notes(study: Study, scores: ScoreGrid, ranked: pd.DataFrame) -> Iterator[str
     if study.rank_on.wanted and (sentence := summaries.unfairness(scores, study.rank_on)):
         yield sentence
     yield from _training_notes(scores)
+    if (scores.setups["start_from"] != NEW).any():
+        yield "A fine-tuned model has had its parent's frames and steps as well as its own."
     noted = scores.runs[scores.runs["test_note"] != ""]
     yield from (noted["town"] + ": " + noted["test_note"]).unique()
     driven = scores.drives[scores.drives["not_driven"] == ""]

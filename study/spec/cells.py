@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from itertools import pairwise
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import pandas as pd
-from pydantic import AfterValidator, Field, WrapValidator
+from pydantic import AfterValidator, Field, PlainValidator, WrapValidator, model_validator
 
 from scenarios.towns import town_key
 from scenarios.weather import SETS
@@ -36,13 +36,53 @@ def _whole_mixes(mixes: tuple[str, ...]) -> tuple[str, ...]:
     return mixes
 
 
-Mixes = Annotated[
-    Many[Annotated[Name, WrapValidator(_name_or_weights)]], AfterValidator(_whole_mixes)
-]
+Mix = Annotated[Name, WrapValidator(_name_or_weights)]
+Mixes = Annotated[Many[Mix], AfterValidator(_whole_mixes)]
 # The floor also catches a size typed as 2,500, which YAML reads as two numbers.
 Size = Annotated[int, Field(ge=100, le=10_000_000)]
 Rounds = Annotated[int, Field(ge=0, le=20)]
 Seen = bool | Literal["unknown"]
+
+
+NEW = "new"
+"""The `start_from` of a model that is trained from scratch."""
+
+
+def _new_folder_or_axes(given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return ParentAxes.model_validate(given)
+    if given is None or str(given).casefold() in (NEW, "none", "scratch"):
+        return NEW
+    if not (isinstance(given, str | int) and str(given).strip()):
+        raise ValueError(
+            f"expected {NEW}, a model's folder, or axes with values, got {given!r:.60}"
+        )
+    return str(given)
+
+
+Start = Annotated[Any, PlainValidator(_new_folder_or_axes)]
+
+
+class ParentAxes(Record):
+    """Where a cell's parent, which the same study trains, differs from the cell."""
+
+    composition: Mix | None = None
+    size: Size | None = None
+    recipe: Name | None = None
+    train_towns: Names | None = None
+    train_weather: Names | None = None
+    dagger_rounds: Rounds = 0
+    start_from: Start = NEW
+
+    @model_validator(mode="after")
+    def _names_an_axis(self) -> Self:
+        if not str(self):
+            raise ValueError("say how the parent differs, as in {train_towns: Town01}.")
+        return self
+
+    def __str__(self) -> str:
+        texts = {axis: label(value) for axis, value in self if value and value != NEW}
+        return " ".join(f"{axis}={text}" for axis, text in texts.items())
 
 
 class Cell(NamedTuple):
@@ -55,7 +95,21 @@ class Cell(NamedTuple):
     train_towns: tuple[str, ...]
     train_weather: tuple[str, ...]
     dagger_rounds: int
+    start_from: str | ParentAxes  # NEW, a model's folder, or another model of the study
     seed: int
+
+    @property
+    def folder(self) -> str | None:
+        """The model from outside the study that it fine-tunes."""
+        start = self.start_from
+        return start if isinstance(start, str) and start != NEW else None
+
+    @property
+    def parent(self) -> "Cell | None":
+        """The model of the study that it fine-tunes, which has its seed and its network."""
+        if not isinstance(self.start_from, ParentAxes):
+            return None
+        return self._replace(**{axis: one for axis, one in self.start_from if one is not None})
 
     @property
     def labels(self) -> dict[str, str]:
@@ -77,6 +131,7 @@ def label(value: object) -> str:
 def describe(labels: "pd.Series[str]") -> str:
     """Axes and their values in a few words, such as 'mix 10, 2,000 frames'."""
     forms = {"composition": "mix {}", "dagger_rounds": "DAgger ×{}", "seed": "seed {}"}
+    forms["start_from"] = "new model" if labels.get("start_from") == NEW else "tuned from {}"
     return ", ".join(
         f"{int(value):,} frames" if axis == "size" else forms.get(str(axis), "{}").format(value)
         for axis, value in labels.items()
@@ -104,6 +159,7 @@ class Selection(Record):
     train_towns: Many[Names] | None = None
     train_weather: Many[Names] | None = None
     dagger_rounds: Many[Rounds] | None = None
+    start_from: Many[Start] | None = None
     test: Names | None = None
     town: Names | None = None
     weather: Names | None = None

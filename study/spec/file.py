@@ -17,7 +17,7 @@ from scenarios.weather import SETS
 from steerlab_common.errors import suggestion
 from steerlab_common.records import Record
 from steerlab_common.settings import Many, Name, Names, Seed, setting
-from study.spec.cells import SETUP_AXES, Cell, Mixes, Rounds, Selection, Size, folding
+from study.spec.cells import NEW, SETUP_AXES, Cell, Mixes, Rounds, Selection, Size, Start, folding
 from study.spec.comparisons import Comparison, Statement
 from study.spec.metric import AUTONOMY_METRICS, Scale, find_scale
 from training.settings import TrainingSettings
@@ -42,6 +42,7 @@ class Sweep(Record):
     train_towns: Many[Names] | None = None
     train_weather: Many[Names] | None = None
     dagger_rounds: Many[Rounds] = (0,)
+    start_from: Many[Start] = (NEW,)
     seed: Many[Seed] = (0,)
 
 
@@ -69,6 +70,7 @@ class Study(Record):
     collect: Collect | None = None
     dataset: Many[Name] | None = None
     compositions: dict[Name, dict[str, Any]] = Field(default_factory=dict)
+    maneuvers: dict[Name, Any] | Many[Name] = Field(default_factory=dict)  # entries, or their files
     recipes: dict[Name, dict[str, Any]] = Field(default_factory=dict)
     sweep: Many[Sweep]
     fit: TrainingSettings = TrainingSettings()
@@ -76,6 +78,19 @@ class Study(Record):
     metric: Name | None = None
     rank_on: Selection = Selection()
     comparisons: tuple[Comparison, ...] = ()
+
+    _home: Path = Path()
+
+    @classmethod
+    def from_yaml(cls, path: Path) -> Self:
+        study = super().from_yaml(path)
+        study._home = path.parent.resolve()
+        return study
+
+    @property
+    def home(self) -> Path:
+        """The folder in which its files and modules are looked for."""
+        return self._home
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -88,9 +103,23 @@ class Study(Record):
         return sorted(cells.values(), key=lambda cell: seeds[cell.seed])
 
     @cached_property
+    def models(self) -> list[Cell]:
+        """All that is trained: the cells, and the parents that they start from."""
+        models = list(self.cells)
+        for model in models:
+            models += [model.parent] if model.parent else []
+        return list(dict.fromkeys(models))
+
+    @cached_property
     def scale(self) -> Scale:
         drills = any(test.drills for test in self.evaluate)
-        return find_scale(self.metric or ("drill_score" if drills else "lane_score"))
+        return find_scale(self.metric or ("drill_score" if drills else "lane_score"), self.home)
+
+    @property
+    def _column(self) -> str:
+        """The metric's name. A user's own is not loaded until the file's folder is known."""
+        module, _, function = (self.metric or "").rpartition(":")
+        return function if module else self.scale.name
 
     def tests_of(self, metric: str) -> list[str]:
         return [test.name for test in self.evaluate if test.measures(metric)]
@@ -114,13 +143,15 @@ class Study(Record):
     def idle_keys(self) -> Iterator[tuple[str, str]]:
         """The keys that would change nothing, each with the reason."""
         given = self.collect.given if self.collect else set()
-        if "dagger_pct" in given and not any(cell.dagger_rounds for cell in self.cells):
+        if "dagger_pct" in given and not any(cell.dagger_rounds for cell in self.models):
             yield "collect: dagger_pct", "no sweep has dagger_rounds"
+        if self.maneuvers and not self.collect:
+            yield "maneuvers", "the study records nothing"
         for key, axis in (("town", "train_towns"), ("weather", "train_weather")):
             if key in given and all(getattr(sweep, axis) for sweep in self.sweep):
                 yield f"collect: {key}", f"every sweep has its own {axis}"
         for axis, defined in (("composition", self.compositions), ("recipe", self.recipes)):
-            swept = {str(getattr(cell, axis)).casefold() for cell in self.cells}
+            swept = {str(getattr(cell, axis)).casefold() for cell in self.models}
             for name in (name for name in defined if name.casefold() not in swept):
                 yield f"{axis}s: {name}", f"no sweep has '{axis}: {name}'"
         overruled = (
@@ -154,7 +185,7 @@ class Study(Record):
                 raise ValueError(f"{key}: two names differ only in letter case. Rename one.")
         if setup_axes := self.rank_on.wanted.keys() & set(SETUP_AXES):
             raise ValueError(f"rank_on chooses drives, so it cannot name {min(setup_axes)}.")
-        if not self.tests_of(metric := self.scale.name):
+        if not self.tests_of(metric := self._column):
             needs = "'drills: N'" if metric in DRILL_METRICS else "routes"
             needs += " and 'autonomy: true'" if metric in AUTONOMY_METRICS else ""
             raise ValueError(f"metric: no test measures {metric}, which needs one with {needs}.")
@@ -167,7 +198,7 @@ class Study(Record):
 
     def _check_sweep(self, sweep: Sweep) -> None:
         if self.collect is None:
-            if any(sweep.dagger_rounds):
+            if any(model.dagger_rounds for model in self.models):
                 raise ValueError("DAgger rounds record frames: give 'collect', not 'dataset'.")
         elif not (sweep.composition and sweep.size):
             raise ValueError("sweep: give a composition and a size, which say what to record.")
@@ -192,7 +223,7 @@ class Study(Record):
 
     def _check_selection(self, selection: Selection, source: str) -> None:
         """Names are checked now, so that a slip does not come to light after the last run."""
-        cells, metric = self.cell_table, self.scale.name
+        cells, metric = self.cell_table, self._column
         tests = [test for test in self.evaluate if test.measures(metric)]
         if selection.skill and not any(test.drills for test in tests):
             raise ValueError(f"{source}: only drills have a skill, and none measures {metric}.")

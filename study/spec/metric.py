@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 from evaluate.scoring.metrics import DRILL_METRICS, METRICS, Metric
+from evaluate.scoring.users_metrics import choose_metrics
 from steerlab_common.errors import UserError
 
 STUDY_METRICS = METRICS.plus(DRILL_METRICS)
@@ -32,8 +34,15 @@ class Scale:
         return 1 if self.metric.near >= 1 else 3
 
 
-def find_scale(name: str) -> Scale:
-    scale = Scale(STUDY_METRICS.spelling(name), STUDY_METRICS.find(name))
-    if scale.metric.higher_is_better is None:
-        raise UserError(f"metric: {name} only describes a drive, so nothing can be ranked by it.")
-    return scale
+def find_scale(given: str, folder: Path) -> Scale:
+    """A shipped metric's name, or `module:function` as found from `folder`."""
+    metrics = choose_metrics([given], folder) if ":" in given else STUDY_METRICS
+    name = [*metrics][-1] if ":" in given else STUDY_METRICS.spelling(given)
+    metric = metrics[name]
+    if metric.higher_is_better is None:
+        raise UserError(
+            f"To rank by {given}, say which way is better: {name}.higher_is_better = True or False."
+            if metric.code
+            else f"metric: {name} only describes a drive, so nothing can be ranked by it."
+        )
+    return Scale(name, metric)

@@ -32,7 +32,12 @@ def simulate():
                     "training_note": "",
                     "test_note": "",
                 }
-                runs.append(cell.labels | facts | dict.fromkeys(METRICS, level))
+                runs.append(
+                    cell.labels
+                    | {"swept_network": cell.network}
+                    | facts
+                    | dict.fromkeys(METRICS, level)
+                )
                 drives += [
                     [run, str(route), weather, "0", str(weather in seen)]
                     + [level + hardness[route]] * len(METRICS)

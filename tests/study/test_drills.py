@@ -26,7 +26,7 @@ def write_study(folder, **changes):
 
 def plan(folder, **changes):
     with Session(EMBEDDED, 1) as session:
-        return make_plan(Study.from_yaml(write_study(folder, **changes)), folder, folder, session)
+        return make_plan(Study.from_yaml(write_study(folder, **changes)), folder, session)
 
 
 def test_drills_beside_routes(tmp_path, caplog):

@@ -159,7 +159,7 @@ def test_what_came_of_a_model_is_done_again_when_the_model_changes(out):
 def test_every_size_gets_the_steps_that_draw_every_frame_of_the_largest(tmp_path):
     file = write_study(tmp_path, fit={}, sweep={"size": [100, 40_000]})
     with Session(EMBEDDED, 1) as session:
-        plan = make_plan(Study.from_yaml(file), tmp_path, tmp_path, session)
+        plan = make_plan(Study.from_yaml(file), tmp_path, session)
     (draws,) = {evaluation.model.draws for evaluation, *_ in plan.cells.values()}
     assert draws >= 40_000
 
@@ -309,19 +309,26 @@ def test_a_killed_study_ends_as_an_unbroken_one(unbroken, tmp_path):
     assert tables(out) == tables(unbroken)
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_scores(unbroken, tmp_path):
-    study, out, roster = write_study(tmp_path), tmp_path / "out", tmp_path / "scheduler.json"
-    dask = [sys.executable, "-m", "dask"]
+@contextmanager
+def cluster(folder):
+    """The address of a Dask scheduler, and its two workers' processes."""
+    dask, roster = [sys.executable, "-m", "dask"], folder / "scheduler.json"
     private = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     private += ["--scheduler-file", roster]
     with ExitStack() as stack:
-        stack.enter_context(started([*dask, "scheduler", "--port", "0", *private], tmp_path))
+        stack.enter_context(started([*dask, "scheduler", "--port", "0", *private], folder))
         worker = [*dask, "worker", "--nthreads", "1", "--no-nanny", "--memory-limit", "0", *private]
-        workers = [stack.enter_context(started(worker, tmp_path)) for _ in range(2)]
+        workers = [stack.enter_context(started(worker, folder)) for _ in range(2)]
         wait_for(lambda: roster.exists() and roster.read_text().strip().endswith("}"))
-        address = json.loads(roster.read_text())["address"]
-        flags = ["--out", out, "--cluster", address]
-        process = stack.enter_context(started(command("study", study, *flags), tmp_path))
+        yield json.loads(roster.read_text())["address"], workers
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_scores(unbroken, tmp_path):
+    study, out = write_study(tmp_path), tmp_path / "out"
+    with (
+        cluster(tmp_path) as (address, workers),
+        started(command("study", study, "--out", out, "--cluster", address), tmp_path) as process,
+    ):
         wait_for(lambda: process.poll() is not None or len(list(out.glob("logs/*"))) >= 2)
         workers[0].kill()
         assert process.wait(timeout=300) == 0
