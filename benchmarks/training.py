@@ -86,7 +86,7 @@ def _stock(data: Path, size: int, recipe: Recipe) -> Run:
     history = model.fit(
         pictures.astype(np.float32), steer, recipe.batch_size, recipe.epochs, 0, [watch]
     ).history
-    loss = model.evaluate(validation.pictures, validation.steer, verbose=0)
+    loss = model.evaluate(validation.image, validation.steer, verbose=0)
     return _run(clocks, size, history["loss"], loss)
 
 

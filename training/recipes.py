@@ -171,14 +171,10 @@ class Recipe(Record):
         return self.checked(own | {"networks": {}}, f"{source}: networks: {network}")
 
     def _refuse_idle(self, network: Network) -> None:
-        augment = self.augment
+        augment, constant = self.augment, self.side_cameras == "constant"
         for keys, used, why in (
             ("huber_delta", self.loss == "huber", "unless loss is huber"),
-            (
-                "side_correction_deg",
-                self.side_cameras == "constant",
-                "without side_cameras: constant",
-            ),
+            ("side_correction_deg", constant, "without side_cameras: constant"),
             ("near_zero_deg", self.drop_near_zero, "without drop_near_zero"),
             ("draws_per_epoch", not self.steps, "while steps sets the length"),
             ("augment.mirror_whitens augment.mirror_except", augment.mirror, "without mirror"),

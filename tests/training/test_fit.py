@@ -21,7 +21,6 @@ from steerlab_common.files import claim
 from tests.support import command, run
 from tests.training.drawn import record, road
 from training.fit import fit
-from training.learning.validation import StaleNetwork
 from training.networks import NETWORKS
 from training.recipes import load_recipe
 from training.samples.frames import Frames
@@ -280,7 +279,7 @@ def test_a_constant_network_is_an_error_unless_its_labels_are_constant(keras, tm
     record(tmp_path / "turns", "turns", np.linspace(-0.4, 0.4, 20), same_picture)
     record(tmp_path / "forward", "forward", np.linspace(-0.004, 0.004, 20), same_picture)
     flags = {"network": "nvidia-64", "recipe": QUICK, "epochs": 2, "out": tmp_path / "model"}
-    with pytest.raises(StaleNetwork, match="stale"):
+    with pytest.raises(UserError, match="stale"):
         fit(tmp_path / "turns", **flags)
     assert not list(tmp_path.glob("model/model.*"))
     assert load_card(fit(tmp_path / "forward", **flags)).metrics["steps"] == 4

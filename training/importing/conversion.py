@@ -41,7 +41,7 @@ def load_keras(
     def without_code(config: keras_config.Config) -> str:
         nonlocal skipped, resizes
         if skip_lambda:
-            skipped = keras_config.opening_lambda_name(config)
+            skipped = keras_config.leading_lambda(config)
             resizes = keras_config.skip_leading_lambda(config, resize)
         keras_config.refuse_code(config, source)
         if skip_lambda and not skipped:
@@ -115,7 +115,7 @@ def _reading(source: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _converting(source: Path, skipped: str | None = None) -> Iterator[None]:
+def _converting(source: Path, skipped: keras_config.Config | None = None) -> Iterator[None]:
     try:
         yield
     except OSError:
@@ -124,10 +124,10 @@ def _converting(source: Path, skipped: str | None = None) -> Iterator[None]:
         cause = " ".join(str(error).rpartition("Exception encountered:")[2].split())[:300]
         if skipped and "shape" in cause.lower():
             raise UserError(
-                f"The weights of {source} do not fit once its Lambda layer {skipped!r} is left "
-                "out, so that layer changes the picture's shape. If it resizes, give the size that "
-                "it puts out as 'resize: [width, height]' in the description. Otherwise convert "
-                "the network to ONNX where it was trained, and export that."
+                f"Without its Lambda layer {skipped['config']['name']!r}, the weights of {source} "
+                "do not fit, so that layer changes the picture's shape. If it resizes, give the "
+                "size that it puts out as 'resize: [width, height]' in the description. Otherwise "
+                "convert the network to ONNX where it was trained, and export that."
             ) from None
         raise UserError(
             f"{source} could not be converted: {cause} "

@@ -43,7 +43,7 @@ def refuse_code(config: Config, source: Path) -> None:
                 "If that layer only scales or resizes the picture, add --skip-lambda and put its "
                 "effect in the description: x / 255 - 0.5 is 'scaling: [-0.5, 0.5]', and a new "
                 "size is 'resize: [width, height]'. Otherwise convert"
-                if kind == "Lambda" and _leading_lambda(config)
+                if kind == "Lambda" and leading_lambda(config)
                 else "Save the network with Keras's own layers only (the description can do the "
                 "cropping and scaling), or convert"
             )
@@ -55,7 +55,7 @@ def refuse_code(config: Config, source: Path) -> None:
 
 def skip_leading_lambda(config: Config, resize: tuple[int, int] | None) -> bool:
     """Replace a Lambda that comes first, and say whether its replacement does the resizing."""
-    if (layer := _leading_lambda(config)) is None:
+    if (layer := leading_lambda(config)) is None:
         return False
     layer.update(class_name="Identity", config={"name": layer["config"]["name"]})
     first = _layers(config)[0]["config"]
@@ -65,11 +65,6 @@ def skip_leading_lambda(config: Config, resize: tuple[int, int] | None) -> bool:
     layer["class_name"] = "Resizing"
     layer["config"] |= dict(zip(("width", "height"), resize, strict=True))
     return True
-
-
-def opening_lambda_name(config: Config) -> str | None:
-    layer = _leading_lambda(config)
-    return layer["config"]["name"] if layer else None
 
 
 def modernise(config: Config, version: str) -> None:
@@ -107,7 +102,7 @@ def _modernise_layer(layer: Config, version: str) -> None:
     layer.update(class_name=_KERAS_1_LAYERS.get(kind, kind), config=settings)
 
 
-def _leading_lambda(config: Config) -> Config | None:
+def leading_lambda(config: Config) -> Config | None:
     others = (layer for layer in _layers(config) if layer["class_name"] not in _BLIND_TO_SCALE)
     first = next(others, None)
     return first if first and first["class_name"] == "Lambda" else None

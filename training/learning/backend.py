@@ -13,18 +13,6 @@ import loky
 
 from steerlab_common.cli import log, quiet_stderr
 
-__all__ = [
-    "device_name",
-    "has_bfloat16",
-    "has_gpu",
-    "keras",
-    "start",
-    "steering",
-    "tf",
-    "write_onnx",
-]
-
-
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # CARLA shares the card, so memory is taken as it is needed and not all at once.

@@ -12,7 +12,7 @@ from training.learning.backend import has_bfloat16, has_gpu, keras, steering, tf
 from training.learning.convolutions import after, convolutions_of, convolve
 from training.learning.optimisers import Optimiser
 from training.recipes import Recipe
-from training.samples.dataset import Batch, Samples
+from training.samples.dataset import Sample, Samples
 
 _AVERAGE_EVERY = 5  # steps; neighbouring ones have nearly the same weights
 
@@ -34,7 +34,7 @@ class Learner:
         self._learn = tf.function(self._step, autograph=False)
         self._validate = tf.function(self._validation_loss, autograph=False)
 
-    def learn(self, step: tf.Tensor, batch: Batch) -> float:
+    def learn(self, step: tf.Tensor, batch: Sample) -> float:
         """Take one step, and return the batch's loss before it."""
         loss, left = float(self._learn(step, batch)), self._steps - 1 - int(step)
         if left < self._averaged_steps and left % _AVERAGE_EVERY == 0:
@@ -44,7 +44,7 @@ class Learner:
                 weights.assign(average)
         return loss
 
-    def loss(self, batch: Batch) -> float:
+    def loss(self, batch: Sample) -> float:
         """As the network would drive: without dropout, and normalised by its moving averages."""
         return float(self._validate(batch))
 
@@ -55,7 +55,7 @@ class Learner:
         for variable, value in zip(self._state, state, strict=True):
             variable.assign(value)
 
-    def _step(self, step: tf.Tensor, batch: Batch) -> tf.Tensor:
+    def _step(self, step: tf.Tensor, batch: Sample) -> tf.Tensor:
         with tf.GradientTape() as tape:
             steer = self._quickly(step, batch) if self._is_table else self._steer(batch, True)
             loss = tf.add_n([self._loss(steer, batch), *self._model.losses])
@@ -71,19 +71,19 @@ class Learner:
         for weights, average in self._averages:
             average.assign_add(tf.cast(share, average.dtype) * (weights - average))
 
-    def _quickly(self, step: tf.Tensor, batch: Batch) -> tf.Tensor:
+    def _quickly(self, step: tf.Tensor, batch: Sample) -> tf.Tensor:
         layers, parts = convolutions_of(self._model), 1 if has_gpu() else self._recipe.batch_parts
-        features = convolve(layers, batch.pictures, step, parts, self.dtype)
-        return after(self._model, layers[-1], features, batch.commands)
+        features = convolve(layers, batch.image, step, parts, self.dtype)
+        return after(self._model, layers[-1], features, batch.command)
 
-    def _steer(self, batch: Batch, training: bool) -> tf.Tensor:
-        inputs = [tf.cast(batch.pictures, tf.float32), batch.commands][: len(self._model.inputs)]
+    def _steer(self, batch: Sample, training: bool) -> tf.Tensor:
+        inputs = [tf.cast(batch.image, tf.float32), batch.command][: len(self._model.inputs)]
         return steering(self._model, inputs, training)
 
-    def _validation_loss(self, batch: Batch) -> tf.Tensor:
+    def _validation_loss(self, batch: Sample) -> tf.Tensor:
         return self._loss(self._steer(batch, False), batch)
 
-    def _loss(self, steer: tf.Tensor, batch: Batch) -> tf.Tensor:
+    def _loss(self, steer: tf.Tensor, batch: Sample) -> tf.Tensor:
         return tf.reduce_mean(loss_function(self._recipe)(batch.steer[:, tf.newaxis], steer))
 
 
@@ -108,26 +108,26 @@ def schedule(recipe: Recipe, steps: int) -> keras.optimizers.schedules.CosineDec
     )
 
 
-def as_input(batch: Batch, preprocessing: Preprocessing) -> Batch:
+def as_input(batch: Sample, preprocessing: Preprocessing) -> Sample:
     """Bytes in RGB order will do, unless the network came from elsewhere and wants others."""
-    if changed_settings(preprocessing).keys() <= {"crop", "width", "height"}:
+    if changed_settings(preprocessing).keys().isdisjoint(["colour", "scaling", "channels_first"]):
         return batch
-    return batch._replace(pictures=np.concatenate([*map(preprocessing.tensor, batch.pictures)]))
+    return batch._replace(image=np.concatenate([*map(preprocessing.tensor, batch.image)]))
 
 
 def pipeline(
     samples: Samples, first_step: int, threads: int | None
-) -> Iterator[tuple[tf.Tensor, Batch]]:
+) -> Iterator[tuple[tf.Tensor, Sample]]:
     """The remaining steps, each with its batch. `tf.data` augments ahead of the learner."""
 
-    def batch(step: int) -> Batch:
+    def batch(step: int) -> Sample:
         return as_input(samples.batch(step), samples.frames.preprocessing)
 
     like = batch(0)
 
-    def augmented(step: tf.Tensor) -> tuple[tf.Tensor, Batch]:
+    def augmented(step: tf.Tensor) -> tuple[tf.Tensor, Sample]:
         arrays = tf.numpy_function(batch, [step], [a.dtype for a in like], stateful=False)
-        return step, Batch(*map(tf.ensure_shape, arrays, (array.shape for array in like)))
+        return step, Sample(*map(tf.ensure_shape, arrays, (array.shape for array in like)))
 
     # On a CPU, one thread augments a batch in a tenth of the time that learning from it takes.
     calls = (threads or tf.data.AUTOTUNE) if has_gpu() else None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -12,7 +13,7 @@ from matplotlib.figure import Figure
 from agents.overlay import draw_steering
 from steerlab_common.files import atomic
 from steerlab_common.pages import plot_text
-from training.samples.dataset import Batch
+from training.samples.dataset import Sample
 from training.samples.frames import COMMANDS
 
 SHEET_COLUMNS, SHEET_ROWS = 6, 4
@@ -53,27 +54,21 @@ def plot_predictions(predictions: pd.DataFrame, split: str, path: Path) -> None:
     _save(figure, path)
 
 
-def plot_samples(batch: Batch, path: Path) -> None:
+def plot_samples(batch: Sample, path: Path) -> None:
     """A batch as the network saw it, enlarged, with each label drawn on."""
-    scale = max(1, round(SHEET_TILE_PIXELS / batch.pictures.shape[2]))
+    scale = max(1, round(SHEET_TILE_PIXELS / batch.image.shape[2]))
     tiles = [
-        _tile(draw_steering(picture, steer, scale=scale), f"{steer:+.2f} {COMMANDS[command]}")
-        for picture, command, steer, _ in zip(
-            batch.pictures,
-            batch.commands.argmax(axis=1),
-            batch.steer.tolist(),
-            range(SHEET_COLUMNS * SHEET_ROWS),
-            strict=False,
-        )
+        _tile(draw_steering(picture, steer, scale=scale), steer, COMMANDS[command.argmax()])
+        for picture, command, steer in islice(zip(*batch, strict=True), SHEET_COLUMNS * SHEET_ROWS)
     ]
     sheet = cv2.cvtColor(_tiled(tiles), cv2.COLOR_RGB2BGR)
     with atomic(path) as draft:
         draft.write_bytes(cv2.imencode(path.suffix, sheet)[1].tobytes())
 
 
-def _tile(picture: np.ndarray, caption: str) -> np.ndarray:
+def _tile(picture: np.ndarray, steer: float, command: str) -> np.ndarray:
     tile = cv2.copyMakeBorder(picture, 2, 22, 2, 2, cv2.BORDER_CONSTANT, value=(255, 255, 255))
-    corner = (4, tile.shape[0] - 6)
+    caption, corner = f"{steer:+.2f} {command}", (4, tile.shape[0] - 6)
     return cv2.putText(tile, caption, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.5, (0, 0, 0))
 
 

@@ -21,10 +21,6 @@ FLAT_LABELS = 0.02
 """Labels that lie this close to their median, on average, are rightly met by a constant."""
 
 
-class StaleNetwork(UserError):
-    """Training ended on a network that ignores the picture."""
-
-
 def validate(network: OnnxNetwork, training: Frames, held: Frames, plot: Path) -> dict[str, Any]:
     """Print and plot the errors on the held-out frames, and return them for the card."""
     if not len(held):
@@ -60,7 +56,7 @@ def check_not_stale(network: OnnxNetwork, training: Frames) -> None:
     outputs = np.array([network.output(few.picture(row), COMMANDS[0]) for row in range(len(few))])
     varies = spread < FLAT_LABELS or outputs.std() >= STALE_SPREAD * spread
     if not (varies and np.isfinite(outputs).all()):
-        raise StaleNetwork(
+        raise UserError(
             f"The network went stale: it steers {outputs.mean():.3f} whatever it sees, while its "
             f"labels run from {steer.min():.2f} to {steer.max():.2f}. No model was saved. Try "
             "more --epochs, another --seed, or a recipe with a lower learning_rate."

@@ -1,9 +1,8 @@
 """Drawn frames as a network is shown them. Each depends only on the seed and its place."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from scenarios.camera import Camera, Image
-from scenarios.commands import Command
 from scenarios.maneuvers import MANEUVERS
 from steerlab_common.errors import match_name
 from training.recipes import Augmentation, Recipe
@@ -27,15 +25,11 @@ _KEEP_COLOURS = {"viewpoint", "mirror", "early_command"}
 
 
 class Sample(NamedTuple):
+    """One sample, or a batch of them, stacked."""
+
     image: Image  # cropped, resized and augmented
     command: NDArray[np.float32]  # one-hot, in the order of `Command`
-    steer: np.float32
-
-
-class Batch(NamedTuple):
-    pictures: NDArray[np.uint8]
-    commands: NDArray[np.float32]  # one-hot
-    steer: NDArray[np.float32]
+    steer: Any  # float32
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,10 +48,8 @@ class Samples:
 
     def __getitem__(self, index: int) -> Sample:
         index = range(len(self))[index]
-        rng = np.random.default_rng([self.seed, _SINGLES, index])
-        picture, steer, command = self._augmented(self.rows[index], rng)
-        return Sample(
-            np.asarray(picture), _ONE_HOT[COMMANDS.index(command)].copy(), np.float32(steer)
+        return self._augmented(
+            self.rows[index], np.random.default_rng([self.seed, _SINGLES, index])
         )
 
     def __repr__(self) -> str:
@@ -94,23 +86,23 @@ class Samples:
         """How many whole batches these fill."""
         return len(self) // self.recipe.batch_size
 
-    def batch(self, step: int) -> Batch:
+    def batch(self, step: int) -> Sample:
         rng, size = np.random.default_rng([self.seed, _BATCHES, step]), self.recipe.batch_size
-        rows = self.rows[step * size : (step + 1) * size]
-        pictures, steer, commands = zip(*(self._augmented(row, rng) for row in rows), strict=True)
-        return _batch(pictures, [COMMANDS.index(command) for command in commands], steer)
+        samples = (self._augmented(row, rng) for row in self.rows[step * size :][:size])
+        return Sample(*map(np.stack, zip(*samples, strict=True)))
 
     def drawn(self) -> pd.DataFrame:
         """The frames' table, with how many `draws` each row gets."""
         return self.frames.table.assign(draws=np.bincount(self.rows, minlength=len(self.frames)))
 
-    def _augmented(self, row: int, rng: np.random.Generator) -> tuple[MatLike, float, Command]:
+    def _augmented(self, row: int, rng: np.random.Generator) -> Sample:
         picture: MatLike = self.frames.picture(row)
         steer, command, offset_m, camera, settings = self._labels[row]
         if camera and rng.random() < settings.viewpoint:
             picture, steer = self._viewpoints[camera].draw(picture, steer, offset_m, rng)
         picture, steer, shown = augment(picture, steer, COMMANDS[command], settings, rng)
-        return self.frames.preprocessing.finished(np.asarray(picture)), steer, shown
+        image = self.frames.preprocessing.finished(np.asarray(picture))
+        return Sample(image, _ONE_HOT[COMMANDS.index(shown)].copy(), np.float32(steer))
 
     @cached_property
     def _labels(self) -> list[tuple[float, int, float, Camera | None, Augmentation]]:
@@ -136,11 +128,8 @@ class Samples:
         return {camera: Viewpoints(camera, self.frames.preprocessing) for camera in known}
 
 
-def plain_batch(frames: Frames) -> Batch:
+def plain_batch(frames: Frames) -> Sample:
     """All these frames as they are, for validation."""
     pictures = [frames.preprocessing.finished(frames.picture(row)) for row in range(len(frames))]
-    return _batch(pictures, frames.table["command"].tolist(), frames.table["steer"].tolist())
-
-
-def _batch(pictures: Sequence[NDArray], commands: list[int], steer: Sequence[float]) -> Batch:
-    return Batch(np.stack(pictures), _ONE_HOT[commands], np.array(steer, np.float32))
+    steer = frames.table["steer"].to_numpy(np.float32)
+    return Sample(np.stack(pictures), _ONE_HOT[frames.table["command"]], steer)
