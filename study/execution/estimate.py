@@ -44,6 +44,7 @@ def cost(step: Step) -> Cost:
         return Cost(_STEP_START_S + step.draws * draw_s, _MODEL_MB)
     if isinstance(step, Dagger):
         return _recording(step.source, sum(step.source.goal.frames.values()))
+    assert isinstance(step, Evaluate)
     ticks = step.town_test.metres / CRUISE_MPS * TICK_HZ
     if step.town_test.simulator == "embedded":
         ticks *= (_DRILL_SHARE if step.town_test.skills else 1) if step.model else _UNRENDERED_SHARE
@@ -79,8 +80,8 @@ def work_left(progress: Progress, workers: int) -> str:
     sources = to_record(progress)
     frames = _frames_lacking(sources)
     rows = [(f"frames to record: {frames:,}", *_recording(sources[0], frames))] if frames else []
-    for kind, words in ((Train, "models to train: {:,}"), (Dagger, "DAgger rounds: {:,}")):
-        if steps := [step for step in progress.waiting.values() if isinstance(step, kind)]:
+    for sort, words in ((Train, "models to train: {:,}"), (Dagger, "DAgger rounds: {:,}")):
+        if steps := [step for step in progress.waiting.values() if isinstance(step, sort)]:
             rows.append((words.format(len(steps)), *_total(steps)))
     evaluations = [step for step in progress.waiting.values() if isinstance(step, Evaluate)]
     for kind, words in _DRIVING.items():

@@ -99,15 +99,15 @@ class _Planner:
         self._maneuvers = self._own_maneuvers()
         self._extent = cache(self._measure)
         extents = (self._extent(*_frames(cell)) for cell in study.models)
-        self._largest = Extent(*map(max, zip(*extents, strict=True)))  # type: ignore[arg-type]
+        self._largest = Extent(*map(max, zip(*extents, strict=True)))
 
     def town_test(self, test: Test, town: str) -> TownTest:
         settings = self._located(test.model_copy(update={"town": (town,)}))
         where = [self._towns[town]], self._label
         if not test.drills:
             return TownTest.of(test.name, settings, make_schedule(settings, *where))
-        models = (self.model(cell).settings for cell in self._study.cells)
-        commands = all(fit.network.uses_command for fit in models)
+        models = (self.model(cell) for cell in self._study.cells)
+        commands = all(model.network.uses_command for model in models)
         # Left to itself, each driver would take "all" to mean all that it can do.
         every = [skill.name for skill in choose_skills(["all"], commands)]
         given = settings.skill or ["all"]

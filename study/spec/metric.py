@@ -34,7 +34,7 @@ class Scale:
         return 1 if self.metric.near >= 1 else 3
 
 
-def find_scale(given: str, folder: Path) -> Scale:
+def find_scale(given: str, folder: Path = Path()) -> Scale:
     """A shipped metric's name, or `module:function` as found from `folder`."""
     metrics = choose_metrics([given], folder) if ":" in given else STUDY_METRICS
     name = [*metrics][-1] if ":" in given else STUDY_METRICS.spelling(given)
