@@ -200,6 +200,13 @@ def test_a_trainer_beside_its_recipe_makes_a_model_that_drives(bends, lab):
         fit(bends, recipe="recipes/own.yaml", seed=7, out="model")
 
 
+def test_a_trainers_network_drives_on_pictures_as_it_was_given_them(lab):
+    record_bends(lab / "data", camera=Camera(kind="segmentation"))
+    (lab / "mine.py").write_text(TRAINER)
+    card = load_card(fit(recipe={"trainer": "mine:train", "resize": [16, 12]}))
+    assert (card.preprocessing.nearest, card.preprocessing.channels_first) == (True, True)
+
+
 @pytest.mark.parametrize(
     ("body", "flags", "message"),
     [

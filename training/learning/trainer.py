@@ -39,9 +39,9 @@ def run_trainer(
     given = Pictures(
         crop=seen.crop, colour="rgb", scaling=(0, 255), resize=(seen.width, seen.height)
     )
-    preprocessing, uses_command = examine(given, target, path)
+    found, uses_command = examine(given, target, path)
     trainer.check_inputs(uses_command)
-    return preprocessing
+    return seen.model_copy(update={"channels_first": found.channels_first})
 
 
 def _call(code: UserCode, samples: Samples, folder: Path) -> Path:
