@@ -58,6 +58,7 @@ class Scene:
     # Draws other kerbs, paint, surfaces and light in the embedded simulator, and moves nothing
     # solid. None is the town's one fixed look, in which every test drives.
     look_seed: int | None = None
+    unseen_top: float = 0.0  # the share of each picture that nobody looks at, which may be left out
 
 
 class World(Protocol):

@@ -77,22 +77,26 @@ class Renderer:
         seed: int = 0,
         variation: Variation = FIXED,
         mount: View | None = None,
+        first_row: int = 0,
     ) -> Image:
         """Traffic lights missing from `lights` are green. `headlights` is the pose of a car.
 
         `mount` is the same view in the frame of the car that carries it, whose body it may see.
+        Rows above `first_row` may be left black.
         """
         light = lighting(weather, variation)
         wanted = {"SHADOWS": light.has_shadows, "WET": light.is_wet, "DARK": light.is_dark}
         flags = tuple(flag for flag, is_on in wanted.items() if is_on)
-        frame = self._frame(stage, view, light, variation, flags, time_s, lights or {}, headlights)
+        # Softening reads one row more, and a wet road mirrors them all.
+        top = 0 if light.is_wet else max(first_row - 1, 0)
+        frame = self._frame(stage, view, light, variation, flags, time_s, lights, headlights, top)
         return develop(frame, view, mount, weather, light, variation, time_s, seed)
 
     def segment(
         self, stage: Stage, view: View, variation: Variation = FIXED, mount: View | None = None
     ) -> NDArray[np.uint8]:
         """The tag of each pixel's class, which no weather changes."""
-        tags = self._frame(stage, view, _UNLIT, variation, ("SEGMENTATION",), 0, {}, None)[..., 0]
+        tags = self._frame(stage, view, _UNLIT, variation, ("SEGMENTATION",))[..., 0]
         if mount and (body := bodywork(mount)):
             tags[body.top :][body.cover] = TAGS["car"]
         return tags
@@ -107,9 +111,10 @@ class Renderer:
         light: Lighting,
         variation: Variation,
         flags: tuple[str, ...],
-        time_s: float,
-        lights: Mapping[str, Light],
-        headlights: Pose | None,
+        time_s: float = 0.0,
+        lights: Mapping[str, Light] | None = None,
+        headlights: Pose | None = None,
+        top: int = 0,
     ) -> NDArray[np.uint8]:
         frame = np.empty((view.height, view.width, 4), np.uint8)
         with self._gl:
@@ -126,18 +131,23 @@ class Renderer:
                 self._shadows.use(model, square)
             target = self._target(view.width, view.height)
             target.use()
-            spans = self._load_triangles(stage, model, view, lights, "SEGMENTATION" in flags)
-            self._draw(target, spans, flags)
+            spans = self._load_triangles(stage, model, view, lights or {}, "SEGMENTATION" in flags)
+            self._draw(target, spans, flags, top)
             target.read_into(frame, components=4)
             self._gl.gc()
         return frame
 
     def _draw(
-        self, target: moderngl.Framebuffer, spans: dict[str, range], flags: tuple[str, ...]
+        self,
+        target: moderngl.Framebuffer,
+        spans: dict[str, range],
+        flags: tuple[str, ...],
+        top: int,
     ) -> None:
         gl = self._gl
         target.depth_mask = True
-        target.clear()
+        target.clear(viewport=(0, 0, *target.size))
+        target.scissor = (0, top, target.width, target.height - top)
         gl.blend_func = _OVER  # type: ignore[assignment]  # the stubs lack the four-part form
         for name, span in spans.items():
             is_blended = name in ("stroke", "cutout")

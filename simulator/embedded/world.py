@@ -59,6 +59,7 @@ class EmbeddedWorld:
             seed=self._scene.seed,
             variation=self._variation,
             mount=mount,
+            first_row=round(self._scene.unseen_top * camera.height),
         )
 
     def light(self, signal_id: str) -> Light:

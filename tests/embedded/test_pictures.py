@@ -246,6 +246,18 @@ def test_a_picture_does_not_depend_on_what_was_drawn_before(world, street, pract
     assert film(world) == first
 
 
+@pytest.mark.parametrize("weather", ["ClearNoon", "WetSunset"])
+def test_leaving_out_unseen_rows_changes_none_of_the_others(world, street, weather):
+    def picture(unseen_top):
+        scene = Scene(street.town, presets()[weather], IN_LANE, (Camera(),), unseen_top=unseen_top)
+        world.start(scene)
+        return world.images()[0]
+
+    whole, part, again = picture(0), picture(0.35), picture(0)
+    assert np.array_equal(part[42:], whole[42:]) and np.array_equal(again, whole)
+    assert part[:40].any() == (weather == "WetSunset")
+
+
 def test_asking_twice_gives_the_same_picture_until_something_changes(world, street):
     world.start(Scene(street.town, NOON, IN_LANE, (Camera(),)))
     first = world.images()[0].copy()

@@ -41,11 +41,13 @@ void main() {
     glancing *= glancing;
     mirror = gloss * (0.14 + 0.66 * glancing) * mix(0.2 * sheen, 1.0, puddle);
     mirror = clamp(mirror * (1.0 + 7.0 * rain * ripple), 0.0, 0.92);
+#ifdef SHADOWS
     // A rough, wet road draws the sun out into a streak that points at the eye.
     vec3 off = bounced - to_sun;
     float aside = bounced.x * to_sun.y - bounced.y * to_sun.x;
     float glint = 1.0 / (1.0 + 90.0 * aside * aside + 14.0 * dot(off, off));
     shade += (sunlight + 0.3 * sunlight.r) * (sunny * sheen * gloss * glint * (0.75 + 3.0 * ripple));
+#endif
 #endif
     float hidden = fog(ray, range_m);
     pixel = vec4(mix(shade, fog_colour, hidden), mirror * (1.0 - hidden));

@@ -35,8 +35,10 @@ void main() {
     vec3 clouds = (cloud_colour + cloud_glow * towards) * (1.65 - 1.3 * map.r);
     shade = mix(shade, clouds, cloud) * sky_gain;
 
+#ifdef SHADOWS
     float halo = 0.0012 / (off_sun + 0.0002) + haze * 0.1 / (off_sun + 0.1);
     shade += (sunlight + sunlight.r) * 0.5 * halo * (1.0 - 0.6 * cloud);
+#endif
 
     float below = clamp(-30.0 * way.z, 0.0, 1.0);
     vec3 land = skyline * 2.0 * mix(map.b, 0.5, below) * (skylight + 0.3 * sunlight) * plant_gain;
