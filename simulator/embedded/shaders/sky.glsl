@@ -32,7 +32,9 @@ void main() {
     float depth = map.r - 0.76 + 0.62 * cloudiness + 0.25 * cloudiness * cloudiness;
     float cloud = clamp(depth * 4.0, 0.0, 1.0);
     float off_sun = 1.0 - dot(way, sun), towards = 0.3 / (off_sun + 0.3);
-    vec3 clouds = (cloud_colour + cloud_glow * towards) * (1.65 - 1.3 * map.r);
+    // Thick cloud is dark, but the few of a fair day are lit from the side.
+    float lightness = max(1.65 - 1.3 * map.r, 1.2 - 3.0 * cloudiness);
+    vec3 clouds = (cloud_colour + cloud_glow * towards) * lightness;
     shade = mix(shade, clouds, cloud) * sky_gain;
 
 #ifdef SHADOWS
