@@ -48,14 +48,14 @@ def bodywork(mount: View) -> Bodywork | None:
     if not (cover := np.isfinite(np.minimum(shell_m, cabin_m))).any():
         return None
     is_cabin = cabin_m < shell_m
-    normal = np.where(is_cabin[..., None], cabin_normal, shell_normal).astype(np.float32)
+    facets = np.where(is_cabin[..., None], cabin_normal, shell_normal) * cover[..., None]
     # Blurring rounds the facets.
-    normal = cv2.GaussianBlur(normal * cover[..., None], (0, 0), rays.shape[1] / 60)
+    normal = np.asarray(cv2.GaussianBlur(facets, (0, 0), rays.shape[1] / 60), float)
     normal /= np.linalg.norm(normal, axis=2, keepdims=True) + 1e-6
     diffuse = (0.6 + 0.4 * normal[..., 2]) * np.where(is_cabin & (is_glass | is_inside), 0.2, 1)
     sheen = (0.06 + 0.7 * (1 - np.abs((normal * rays).sum(axis=2))) ** 3) * ~(is_cabin & is_inside)
-    layers = np.dstack([cover, diffuse, sheen]).astype(np.float32)
-    layers = cv2.resize(layers, (mount.width, mount.height))
+    coarse = np.dstack([cover, diffuse, sheen]).astype(np.float32)
+    layers = np.asarray(cv2.resize(coarse, (mount.width, mount.height)), np.float32)
     top = int((layers[..., 0] >= 0.5).any(axis=1).argmax())
     return Bodywork(top, layers[top:, :, 0] >= 0.5, layers[top:, :, 1], layers[top:, :, 2])
 

@@ -128,7 +128,8 @@ class Episode:
 
     def _picture(self, camera: CameraSensor, renderer: Renderer) -> Image:
         car = camera.parent if isinstance(camera.parent, Vehicle) else None
-        view, mount = camera.view(camera.lens), car and camera.view(camera.lens, Transform())
+        view = camera.view(camera.lens)
+        mount = camera.view(camera.lens, Transform()) if car else None
         if camera.lens.kind == "segmentation":
             # CARLA sends each class's tag as the red, and its client does the colouring.
             tags = renderer.segment(self.stage, view, mount=mount)
@@ -140,7 +141,7 @@ class Episode:
             # Rain runs on the camera's own clock, so a drive never depends on those before it.
             time_s=camera.age_s,
             lights={light.signal.id: light.shows for light in self.lights},
-            headlights=car and car.headlights,
+            headlights=car.headlights if car else None,
             mount=mount,
         )
 

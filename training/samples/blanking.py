@@ -47,7 +47,7 @@ def body_outline(
     if recipe.augment.mirror:
         places = places | places[:, ::-1]
     points = np.argwhere(cv2.dilate(places, _MARGIN))[:, ::-1]
-    corners = cv2.convexHull(np.int32([*points, *preprocessing.blank]))
+    corners = cv2.convexHull(np.array([*points, *preprocessing.blank], np.int32))
     if cv2.contourArea(corners) > _MOST_BLANKED * places.size:
         raise UserError(
             "The car's own body fills most of this camera's picture. Side cameras and the "
