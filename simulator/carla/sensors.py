@@ -49,11 +49,13 @@ class _Mailbox:
 
 
 class CameraFeed:
-    def __init__(self, link: Link, car: Any, camera: Camera) -> None:
+    def __init__(self, link: Link, car: Any, camera: Camera, look_seed: int | None) -> None:
         self._link = link
         self.kind = camera.kind
         self._mailbox = _Mailbox()
         lens = {"image_size_x": camera.width, "image_size_y": camera.height, "fov": camera.fov_deg}
+        if link.label == "embedded" and look_seed is not None:
+            lens["look_seed"] = look_seed
         mount = carla.Transform(
             carla.Location(camera.x_m, camera.y_m, camera.z_m),
             carla.Rotation(pitch=camera.pitch_deg, yaw=camera.yaw_deg),

@@ -111,7 +111,7 @@ class CarlaWorld:
         link = self._link
         self._cameras = []
         for camera in scene.cameras:
-            self._cameras.append(CameraFeed(link, self._car.actor, camera))
+            self._cameras.append(CameraFeed(link, self._car.actor, camera, scene.look_seed))
             self._spawned.append(self._cameras[-1].actor)
         # `listen()` returns before its stream connects, so the first images may be lost.
         deadline = time.monotonic() + self._timeout_s

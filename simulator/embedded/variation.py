@@ -4,6 +4,7 @@ A network steers by whatever is always there. So each cue is sometimes faint and
 and light ranges as in CARLA's pictures, from a fixed, dark exposure to an adapted, pale one.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,7 @@ class Variation(NamedTuple):
 FIXED = Variation()
 
 
+@lru_cache(8)
 def variation_of(look: Look, seed: int | None) -> Variation:
     if seed is None:
         return FIXED

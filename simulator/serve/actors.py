@@ -86,6 +86,8 @@ class CameraSensor(Actor):
         asked = {ours: self.attributes[theirs] for ours, theirs in names.items()}
         self.lens = Camera.checked(asked | {"kind": blueprints.CAMERAS[self.type_id]}, self.type_id)
         (self._period_s,) = wire.numbers([self.attributes["sensor_tick"]])
+        look_seed = int(self.attributes["look_seed"])
+        self.look_seed = look_seed if look_seed >= 0 else None
         self._next_image_s = 0.0
         self.age_s = 0.0
 

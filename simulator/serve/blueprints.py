@@ -39,12 +39,13 @@ _EFFECTS: dict[str, Value] = {
     "chromatic_aberration_intensity": 0.0,
     "chromatic_aberration_offset": 0.0,
 }
-# Of these, the distortion changes nothing either.
+# Of these, the `lens_` distortions change nothing either.
 _LENS: dict[str, Value] = {
     "image_size_x": 800,
     "image_size_y": 600,
     "fov": 90.0,
     "sensor_tick": 0.0,
+    "look_seed": -1,  # not CARLA's: from 0 up, it varies the look as a recorded episode's does
     "lens_circle_falloff": 5.0,
     "lens_circle_multiplier": 0.0,
     "lens_k": -1.0,

@@ -15,6 +15,7 @@ from scenarios.vehicle import WIDTH_M
 from scenarios.weather import presets
 from simulator.embedded.renderer import Renderer
 from simulator.embedded.stage import stage_for
+from simulator.embedded.variation import variation_of
 from simulator.serve import blueprints, wire
 from simulator.serve.actors import MASS_KG, Actor, CameraSensor, Vehicle
 from simulator.serve.lights import TrafficLight, junctions_of
@@ -128,11 +129,11 @@ class Episode:
 
     def _picture(self, camera: CameraSensor, renderer: Renderer) -> Image:
         car = camera.parent if isinstance(camera.parent, Vehicle) else None
-        view = camera.view(camera.lens)
+        view, variation = camera.view(camera.lens), variation_of(self.stage.look, camera.look_seed)
         mount = camera.view(camera.lens, Transform()) if car else None
         if camera.lens.kind == "segmentation":
             # CARLA sends each class's tag as the red, and its client does the colouring.
-            tags = renderer.segment(self.stage, view, mount=mount)
+            tags = renderer.segment(self.stage, view, variation, mount)
             return np.pad(tags[..., None], ((0, 0), (0, 0), (0, 2)))
         return renderer.render(
             self.stage,
@@ -142,6 +143,7 @@ class Episode:
             time_s=camera.age_s,
             lights={light.signal.id: light.shows for light in self.lights},
             headlights=car.headlights if car else None,
+            variation=variation,
             mount=mount,
         )
 

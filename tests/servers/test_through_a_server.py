@@ -2,6 +2,7 @@
 
 import pytest
 
+from collect.run import collect
 from evaluate.run import evaluate
 from recordings.store import list_episodes
 from simulator.choice import EMBEDDED
@@ -16,6 +17,19 @@ def carlas_agents(tmp_path):
     (package / "navigation").mkdir(parents=True)
     (package / "__init__.py").touch()
     return str(package.parent)
+
+
+def test_an_episode_has_the_same_look_and_body_through_a_server(carla_simulator, tmp_path):
+    def first_picture(name, simulator):
+        camera = {"width": 64, "height": 48, "x_m": 0.6}
+        goal = {"frames": 1, "weather": "CloudyNoon", "camera": camera, "out": tmp_path / name}
+        episode, *_ = collect(
+            "Town01", "junction_approach", workers=1, **goal, **simulator.settings
+        )
+        return episode.decode(episode.read(["image"])["image"][0].as_py()).astype(int)
+
+    served, in_process = first_picture("served", carla_simulator), first_picture("own", EMBEDDED)
+    assert abs(served - in_process).mean() < 3
 
 
 def test_a_model_from_served_data_scores_as_it_does_in_process(
