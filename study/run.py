@@ -17,6 +17,8 @@ from steerlab_common.executor import Cluster, Pool
 from steerlab_common.files import claim, confined, read_text, write_text
 from steerlab_common.records import YAML_LIMIT_MB
 from steerlab_common.settings import command_line, takes
+from study.analysis.grid import ScoreGrid
+from study.analysis.power import outlook
 from study.analysis.rows import SETTINGS_FILE, Rows, set_aside
 from study.execution import estimate
 from study.execution.jobs import Runner, local_workers, run_steps, step_pool
@@ -84,6 +86,8 @@ def _dry_run(settings: StudySettings, study: Study, work: Path, simulator: Simul
     count = len(simulator.carla) or local_workers(settings.workers)
     log.info("%s\n\nWorkers: %d", estimate.cell_states(progress), count)
     log.info(estimate.work_left(progress, count))
+    if sentences := list(outlook(ScoreGrid(study, progress.rows()))):
+        log.info("\n%s\n", "\n".join(sentences))
     return progress
 
 

@@ -22,7 +22,8 @@ UNKNOWN = "unknown"  # in place of True or False, where a model's card cannot te
 _RUN_FACTS = ("test", "town", "status", "seen_town", "simulator", "map")
 # `network` names what was trained, which a trainer or a parent may have chosen.
 SWEPT_NETWORK = "swept_network"
-_RUN_TEXTS = ("training_note", "test_note", "error", "run", "model", "evaluation", SWEPT_NETWORK)
+_NOTES = ("shares", "training_note", "test_note")
+_RUN_TEXTS = (*_NOTES, "error", "run", "model", "evaluation", SWEPT_NETWORK)
 _FRAMES = ("train_frames", "drawn_frames")
 _RUN_NUMBERS = ("drives", "not_driven", *STUDY_METRICS, "validation_error", "steps", *_FRAMES)
 RUN_COLUMNS = [*AXES, *_RUN_FACTS, *_RUN_NUMBERS, *_RUN_TEXTS, "format_version", *stamp()]
@@ -40,7 +41,7 @@ REFERENCE_COLUMNS = ["driver", "test", "town", "route", *STUDY_METRICS, "not_dri
 # What a user's metric cannot be called, since the tables or their analysis have such a column.
 TAKEN_NAMES = {*RUN_COLUMNS, *DRIVE_COLUMNS, "setup", "replicate", "trained", "count", "name"}
 # What a table may lack, having been written before the column was added.
-_NEWER = {"skill", "training_note", "test_note", "not_driven", *_FRAMES, *stamp(), *STUDY_METRICS}
+_NEWER = {"skill", *_NOTES, "not_driven", *_FRAMES, *stamp(), *STUDY_METRICS}
 
 
 @dataclass(frozen=True)

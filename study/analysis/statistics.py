@@ -1,105 +1,168 @@
 """Intervals and corrected comparisons, with the training seed as the unit of replication.
 
-Every function takes an array of setups × seeds that holds one number per trained model, and NaN
-where a model is missing. A setup is everything about a cell but its seed.
+Scores come as an array of setups × seeds that holds one number per trained model, and NaN where a
+model is missing. A setup is everything about a cell but its seed.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, special, stats
+from scipy import special, stats
 
 ALPHA = 0.05
-SETUPS_TO_MODERATE = 6
+POWER = 0.8
+"""A study can find a difference if it does so this often."""
+
+# benchmarks/intervals.py measures what these give. Lending more makes false findings where some
+# setups are noisier than others.
+_MOST_LENT = 3  # the pool's degrees of freedom count for at most this many times the setups' own
+_SEEDS_TO_NARROW = 5  # fewer cannot show that a setup is three times as noisy as the rest
+_OUTLIER_P = 0.001
 _NO_SPREAD = 1e-18  # a variance below this is the rounding of equal scores
 
 Floats = NDArray[np.float64]
 
 
 class Estimate(NamedTuple):
-    """Means with their uncertainty. Fewer than two seeds leave the variance NaN."""
+    """Means, or sums of independent means. Fewer than two seeds leave the variances NaN."""
 
     mean: Floats
-    variance: Floats  # of the mean
-    df: Floats  # degrees of freedom of that variance
+    own: Floats  # the variance of the mean, from its own seeds
+    doubt: Floats  # in that variance: Satterthwaite's sum of variance² / degrees of freedom
+    shared: Floats  # the variance of the mean, if its setups are as noisy as the pool
+    df: Floats  # of its own seeds
+    pool_df: Floats
+    fewest_seeds: Floats
 
-    def pick(self, setup: int) -> "Estimate":
-        return Estimate(self.mean[setup], self.variance[setup], self.df[setup])
+    def pick(self, setups: int | NDArray[np.int64]) -> "Estimate":
+        return Estimate(*(field[setups] for field in self))
 
-    def times(self, weight: float) -> "Estimate":
-        return Estimate(self.mean * weight, self.variance * weight**2, self.df)
+    def plus(self, other: "Estimate", sign: int = 1) -> "Estimate":
+        return Estimate(
+            self.mean + sign * other.mean,
+            self.own + other.own,
+            self.doubt + other.doubt,
+            self.shared + other.shared,
+            self.df + other.df,
+            np.minimum(self.pool_df, other.pool_df),
+            np.minimum(self.fewest_seeds, other.fewest_seeds),
+        )
 
-    def interval(self, alpha: float = ALPHA) -> tuple[Floats, Floats]:
-        """NaN where all seeds score the same, which says nothing of how far the next may lie."""
-        variance = np.where(self.variance > _NO_SPREAD, self.variance, np.nan)
-        reach = stats.t.isf(alpha / 2, self.df) * np.sqrt(variance)
+    def own_interval(self) -> tuple[Floats, Floats]:
+        """Student's 95% interval for one setup, and Welch's for several."""
+        reach = _t(ALPHA, self._own_df) * np.sqrt(self.own)
         return self.mean - reach, self.mean + reach
+
+    def interval(self, alpha: float | Floats = ALPHA) -> tuple[Floats, Floats]:
+        """Welch's interval, with help from the pool as far as these setups are no noisier than it.
+
+        Welch's alone finds nothing once three seeds are corrected for 120 pairs, and the pool alone
+        is wrong when poor mixes vary more than good ones.
+        """
+        own_df = self._own_df
+        error = np.sqrt(np.maximum(self.own, (self.own + self.shared) / 2))
+        trust = np.minimum(self.shared / np.maximum(self.own, _NO_SPREAD), 1)
+        lent_df = np.maximum(own_df, np.minimum(self.pool_df, _MOST_LENT * self.df))
+        corrected = _t(alpha, own_df + trust * (lent_df - own_df)) * error
+        # A correction for many pairs leaves room for a noisy setup. A lone pair needs more care.
+        wary = _t(ALPHA, 1 / (trust**2 / lent_df + (1 - trust**2) / own_df)) * error
+        unaided = self.own_interval()[1] - self.mean
+        reach = np.maximum(corrected, np.where(self.fewest_seeds < _SEEDS_TO_NARROW, unaided, wary))
+        return self.mean - reach, self.mean + reach
+
+    @property
+    def _own_df(self) -> Floats:
+        """NaN where all seeds score the same, which says nothing of how far the next may lie."""
+        return self.own**2 / np.where(self.own > _NO_SPREAD, self.doubt, np.nan)
 
 
 def seed_means(scores: Floats) -> Estimate:
-    """Each setup's mean over its own seeds, as in Student's t interval."""
-    seeds = np.isfinite(scores).sum(axis=1)
-    df = np.where(seeds > 1, seeds - 1.0, np.nan)
-    mean = np.nansum(scores, axis=1) / np.where(seeds > 0, seeds, np.nan)
-    return Estimate(mean, np.nansum((scores - mean[:, None]) ** 2, axis=1) / df / seeds, df)
+    """Each setup's mean over its seeds."""
+    seeds, mean, variance = _moments(scores)
+    df, own = seeds - 1, variance / seeds
+    # Seeds that all hit the ceiling say nothing of the others' noise, nor do a few wild setups.
+    alike = variance > _NO_SPREAD
+    if alike.any():
+        usual = np.quantile((variance * df / special.chdtri(df, 0.5))[alike], 0.75)
+        alike &= special.chdtrc(df, df * variance / usual) > _OUTLIER_P
+    sd, pool_df = pooled_sd(scores[alike])
+    pool = np.full_like(mean, pool_df)
+    return Estimate(mean, own, own**2 / np.maximum(df, 1), sd**2 / seeds, df, pool, seeds)
 
 
-def total(terms: Sequence[Estimate]) -> Estimate:
-    """The sum of independent estimates, with Welch and Satterthwaite's degrees of freedom."""
-    mean = np.asarray(sum(term.mean for term in terms))
-    variance = np.asarray(sum(term.variance for term in terms))
-    doubt = sum(term.variance**2 / term.df for term in terms)
-    return Estimate(mean, variance, variance**2 / np.where(variance > _NO_SPREAD, doubt, np.nan))
+def pooled_sd(scores: Floats) -> tuple[float, int]:
+    """The standard deviation between the seeds of a setup, and its degrees of freedom."""
+    seeds, _, variance = _moments(scores)
+    df = int(np.nansum(seeds - 1))
+    return math.sqrt(np.nansum(variance * (seeds - 1)) / df) if df else math.nan, df
+
+
+def pair_alpha(setups: int) -> float:
+    """Bonferroni's level for each pair, at which all pairs hold together."""
+    return ALPHA / max(1, math.comb(setups, 2))
 
 
 class Standing:
-    """Which setups can be told from the leader, the one with the highest mean.
+    """One interval for each pair of setups, from which the ranking and the claims are both read.
 
-    The leader is chosen after the fact, so the correction (Bonferroni's) covers every pair.
+    Any pair may turn out to matter, so they are corrected for all pairs. One that was `planned`
+    is corrected only as `planned_alpha` says.
     """
 
-    def __init__(self, scores: Floats, alpha: float = ALPHA) -> None:
-        self._means = _moderated(seed_means(scores))
-        self._alpha = alpha / max(1, math.comb(len(scores), 2))
-        self.leader = int(np.nanargmax(self._means.mean))
-        self.beaten = self.lead_of(self.leader)[0] > 0
-        self.has_winner = len(scores) > 1 and self.beaten.sum() == len(scores) - 1
+    def __init__(
+        self,
+        scores: Floats,
+        planned: Collection[tuple[int, int]] = (),
+        planned_alpha: float = ALPHA,
+    ) -> None:
+        self._means, self._planned = seed_means(scores), planned
+        self.mean = self._means.mean
+        self.tested = self._means.df > 0
+        self._alpha = pair_alpha(int(self.tested.sum()))
+        self._planned_alpha = max(planned_alpha, self._alpha)
 
-    def lead_of(self, setup: int) -> tuple[Floats, Floats]:
-        """The interval for how far one setup lies ahead of each."""
-        return total([self._means.pick(setup), self._means.times(-1)]).interval(self._alpha)
+    def lead_over(self, setup: int, rivals: Collection[int]) -> tuple[float, float]:
+        """The interval for its lead over the best of these. One that is not tested may be that."""
+        others = np.fromiter(rivals, int)
+        partners = [sum(pair) - setup for pair in self._planned if setup in pair]
+        alpha = np.where(np.isin(others, partners), self._planned_alpha, self._alpha)
+        low, high = self._means.pick(setup).plus(self._means.pick(others), -1).interval(alpha)
+        return float(low.min()), float(np.fmin.reduce(high))
+
+    def is_behind(self, setup: int) -> bool:
+        """Whether any other beats it."""
+        # No interval is narrower than a normal one, which spares a large study most of its pairs.
+        planned = any(setup in pair for pair in self._planned)
+        least = _t(self._planned_alpha if planned else self._alpha, np.inf)
+        own = self._means.own
+        (rivals,) = np.nonzero(self.mean - self.mean[setup] > least * np.sqrt(own + own[setup]))
+        rivals = rivals[np.argsort(-self.mean[rivals])]
+        return any(
+            len(some) and self.lead_over(setup, some)[1] < 0 for some in np.split(rivals, [5])
+        )
 
 
-def _moderated(own: Estimate) -> Estimate:
-    """Lends each setup degrees of freedom from the others, as far as their variances agree.
-
-    Welch's test on three seeds finds nothing once it is corrected for 120 pairs, and pooling is
-    wrong when poor mixes vary more than good ones. This is Smyth's moderated t, but that it never
-    lowers a setup's own variance.
-    """
-    seeds = own.df + 1
-    spread = own.variance * seeds
-    # Seeds that all hit the ceiling have no spread, which says nothing about the others'.
-    usable = spread > _NO_SPREAD
-    if usable.sum() < SETUPS_TO_MODERATE:
-        return own
-    prior, prior_df = _variance_prior(spread[usable], own.df[usable])
-    df = own.df + prior_df
-    drawn_together = (own.df * spread + prior_df * prior) / df
-    return Estimate(own.mean, np.maximum(spread, drawn_together) / seeds, df)
+def expected_reach(setups: int, seeds: int, alpha: float) -> tuple[float, float]:
+    """For a pair, in SDs between seeds: its interval's half, and the difference that it finds."""
+    df = min(setups, 2 * _MOST_LENT) * (seeds - 1)
+    reach = _t(alpha, df)
+    if seeds < _SEEDS_TO_NARROW:
+        reach = max(reach, _t(ALPHA, 2 * (seeds - 1)))
+    error = math.sqrt(2 / seeds)
+    return float(reach * error), float((reach + stats.t.ppf(POWER, df)) * error)
 
 
-def _variance_prior(variances: Floats, df: Floats) -> tuple[float, float]:
-    """The typical variance, and how many degrees of freedom it is worth, by moments of logs."""
-    logs = np.log(variances) - special.digamma(df / 2) + np.log(df / 2)
-    # Setups can agree by luck, so their disagreement is taken at its upper 90% bound.
-    caution = (len(logs) - 1) / stats.chi2.ppf(0.1, len(logs) - 1)
-    excess = caution * logs.var(ddof=1) - special.polygamma(1, df / 2).mean()
-    prior_df = df.sum() - df.max()  # at most what the other setups hold
-    if excess > special.polygamma(1, prior_df / 2):
-        prior_df = optimize.brentq(lambda d: special.polygamma(1, d / 2) - excess, 1e-3, prior_df)
-    prior = np.exp(logs.mean() + special.digamma(prior_df / 2) - np.log(prior_df / 2))
-    return float(prior), float(prior_df)
+def _moments(scores: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each setup's number of seeds, mean and variance, with NaN for what it has too few for."""
+    seeds = np.isfinite(scores).sum(axis=1).astype(float)
+    seeds[seeds == 0] = np.nan
+    mean = np.nansum(scores, axis=1) / seeds
+    squares = np.nansum((scores - mean[:, None]) ** 2, axis=1)
+    return seeds, mean, squares / np.where(seeds > 1, seeds - 1, np.nan)
+
+
+def _t(alpha: float | Floats, df: float | Floats) -> Floats:
+    return -special.stdtrit(df, alpha / 2)

@@ -1,101 +1,106 @@
-"""Whether a study's scores support its named comparisons."""
+"""Whether a study's scores support its named comparisons, and the standing that they share."""
 
-from collections.abc import Iterator, Sequence
-from enum import StrEnum
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from study.analysis.statistics import ALPHA, Standing, seed_means, total
-from study.analysis.summaries import ScoreGrid
-from study.spec.cells import SETUP_AXES, Selection
-from study.spec.comparisons import Comparison, Statement
-from study.spec.metric import Scale
+from evaluate.scoring.verdicts import Verdict, verdict
+from study.analysis.grid import ScoreGrid
+from study.analysis.statistics import ALPHA, Estimate, Standing, seed_means
+from study.spec.cells import Selection
+from study.spec.comparisons import Statement
+from study.spec.file import Study
+
+# The first of these that any part of a comparison has is the verdict on the whole.
+_PRECEDENCE = (Verdict.CONTRADICTED, Verdict.NO_DIFFERENCE, Verdict.UNDECIDED, Verdict.SUPPORTED)
 
 
-class Support(StrEnum):
-    SUPPORTED = "supported"
-    CONTRADICTED = "contradicted"
-    UNDECIDED = "undecided"
+class Advantage(NamedTuple):
+    """In the metric's units, and positive where it favours the statement."""
+
+    difference: float
+    low: float
+    high: float
 
 
-class Finding(NamedTuple):
-    """The difference is in the metric's units, and positive where it favours the statement."""
-
-    verdict: Support
-    difference: float = np.nan
-    low: float = np.nan
-    high: float = np.nan
-
-
-def judge(comparisons: Sequence[Comparison], scores: ScoreGrid) -> pd.DataFrame:
-    """A row per statement, with intervals widened for the number of statements."""
-    alpha = ALPHA / max(1, sum(len(comparison.all) for comparison in comparisons))
-
-    def rows() -> Iterator[tuple[object, ...]]:
-        for comparison in comparisons:
-            findings = [
-                _possible(_find(statement, scores, alpha), statement, scores.scale)
-                for statement in comparison.all
-            ]
-            verdict = _overall({finding.verdict for finding in findings})
-            for statement, finding in zip(comparison.all, findings, strict=True):
-                yield comparison.name, str(verdict), str(statement), str(finding[0]), *finding[1:]
-
-    columns = ["comparison", "verdict", "statement", "finding", "difference", "low", "high"]
-    return pd.DataFrame(rows(), columns=columns)
+def planned_alpha(study: Study) -> float:
+    """Bonferroni's level for the differences that the file names. `best` adds none of its own."""
+    asked = {
+        frozenset(str(statement.where | side) for _, side in statement.sides())
+        for statement in study.statements
+        if not statement.best
+    }
+    return ALPHA / max(1, len(asked))
 
 
-def _possible(finding: Finding, statement: Statement, scale: Scale) -> Finding:
-    """With few seeds, an interval can be wider than the whole range of the metric."""
-    reach = (scale.limits[1] - scale.limits[0]) * (2 if statement.more_in else 1)
-    low, high = np.clip([finding.low, finding.high], -reach, reach)
-    return finding._replace(low=low, high=high)
+def standing(scores: ScoreGrid, among: Selection) -> Standing:
+    """On these drives. The ranking and all claims about a pair read it, so they cannot disagree."""
+    pairs = (_pair(statement, scores, among) for statement in scores.study.statements)
+    planned = [pair for pair in pairs if pair]
+    return Standing(scores.merits(among), planned, planned_alpha(scores.study))
 
 
-def _overall(verdicts: set[Support]) -> Support:
-    if Support.CONTRADICTED in verdicts:
-        return Support.CONTRADICTED
-    return Support.UNDECIDED if Support.UNDECIDED in verdicts else Support.SUPPORTED
+def judge(scores: ScoreGrid) -> pd.DataFrame:
+    """A row for each statement of each comparison."""
+    columns = ["comparison", "verdict", "statement", "finding", *Advantage._fields]
+    return pd.DataFrame(_rows(scores), columns=columns)
 
 
-def _find(statement: Statement, scores: ScoreGrid, alpha: float) -> Finding:
+def _rows(scores: ScoreGrid) -> Iterator[tuple[object, ...]]:
+    study = scores.study
+    for comparison in study.comparisons:
+        parts = [(each, _advantage(each.on(study.rank_on), scores)) for each in comparison.all]
+        found = [verdict(gap.low, gap.high, study.least_that_matters, s.by) for s, gap in parts]
+        whole = min(found, key=_PRECEDENCE.index)
+        for (statement, gap), finding in zip(parts, found, strict=True):
+            # With few seeds, an interval can be wider than the whole range of the metric.
+            reach = np.ptp(scores.scale.limits) * (2 if statement.more_in else 1)
+            shown = np.clip(gap, -reach, reach)
+            yield comparison.name, str(whole), str(statement), str(finding), *shown
+
+
+def _advantage(statement: Statement, scores: ScoreGrid) -> Advantage:
+    among = statement.where | (statement.best or statement.better or Selection())
     if statement.best:
-        return _find_best(statement.best, statement.where, scores, alpha)
-    # A model that appears on both sides is set against itself before its seeds are compared.
-    per_model: dict[int, Any] = {}
+        field = statement.where.of(scores.setups)
+        (subject,) = statement.best.of(field).index
+        rivals = field.index.drop(subject).to_list()
+    elif pair := _pair(statement, scores, among):
+        subject, rivals = pair[0], [pair[1]]
+    else:
+        total = _total(statement, scores)
+        return Advantage(*map(float, (total.mean, *total.interval(planned_alpha(scores.study)))))
+    ranked = standing(scores, among)
+    ahead = ranked.mean[subject] - np.fmax.reduce(ranked.mean[rivals])
+    return Advantage(ahead, *ranked.lead_over(subject, rivals))
+
+
+def _pair(statement: Statement, scores: ScoreGrid, among: Selection) -> tuple[int, int] | None:
+    """The two setups, if it only sets one against another, and on the drives of `among`."""
+    sides = statement.weights(scores.setups) if statement.better else []
+    setups = [setup for _, weights in sides for setup in weights.index]
+    if not len(sides) == len(setups) == len(set(setups)) == 2:
+        return None
+    alike = all(
+        np.array_equal(scores.merits(side)[setup], scores.merits(among)[setup], equal_nan=True)
+        for (side, _), setup in zip(sides, setups, strict=True)
+    )
+    return (setups[0], setups[1]) if alike else None
+
+
+def _total(statement: Statement, scores: ScoreGrid) -> Estimate:
+    """A model that is on both sides is set against itself before its seeds are compared."""
+    parts = defaultdict(list)
     for side, weights in statement.weights(scores.setups):
-        merits = scores.merits(side)
         for setup, weight in weights.items():
-            per_model[setup] = per_model.get(setup, 0) + weight * merits[setup]
-    difference, low, high = _summed(np.array(list(per_model.values())), alpha)
-    if low > statement.by:
-        return Finding(Support.SUPPORTED, difference, low, high)
-    verdict = Support.CONTRADICTED if high < statement.by else Support.UNDECIDED
-    return Finding(verdict, difference, low, high)
-
-
-def _find_best(best: Selection, where: Selection, scores: ScoreGrid, alpha: float) -> Finding:
-    """The verdict is the ranking's, and the difference is to the strongest rival."""
-    field = where.of(scores.setups)
-    subject = field.index.get_loc(best.of(field).index[0])
-    merits = scores.merits(where | best.model_copy(update=dict.fromkeys(SETUP_AXES)))[field.index]
-    means = seed_means(merits).mean
-    rivals = np.where(np.arange(len(field)) == subject, np.nan, means)
-    if np.isnan(means[subject]) or np.isnan(rivals).all():
-        return Finding(Support.UNDECIDED)
-    ranking = Standing(merits, alpha)
-    verdict = Support.CONTRADICTED if ranking.beaten[subject] else Support.UNDECIDED
-    if ranking.has_winner and ranking.leader == subject:
-        verdict = Support.SUPPORTED
-    rival = int(np.nanargmax(rivals))
-    low, high = ranking.lead_of(subject)
-    return Finding(verdict, means[subject] - means[rival], low[rival], high[rival])
-
-
-def _summed(terms: np.ndarray, alpha: float) -> tuple[float, float, float]:
-    means = seed_means(terms)
-    estimate = total([means.pick(setup) for setup in range(len(terms))])
-    low, high = estimate.interval(alpha)
-    return float(estimate.mean), float(low), float(high)
+            parts[setup].append((side, weight))
+    # Every setup is measured as this one is, so that the pool holds the same kind of noise.
+    terms = (
+        seed_means(np.sum([weight * scores.merits(side) for side, weight in own], 0)).pick(setup)
+        for setup, own in parts.items()
+    )
+    return reduce(Estimate.plus, terms)

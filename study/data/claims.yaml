@@ -3,17 +3,14 @@ collect: {towns: [Town01], weather: [train]}
 sweep:
   - composition: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
     size: 15000
-    seed: [0, 1, 2]
+    seed: [0, 1, 2, 3, 4]
   - composition: [4, 10]
     size: [2000, 5000, 8000, 10000, 15000]
-    seed: [0, 1, 2]
-# Eight routes in each town, one in each weather.
-evaluate:
-  {towns: [Town01, Town02], weather: [train, new], deal_weather: true, route_count: 8, route_length_m: 120}
-metric: lane_score
+    seed: [0, 1, 2, 3, 4]
+evaluate: {towns: [Town01, Town02], weather: [train, new], drills: 400}
 
 comparisons:
-  - name: 1. Composition 10 at 15,000 frames drives best
+  - name: 1. Mix 10 at 15,000 frames drives best
     best: {composition: 10, size: 15000}
 
   - name: 2. Hard and medium Drunk-DAgger frames hurt
@@ -30,7 +27,7 @@ comparisons:
       - {better: {size: 15000}, than: {size: 2000}}
       - {better: {size: 15000}, than: {size: 2000}, more_in: {town: Town02}, than_in: {town: Town01}}
 
-  - name: 5. An unbalanced mix dips at 5,000 frames and recovers at 8,000; composition 10 does not
+  - name: 5. An unbalanced mix dips at 5,000 frames and recovers at 8,000; mix 10 does not
     all:
       - {where: {composition: 4}, better: {size: 2000}, than: {size: 5000}}
       - {where: {composition: 4}, better: {size: 8000}, than: {size: 5000}}

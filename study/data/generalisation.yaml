@@ -5,16 +5,13 @@ sweep:
     size: 15000
     train_towns: Town01
     train_weather: [ClearNoon, train]
-    seed: [0, 1, 2]
+    seed: [0, 1, 2, 3, 4]
   - composition: 10
     size: 15000
     train_towns: [[Town01, Town04]]
     train_weather: train
-    seed: [0, 1, 2]
-# Eight routes in each town, one in each weather.
-evaluate:
-  {towns: [Town02, Town06], weather: [train, new], deal_weather: true, route_count: 8, route_length_m: 120}
-metric: lane_score
+    seed: [0, 1, 2, 3, 4]
+evaluate: {towns: [Town02, Town06], weather: [train, new], drills: 400}
 
 comparisons:
   - name: Mixed weather helps in weather never seen

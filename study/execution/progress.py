@@ -131,6 +131,7 @@ class Progress:
             "steps": card.metrics.get("steps"),
             "train_frames": card.data.train_frames,
             "drawn_frames": card.data.drawn_frames,
+            "shares": ",".join(f"{m}={100 * s:.3g}" for m, s in card.data.asked_shares.items()),
             "training_note": " ".join(card.data.notes()),
             "evaluation": os.path.relpath(drive.folder, self._out),
             "model": os.path.relpath(drive.model.folder, self._out),
@@ -182,5 +183,5 @@ def _drive_rows(drives: pd.DataFrame, own: list[str]) -> pd.DataFrame:
 
 
 def _joined(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    joined = pd.concat(tables or [pd.DataFrame()], ignore_index=True)
+    joined = pd.concat(tables or [pd.DataFrame(columns=columns)], ignore_index=True)
     return joined.reindex(columns=columns).round(_DECIMALS)

@@ -1,6 +1,6 @@
-"""A study's figures, drawn from the tables of `study.summaries`."""
+"""A study's figures, drawn from the tables of `study.analysis`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
 
 from steerlab_common.pages import plot_text
+from study.analysis.skills import correlations
 from study.analysis.summaries import BEHIND, BEST, LEADS, TIED, UNRIVALLED, UNTESTED
 from study.spec.cells import SETUP_AXES, describe
 from study.spec.metric import Scale
@@ -17,7 +18,7 @@ from study.spec.metric import Scale
 SETUPS_DRAWN = 40
 PANELS_DRAWN = 6
 
-_WIDTH_IN = 9.5
+WIDTH_IN = 9.5
 _STANDINGS = {
     BEST: "#2e7d32",
     LEADS: "#0d2f6b",
@@ -64,35 +65,10 @@ def conditions(tables: Mapping[str, pd.DataFrame], ranked: pd.DataFrame, scale: 
     return figure
 
 
-def heat_map(ranked: pd.DataFrame, scale: Scale) -> Figure:
-    panels = list(_panels(ranked))
-    mixes, sizes = ranked.sort_index()["composition"].unique(), _sizes(ranked)
-    longest = max(len(_tick(mix)) for mix in mixes)
-    figure = _figure(len(panels) * (1.1 + 0.4 * len(sizes) + 0.07 * longest))
-    figure.set_figwidth(min(_WIDTH_IN, 3.5 + 0.9 * len(mixes)))
-    colours = "viridis" if scale.sign > 0 else "viridis_r"
-    for axes, (title, table) in zip(_stacked(figure, len(panels)), panels, strict=True):
-        grid = table.pivot(index="size", columns="composition", values="mean")
-        grid = grid.reindex(index=sizes, columns=mixes).to_numpy()
-        image = axes.imshow(grid, colours, aspect="auto", origin="lower")
-        image.set_clim(ranked["mean"].min() - 1e-9, ranked["mean"].max() + 1e-9)
-        for row, column in np.argwhere(np.isfinite(grid)) if len(mixes) <= 24 else ():
-            value = grid[row, column]
-            ink = "black" if image.to_rgba(value)[1] > 0.55 else "white"
-            text = f"{value:.{scale.decimals}f}"
-            axes.text(column, row, text, ha="center", va="center", color=ink, size=8)
-        axes.set_xticks(range(len(mixes)), [_tick(mix or "recorded") for mix in mixes])
-        axes.tick_params("x", labelrotation=90 if longest > 5 and longest * len(mixes) > 30 else 0)
-        axes.set_yticks(range(len(sizes)), [f"{int(size):,}" if size else "all" for size in sizes])
-        axes.set(title=plot_text(title), xlabel="composition", ylabel="frames")
-    figure.colorbar(image, ax=figure.axes, label=scale.name)
-    return figure
-
-
 def against_size(ranked: pd.DataFrame, scale: Scale) -> Figure:
-    panels = list(_panels(ranked[ranked["size"] != ""]))
-    figure = _figure(3.8 * len(panels))
-    for axes, (title, table) in zip(_stacked(figure, len(panels)), panels, strict=True):
+    groups = panels(ranked, "size")
+    figure = new_figure(3.8 * len(groups))
+    for axes, (title, table) in zip(stacked(figure, len(groups)), groups, strict=True):
         table = table.astype({"size": int}).sort_index()
         curves = [curve for _, curve in table.groupby("composition", sort=False)]
         curves = [curve for curve in curves if len(curve) > 1] or curves
@@ -100,7 +76,7 @@ def against_size(ranked: pd.DataFrame, scale: Scale) -> Figure:
             curve = curve.sort_values("size")
             # A nudge sideways keeps one mix's intervals from hiding another's.
             frames = curve["size"] + table["size"].max() * 0.004 * (number - (len(curves) - 1) / 2)
-            colour, name = f"C{number}", _tick(curve["composition"].iloc[0] or "recorded")
+            colour, name = f"C{number}", tick(curve["composition"].iloc[0] or "recorded")
             axes.vlines(frames, curve["low"], curve["high"], colour, linewidths=0.8, alpha=0.6)
             marker = _MARKERS[number // 10]
             axes.plot(frames, curve["mean"], color=colour, marker=marker, label=f" {name}")
@@ -108,56 +84,52 @@ def against_size(ranked: pd.DataFrame, scale: Scale) -> Figure:
         axes.set(xticks=sorted(set(table["size"])), xlim=(0, 1.1 * table["size"].max()))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.set_ylim(_possible(axes.get_ylim(), scale))
-        axes.legend(title="composition", loc=(1.01, 0), ncols=1 + len(curves) // 11, frameon=False)
+        axes.legend(title="mix", loc=(1.01, 0), ncols=1 + len(curves) // 11, frameon=False)
     return figure
 
 
-def validation(models: pd.DataFrame) -> Figure:
-    figure = _figure(3.6)
-    metrics = models.columns.drop("validation_error")
-    for axes, metric in zip(
-        figure.subplots(1, len(metrics), squeeze=False)[0], metrics, strict=True
-    ):
-        axes.scatter(models["validation_error"], models[metric], s=16, alpha=0.7)
-        axes.set(xlabel="validation error", ylabel=metric)
+def against_driving(networks: pd.DataFrame) -> Figure:
+    *guides, driving = networks.columns
+    figure = new_figure(3.6)
+    titles = {
+        g: f"Spearman's ρ = {rho:.2f} over {n:,} networks" for g, rho, n in correlations(networks)
+    }
+    for axes, guide in zip(figure.subplots(1, len(guides), squeeze=False)[0], guides, strict=True):
+        axes.scatter(networks[guide], networks[driving], s=16, alpha=0.7)
+        axes.set(xlabel=guide, ylabel=driving)
         axes.locator_params("x", nbins=5)
-        if len(models) >= 5 and models[["validation_error", metric]].nunique().min() > 1:
-            rho = models["validation_error"].corr(models[metric], method="spearman")
-            axes.set_title(f"Spearman's ρ = {rho:.2f} over {len(models):,} models", size=10)
+        axes.set_title(titles.get(guide, ""), size=10)
     return figure
 
 
-def _figure(height_in: float) -> Figure:
-    return Figure((_WIDTH_IN, height_in), layout="constrained")
+def new_figure(height_in: float) -> Figure:
+    return Figure((WIDTH_IN, height_in), layout="constrained")
 
 
-def _stacked(figure: Figure, count: int) -> list[Axes]:
+def stacked(figure: Figure, count: int) -> list[Axes]:
     return list(figure.subplots(count, squeeze=False)[:, 0])
 
 
 def _setup_rows(names: "pd.Series[str]", scale: Scale, row_in: float) -> tuple[Figure, Axes]:
-    figure = _figure(1.3 + row_in * len(names))
+    figure = new_figure(1.3 + row_in * len(names))
     axes = figure.subplots()
-    axes.set_yticks(range(len(names)), [_tick(name, 70) for name in names], size=9)
+    axes.set_yticks(range(len(names)), [tick(name, 70) for name in names], size=9)
     axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=scale.name)
     axes.grid(color="#e6e9ee")
     axes.set_axisbelow(True)
     return figure, axes
 
 
-def _panels(ranked: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """The setups that differ only in composition and size, the best groups first."""
+def panels(ranked: pd.DataFrame, *varied: str) -> list[tuple[str, pd.DataFrame]]:
+    """The groups of setups that differ only in mix and size, and in one of `varied`, best first."""
     others = [axis for axis in SETUP_AXES if axis not in ("composition", "size")]
     telling = [axis for axis in others if ranked[axis].nunique() > 1]
-    for _, table in list(ranked.groupby(others, sort=False))[:PANELS_DRAWN]:
-        yield describe(table[telling].iloc[0]), table
+    groups = (table for _, table in ranked.groupby(others, sort=False))
+    found = [table for table in groups if table[list(varied)].nunique().max() > 1]
+    return [(describe(table[telling].iloc[0]), table) for table in found[:PANELS_DRAWN]]
 
 
-def _sizes(ranked: pd.DataFrame) -> list[str]:
-    return sorted(set(ranked["size"]), key=lambda size: float(size or "inf"))
-
-
-def _tick(text: str, limit: int = 28) -> str:
+def tick(text: str, limit: int = 28) -> str:
     return plot_text(text if len(text) <= limit else f"{text[: limit - 1]}…")
 
 

@@ -13,24 +13,21 @@ from steerlab_common.errors import UserError
 from steerlab_common.files import atomic, claim, remove
 from steerlab_common.pages import figure_uri, write_page
 from steerlab_common.tables import write_csv
-from study.analysis import summaries
+from study.analysis import skills, summaries
+from study.analysis.grid import ScoreGrid
+from study.analysis.power import chance_gap
 from study.analysis.rows import SETTINGS_FILE, Rows
-from study.analysis.summaries import ScoreGrid
 from study.analysis.verdicts import judge
-from study.report import figures
-from study.report.summary import (
-    lone_table,
-    notes,
-    ranking_table,
-    scores_of,
-    summary,
-    with_intervals,
-)
-from study.settings import StudySettings
+from study.report import figures, heat_maps, sentences
+from study.report.facts import facts, mixes
+from study.report.summary import lone_tables, own_page, ranking_table, summary, with_intervals
+from study.settings import SHIPPED, StudySettings
 from study.spec.cells import describe, telling_axes
-from study.spec.file import Study, Test
+from study.spec.file import Study
 
-_FIGURES = {"ranking", "heat_map", "size", "seen_unseen", "validation"}
+_FIGURES = {"ranking", "skills", "heat_map", "size", "seen_unseen", "validation"}
+# The keys that decide what is in the rows. The others only say how to read them.
+_MAKING = ("collect", "dataset", "compositions", "maneuvers", "recipes", "fit", "evaluate")
 
 
 def redraw(study: str | Path, out: Path | None = None) -> Path:
@@ -38,29 +35,25 @@ def redraw(study: str | Path, out: Path | None = None) -> Path:
     asked = StudySettings.checked({"study": study, "out": out, "embedded": True}, "redraw")
     path, folder = asked.file, asked.folder
     settings, rows = Study.from_yaml(path), Rows.read(folder)
-    if settings.scale.name not in rows.drives:
-        raise UserError(
-            f"{folder / 'drives.csv'} has no column {settings.scale.name}. Run the study without "
-            "--redraw, which measures it on the saved drives."
-        )
-    if scores_of(settings, rows).runs.empty:
-        raise UserError(f"{folder / 'runs.csv'} holds no cell of {path}. Is it another study's?")
     if (folder / SETTINGS_FILE).exists():
         as_run = Study.from_yaml(folder / SETTINGS_FILE)
-        for key in (
-            "collect",
-            "dataset",
-            "compositions",
-            "maneuvers",
-            "recipes",
-            "fit",
-            "evaluate",
-        ):
-            if getattr(settings, key) != getattr(as_run, key):
-                raise UserError(
-                    f"The rows in {folder} were made with another '{key}' than {path} has: "
-                    f"see {SETTINGS_FILE} there. Run the study again, without --redraw."
-                )
+        changed = [key for key in _MAKING if getattr(settings, key) != getattr(as_run, key)]
+        if changed and path.parent == SHIPPED:
+            log.info("These rows are those of %s, and are drawn by it.", folder / SETTINGS_FILE)
+            settings = as_run
+        elif changed:
+            raise UserError(
+                f"The rows in {folder} were made with another '{changed[0]}' than {path} has: "
+                f"see {SETTINGS_FILE} there. Run the study again, without --redraw."
+            )
+    metric = settings.scale.name
+    if metric not in rows.drives or (len(rows.drives) and rows.drives[metric].isna().all()):
+        raise UserError(
+            f"{folder / 'drives.csv'} holds no {metric}, by which {path} ranks. Give the file that "
+            "made these rows, or run the study without --redraw, which measures it."
+        )
+    if ScoreGrid(settings, rows).runs.empty:
+        raise UserError(f"{folder / 'runs.csv'} holds no cell of {path}. Is it another study's?")
     with claim(folder):
         report = write_report(settings, path.stem, rows, folder)
     log.info(summary(settings, rows, report))
@@ -68,13 +61,18 @@ def redraw(study: str | Path, out: Path | None = None) -> Path:
 
 
 def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
-    scores = scores_of(study, rows)
-    ranked = summaries.ranking(scores, study.rank_on)
-    conditions = summaries.by_condition(scores)
-    findings = judge(study.comparisons, scores)
+    scores = ScoreGrid(study, rows)
+    ranked, findings = summaries.ranking(scores), judge(scores)
+    conditions, drills = summaries.by_condition(scores), skills.on_drills(scores)
+    by_skill = skills.by_skill(drills)
     write_csv(ranked.drop(columns=["name", "by_seed"]), folder / "ranking.csv")
     write_csv(findings, folder / "comparisons.csv")
-    drawn = _figures(study, scores, ranked, conditions) if len(ranked) else ()
+    if len(by_skill):
+        write_csv(by_skill.drop(columns="name"), folder / "skills.csv")
+    else:
+        remove(folder / "skills.csv")
+    lone = len(scores.cells) == 1  # one model is a number, not a picture
+    drawn = _figures(scores, ranked, conditions, by_skill) if len(ranked) and not lone else ()
     pictures = {key: _saved(figure, folder / "figures" / f"{key}.pdf") for key, figure in drawn}
     for left_over in _FIGURES - pictures.keys():
         remove(folder / "figures" / f"{left_over}.pdf")
@@ -85,80 +83,63 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
         "study.html",
         title=study.title or name,
         study=study,
-        lone=len(scores.cells) == 1,
-        alone=lone_table(scores) if len(scores.cells) == 1 and len(ranked) else None,
+        lone=lone,
+        alone=list(lone_tables(scores)) if lone and len(ranked) else [],
+        weakest=list(sentences.weakest_skills(scores)) if lone else [],
         decimals=decimals,
-        facts=list(_facts(study, scores)),
-        notes=list(notes(study, scores, ranked)),
+        facts=list(facts(scores)),
+        notes=list(sentences.notes(scores, ranked)),
         headline=summaries.headline(ranked),
-        ranking=ranking_table(scores, ranked, study.rank_on),
+        spread=list(sentences.seed_spread(scores)),
+        ranking=ranking_table(scores, ranked),
         findings=findings,
+        skill_metric=drills.metric,
+        skills=_side_by_side(
+            dict(list(by_skill.groupby("skill", sort=False))), ranked, drills.scale.decimals
+        ),
+        losses=list(sentences.skill_losses(scores, ranked)),
+        agreement=list(sentences.agreement(scores)),
+        mixes=mixes(scores),
         conditions=_side_by_side(conditions, ranked, decimals),
         tests=_side_by_side(summaries.by_test(scores), ranked, decimals),
         figures=pictures,
         limits={"setups": figures.SETUPS_DRAWN, "panels": figures.PANELS_DRAWN},
         runs=_runs(scores, folder),
+        run_figures=_run_figures(study),
     )
     return folder / "report.html"
 
 
-def _facts(study: Study, scores: ScoreGrid) -> Iterator[tuple[str, str]]:
-    runs = scores.runs
-    shared = _listing(scores.labels.iloc[0][scores.labels.nunique() == 1])
-    steps = ", ".join(f"{n:,.0f}" for n in sorted(runs["steps"].dropna().unique()))
-    steps = steps and f"; steps taken: {steps}"
-    if len(scores.cells) == 1:
-        yield "Model", shared + steps
-    else:
-        epochs = not study.fit.steps and study.fit.epochs
-        budget = f"equal epochs ({epochs})" if epochs else "equal steps"
-        yield "Metric", study.scale.name + (f", on {study.rank_on}" if study.rank_on.wanted else "")
-        yield "Cells", f"{len(scores.cells):,}; setups: {len(scores.setups):,}"
-        yield "The same for all", shared or "nothing"
-        yield "Training", f"sizes are compared at {budget}{steps}"
-    maps = (runs["town"] + " (" + runs["map"] + ")").unique()
-    yield "Simulator", f"{', '.join(runs['simulator'].unique())}; maps: {', '.join(maps)}"
-    for test in study.evaluate:
-        yield f"Test {test.name}" if len(study.evaluate) > 1 else "Test", _test_facts(test)
-
-
-def _test_facts(test: Test) -> str:
-    weather = ", ".join(test.weathers) or "the routes' own"
-    if test.drills:
-        skills = ", ".join(test.skill or ["all that every network can be asked"])
-        return f"{test.drills:,} drills a town; weather: {weather}; skills: {skills}"
-    routes = test.routes or f"{test.route_count} routes of {test.route_length:g} m a town"
-    weather += ", one to a route" if test.deal_weather else ""
-    return (
-        f"{routes}; weather: {weather}; junctions: {test.junction_rule}; "
-        f"lights: {test.lights}; rules: {test.rules}"
-        + ("; the car is put back when it strays" if test.autonomy else "")
-    )
-
-
-def _listing(labels: "pd.Series[str]") -> str:
-    return "; ".join(f"{axis}: {value}" for axis, value in labels.items() if value)
-
-
 def _figures(
-    study: Study, scores: ScoreGrid, ranked: pd.DataFrame, conditions: Mapping[str, pd.DataFrame]
+    scores: ScoreGrid,
+    ranked: pd.DataFrame,
+    conditions: Mapping[str, pd.DataFrame],
+    by_skill: pd.DataFrame,
 ) -> Iterator[tuple[str, Figure]]:
-    # One setup is a number, not a picture.
-    if len(scores.cells) == 1:
-        return
-    yield (
-        "ranking",
-        figures.ranking(
-            ranked, summaries.references(scores, study.rank_on)[scores.metric], study.scale
-        ),
-    )
-    yield "heat_map", figures.heat_map(ranked, study.scale)
-    if (ranked["size"] != "").any():
-        yield "size", figures.against_size(ranked, study.scale)
-    if conditions:
-        yield "seen_unseen", figures.conditions(conditions, ranked, study.scale)
-    if len(models := summaries.models(scores, study.rank_on)):
-        yield "validation", figures.validation(models)
+    scale, gap = scores.scale, chance_gap(scores)
+    references = summaries.references(scores, scores.study.rank_on)[scores.metric]
+    yield "ranking", figures.ranking(ranked, references, scale)
+    if len(by_skill):
+        grid = skills.skill_grid(by_skill, ranked).rename(ranked["name"])
+        yield "skills", heat_maps.by_skill(grid, skills.on_drills(scores).scale)
+    if any(figures.panels(ranked, "composition", "size")):
+        yield "heat_map", heat_maps.mix_and_size(ranked, scale, gap)
+    sized = ranked[ranked["size"] != ""]
+    if any(figures.panels(sized, "size")):
+        yield "size", figures.against_size(sized, scale)
+    if len(conditions) > 1:
+        yield "seen_unseen", figures.conditions(conditions, ranked, scale)
+    networks = skills.networks(scores).dropna(axis="columns", how="all")
+    if min(networks.shape) > 1:
+        yield "validation", figures.against_driving(networks)
+
+
+def _run_figures(study: Study) -> dict[str, int]:
+    """The columns of the table of runs, with their decimals."""
+    shown = {"drill_score": 1, "gap_m": 3, "passed": 2, "lane_score": 1, "driving_score": 1}
+    shown |= {"success": 2, "mean_offset_m": 2, "interventions_per_km": 1}
+    shown.setdefault(study.scale.name, study.scale.decimals)
+    return {name: decimals for name, decimals in shown.items() if study.tests_of(name)}
 
 
 def _saved(figure: Figure, path: Path) -> str:
@@ -184,5 +165,12 @@ def _runs(scores: ScoreGrid, folder: Path) -> list[dict[str, object]]:
         page = f"{run['evaluation']}/report.html"
         link = quote(page) if run["evaluation"] and (folder / page).is_file() else None
         name = describe(pd.Series({axis: run[axis] for axis in axes}))
-        runs.append(run | {"name": name, "link": link and f"./{link}"})
+        runs.append(
+            run
+            | {
+                "name": name,
+                "link": link and f"./{link}",
+                "shows": own_page(scores.study, run["test"]),
+            }
+        )
     return runs

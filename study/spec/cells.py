@@ -128,6 +128,11 @@ def label(value: object) -> str:
     return "" if value is None else str(value)
 
 
+def axis_word(axis: object) -> str:
+    """Reports call a composition a mix."""
+    return "mix" if axis == "composition" else str(axis)
+
+
 def describe(labels: "pd.Series[str]") -> str:
     """Axes and their values in a few words, such as 'mix 10, 2,000 frames'."""
     forms = {"composition": "mix {}", "dagger_rounds": "DAgger ×{}", "seed": "seed {}"}
@@ -189,5 +194,5 @@ class Selection(Record):
 
     def __str__(self) -> str:
         return ", ".join(
-            f"{key} {' or '.join(map(label, values))}" for key, values in self if values
+            f"{axis_word(key)} {' or '.join(map(label, values))}" for key, values in self if values
         )

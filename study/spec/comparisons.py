@@ -20,7 +20,9 @@ class Statement(Record):
     than: Selection | None = None
     more_in: Selection | None = None
     than_in: Selection | None = None
-    by: float = Field(0, description="the margin; below 0 it means 'not worse by more than'")
+    by: float = Field(
+        0, description="what the lead must exceed; below 0 it means 'not worse by more than'"
+    )
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -32,6 +34,13 @@ class Statement(Record):
                 "drives, 'more_in' with 'than_in')."
             )
         return self
+
+    def on(self, rank_on: Selection) -> Self:
+        """One that names no drives of its own speaks of those that the ranking rests on."""
+        named = {key for _, value in self if isinstance(value, Selection) for key in value.wanted}
+        if named - set(SETUP_AXES):
+            return self
+        return self.model_copy(update={"where": rank_on | self.where})
 
     def sides(self) -> list[tuple[int, Selection]]:
         """The selections whose signed sum is the difference in question."""
@@ -64,7 +73,7 @@ class Statement(Record):
         if self.more_in:
             text += f" by more in {self.more_in} than in {self.than_in}"
         if self.by:
-            text += f" (margin {self.by:+g})"
+            text += f" (by more than {self.by:+g})"
         return f"{text}, where {self.where}" if self.where.wanted else text
 
 

@@ -76,6 +76,7 @@ class Study(Record):
     fit: TrainingSettings = TrainingSettings()
     evaluate: Many[Test]
     metric: Name | None = None
+    margin: float | None = Field(None, ge=0, allow_inf_nan=False)
     rank_on: Selection = Selection()
     comparisons: tuple[Comparison, ...] = ()
 
@@ -120,6 +121,16 @@ class Study(Record):
         """The metric's name. A user's own is not loaded until the file's folder is known."""
         module, _, function = (self.metric or "").rpartition(":")
         return function if module else self.scale.name
+
+    @property
+    def least_that_matters(self) -> float:
+        """The margin: a smaller difference is no difference. NaN where there is none."""
+        return self.scale.margin if self.margin is None else self.margin
+
+    @property
+    def statements(self) -> list[Statement]:
+        """Those of every comparison, each on the drives that it is judged on."""
+        return [one.on(self.rank_on) for comparison in self.comparisons for one in comparison.all]
 
     def tests_of(self, metric: str) -> list[str]:
         return [test.name for test in self.evaluate if test.measures(metric)]

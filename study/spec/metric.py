@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evaluate.scoring.metrics import DRILL_METRICS, METRICS, Metric
 from evaluate.scoring.users_metrics import choose_metrics
+from evaluate.scoring.verdicts import MARGIN
 from steerlab_common.errors import UserError
 
 STUDY_METRICS = METRICS.plus(DRILL_METRICS)
@@ -32,6 +33,19 @@ class Scale:
     def decimals(self) -> int:
         """Enough for a mean over many drives."""
         return 1 if self.metric.near >= 1 else 3
+
+    @property
+    def is_score(self) -> bool:
+        """Whether it runs from 0 to 100."""
+        return self.metric.best == 100
+
+    @property
+    def margin(self) -> float:
+        """The same share of any metric that has a top. NaN for others: only the user can say."""
+        return MARGIN * (self.metric.best or math.nan) / 100
+
+    def text(self, value: float) -> str:
+        return f"{value:.{self.decimals}f}"
 
 
 def find_scale(given: str, folder: Path = Path()) -> Scale:

@@ -35,8 +35,13 @@ def test_drills_beside_routes(tmp_path, caplog):
     file, out = write_study(tmp_path, evaluate=tests), tmp_path / "out"
     run_study(file, out=out, dry_run=True)
     assert "drills: 8 " in caplog.text and "drives: 2 " in caplog.text
+    other = write_study(tmp_path, sweep=SETTINGS["sweep"] | {"size": [100, 200]})
+    run_study(other, out=out, dry_run=True)
+    assert "With 2 seeds, the ranking can find a difference of" in caplog.text
+    write_study(tmp_path, evaluate=tests)
     result = run_study(file, out=out, workers=1)
     assert result.finished
+    assert set(result.runs["shares"]) == {"drunk_dagger_soft=75,forward=25"}
     drilled, driven = (result.runs[result.runs["test"] == name] for name in ("drills", "routes"))
     assert drilled["lane_score"].isna().all() and driven["drill_score"].isna().all()
     assert driven["interventions_per_km"].notna().all()

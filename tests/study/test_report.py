@@ -4,9 +4,12 @@ import yaml
 
 from steerlab_common.errors import UserError
 from study.analysis import summaries
+from study.analysis.grid import ScoreGrid
+from study.analysis.power import chance_gap
 from study.analysis.rows import Rows, set_aside
 from study.report import redraw
-from study.report.summary import notes, scores_of
+from study.report.heat_maps import colour_range
+from study.report.sentences import notes
 from study.spec.file import Study
 from tests.support import open_page
 
@@ -26,9 +29,9 @@ def truth(cell, town):
 
 
 def summary(study, rows):
-    scores = scores_of(study, rows)
-    ranked = summaries.ranking(scores, study.rank_on)
-    return ranked, " ".join([summaries.headline(ranked), *notes(study, scores, ranked)])
+    scores = ScoreGrid(study, rows)
+    ranked = summaries.ranking(scores)
+    return ranked, " ".join([summaries.headline(ranked), *notes(scores, ranked)])
 
 
 @pytest.fixture
@@ -106,7 +109,7 @@ def test_one_cell_ends_in_its_scores_and_its_map(tmp_path, simulate, caplog):
     (tmp_path / "own/report.html").touch()
     caplog.set_level("INFO", "steerlab")
     page = redraw(tmp_path / "one.yaml", tmp_path).read_text()
-    assert "paths on the map of Town02" in page and "winner" not in page + caplog.text
+    assert "Town02: see the driven paths" in page and "winner" not in page + caplog.text
     assert "wrong turns cost nothing" in page
     assert "driving_score" in caplog.text and str(tmp_path / "own/report.html") in caplog.text
 
@@ -166,10 +169,64 @@ def test_seeds_that_all_score_the_same_get_no_interval(tmp_path, file, simulate)
 def test_an_unknown_training_town_is_not_an_unseen_one(simulate):
     rows = simulate(STUDY, truth)
     rows.runs["seen_town"] = "unknown"
-    assert list(summaries.by_condition(scores_of(STUDY, rows))) == [
+    assert list(summaries.by_condition(ScoreGrid(STUDY, rows))) == [
         "unknown town, seen weather",
         "unknown town, unseen weather",
     ]
     study = Study.model_validate(SETTINGS | {"rank_on": {"seen_town": False}})
     ranked, text = summary(study, rows)
     assert ranked.empty and "name no town" in text
+
+
+DRILLED = SETTINGS | {
+    "sweep": {"composition": [10, 4, {"forward": 3, "turn_right": 1}], "size": 2000}
+    | {"seed": [0, 1, 2]},
+    "evaluate": [
+        {"name": "short", "towns": "Town02", "drills": 4},
+        {"name": "long", "towns": "Town02", "autonomy": True},
+    ],
+    "comparisons": [{"name": "Ten", "best": {"composition": 10}}],
+}
+
+
+def test_drills_say_where_a_mix_loses_and_whether_the_routes_agree(tmp_path, simulate, caplog):
+    def gain(cell, skill):
+        return -40 * (skill == "left_turn" and "forward" in cell.composition)
+
+    (tmp_path / "s.yaml").write_text(yaml.safe_dump(DRILLED))
+    study = Study.model_validate(DRILLED)
+    rows = simulate(study, lambda cell, _: 80 - 4 * (cell.composition != "10"), skill_gain=gain)
+    # Interventions fall as the drills' score rises.
+    drilled = rows.drives.groupby("run", sort=False)["drill_score"].mean().shift()
+    rows.drives["interventions"] = rows.drives["run"].map(100 - drilled)
+    rows.drives["driven_m"] = 1000
+    rows.write(tmp_path)
+    caplog.set_level("INFO", "steerlab")
+    with open_page(redraw(tmp_path / "s.yaml", tmp_path)) as page:
+        said, mixes = page.inner_text("body"), page.locator("#mixes tr").all_inner_texts()
+    for text in (said, caplog.text):
+        assert "mix forward=3,turn_right=1 loses most drill_score on left_turn (4" in text
+        assert "9 networks, Spearman's correlation of drill_score with interventions_per_km" in text
+        assert "on the routes is -1.00" in text and "of validation_error with" in text
+        assert "The SD of drill_score between seeds is 0." in text
+        assert "composition" not in text.lower()
+    assert mixes[1].split() == ["mix", "10", "20", "30", *["10"] * 5]
+    assert mixes[3].split()[2:] == ["75", "25"]
+    assert len(pd.read_csv(tmp_path / "skills.csv")) == 12
+
+
+def test_colours_are_not_stretched_over_noise(simulate):
+    scores = ScoreGrid(STUDY, simulate(STUDY, lambda *_: 80, seed_sd=2))
+    means = summaries.ranking(scores)[["mean"]]
+    low, high = colour_range(means, STUDY.scale, chance_gap(scores))
+    assert (means.max() - means.min()).item() < (high - low) / 4
+    assert 0 <= low < 80 < high <= 100
+
+
+def test_one_mix_at_one_size_has_no_heat_map(tmp_path, simulate):
+    sweep = {"composition": 10, "size": 2000, "recipe": ["default", "udacity"], "seed": [0, 1]}
+    settings = SETTINGS | {"sweep": sweep, "comparisons": []}
+    (tmp_path / "s.yaml").write_text(yaml.safe_dump(settings))
+    simulate(Study.model_validate(settings), truth).write(tmp_path)
+    redraw(tmp_path / "s.yaml", tmp_path)
+    assert not {"heat_map", "size"} & {pdf.stem for pdf in tmp_path.glob("figures/*")}

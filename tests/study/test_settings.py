@@ -31,7 +31,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("quickstart", 1), ("compositions", 240), ("claims", 72), ("generalisation", 9)],
+    [("quickstart", 1), ("compositions", 400), ("claims", 120), ("generalisation", 15)],
 )
 def test_shipped_studies_have_their_cells_once_each(name, cells):
     assert len(Study.from_yaml(find_study(name)).cells) == cells
