@@ -164,7 +164,8 @@ def test_draws_are_augmented_anew_and_validation_is_not(bends):
     first, again = np.flatnonzero(whole.rows == whole.rows[0])[:2]
     assert whole[first].steer == whole[again].steer
     assert not np.array_equal(whole[first].image, whole[again].image)
-    assert all(np.array_equal(held[n].image, held.frames.picture(n)) for n in range(10))
+    driven = held.frames.preprocessing.finished
+    assert all(np.array_equal(held[n].image, driven(held.frames.picture(n))) for n in range(10))
     assert set(held.frames.table["picture"]).isdisjoint(found.frames.table["picture"])
 
 

@@ -87,6 +87,7 @@ def load_frames(
             ),
         }
         ours = not episode.info.imported and full_lock_deg == FULL_LOCK_DEG
+        ours &= not np.isnan(shared["offset_m"]).any()  # the expert's law needs it
         camera = episode.info.camera if ours and recipe.label == "expert" else None
         for pictures, steer in recording.views(recipe, rows):
             present = np.array([encoded is not None for encoded in pictures])
