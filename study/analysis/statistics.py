@@ -136,7 +136,7 @@ class Standing:
         """Whether any other beats it."""
         # No interval is narrower than a normal one, which spares a large study most of its pairs.
         planned = any(setup in pair for pair in self._planned)
-        least = _t(self._planned_alpha if planned else self._alpha, np.inf)
+        least = -special.ndtri((self._planned_alpha if planned else self._alpha) / 2)
         own = self._means.own
         (rivals,) = np.nonzero(self.mean - self.mean[setup] > least * np.sqrt(own + own[setup]))
         rivals = rivals[np.argsort(-self.mean[rivals])]
