@@ -71,7 +71,7 @@ def _percents(shares: str | Mapping[str, float] | None) -> dict[str, float]:
     return {maneuver: round(100 * float(share), 1) for maneuver, share in exact.items()}
 
 
-def _told(study: Study) -> dict[str | None, Any]:
+def _told(study: Study) -> dict[str, Any]:
     """Rows of format 1 have no shares, but their mix may be shipped or written in the study."""
     swept = {cell.composition for cell in study.cells}
     shipped = {name: name for name in yaml_names(COMPOSITIONS)}

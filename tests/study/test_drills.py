@@ -15,6 +15,9 @@ from tests.study.test_run import FILES, SETTINGS
 DRILLS = {"name": "drills", "towns": "other.yaml", "weather": "ClearNoon", "drills": 4}
 ROUTES = SETTINGS["evaluate"] | {"name": "routes", "autonomy": True}
 OWN_SKILL = "nudged: {site: right_bend, offset_m: [0.5, 1], seconds: 1}\n"
+OWN_METRIC = (
+    "def ticks(drive): return drive['lane_offset_m'].count()\nticks.higher_is_better = True"
+)
 
 
 def write_study(folder, **changes):
@@ -56,6 +59,11 @@ def test_drills_beside_routes(tmp_path, caplog):
     floor = pd.read_csv(out / "references.csv").query("test == 'drills'")
     assert set(floor["driver"]) == {"straight"} and 0 < floor["drill_score"].mean() < 60
     assert run_study(file, out=out, dry_run=True).finished
+    (tmp_path / "drill_metrics.py").write_text(OWN_METRIC)
+    write_study(tmp_path, evaluate=tests, metric="drill_metrics:ticks", rank_on={"skill": "nudged"})
+    assert run_study(file, out=out, workers=1).finished
+    assert pd.read_csv(out / "ranking.csv")["mean"].item() == 30
+    assert pd.read_csv(out / "skills.csv")["skill"].to_list() == ["nudged", "left_bend"]
     (tmp_path / "own.yaml").write_text(OWN_SKILL.replace("0.5", "0.6"))
     again = run_study(file, out=out, dry_run=True).runs
     assert again["status"].to_list() == ["waiting", "finished"] * 2
