@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from agents.even_light import evened
 from scenarios.camera import Camera, Image
 from scenarios.towns import town_key
 from steerlab_common.errors import UserError
@@ -32,7 +33,6 @@ _FROM_RGB = {
     "hsv": cv2.COLOR_RGB2HSV,
     "grey": cv2.COLOR_RGB2GRAY,
 }
-_LOG_LEVELS = 255 * np.log1p(np.arange(256) / 24) / np.log1p(255 / 24)
 _CAMERA_KEYS = ("width", "height", "fov_deg", "x_m", "z_m", "pitch_deg")
 
 
@@ -98,7 +98,7 @@ class Preprocessing(Record):
         if self.blank:
             corners = np.array(self.blank, np.int32)
             picture = np.asarray(cv2.fillConvexPoly(picture.copy(), corners, (0, 0, 0)))
-        return _evened(picture) if self.even_light else picture
+        return evened(picture) if self.even_light else picture
 
     def tensor(self, picture: Image) -> NDArray[np.float32]:
         """A batch of one, from the result of `picture`."""
@@ -113,17 +113,6 @@ class Preprocessing(Record):
             values *= (white - black) / 255
             values += black
         return values
-
-
-def _evened(picture: Image) -> Image:
-    """On a log scale, with the road's mean and spread made standard.
-
-    A kerb is then as plain in a storm or a deep shadow as at noon, and glare does not drown it.
-    """
-    road = _LOG_LEVELS.take(picture[len(picture) // 4 :: 4, ::4])
-    mean, spread = (value.item() for value in cv2.meanStdDev(road.ravel()))
-    curve = 128 + (_LOG_LEVELS - mean) * 40 / (spread + 6)
-    return np.asarray(cv2.LUT(picture, curve.clip(0, 255).round().astype(np.uint8)))
 
 
 class Provenance(Record):

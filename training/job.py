@@ -62,9 +62,7 @@ class FitJob:
     @cached_property
     def preprocessing(self) -> Preprocessing:
         recipe, infos = self.recipe, [episode.info for episode in self.selection.episodes.values()]
-        plain = (
-            self.parent.card.preprocessing if self.parent else recipe.preprocessing(self.network)
-        )
+        plain = self.parent.preprocessing if self.parent else recipe.preprocessing(self.network)
         if not self.parent and all(i.camera and i.camera.kind == "segmentation" for i in infos):
             recipe.refuse(["even_light"], "on a segmentation camera, whose colours are classes")
             plain = plain.model_copy(update={"nearest": True, "even_light": False})

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from agents.model_card import KERAS_FILE, ModelCard, Origin, Provenance, load_card
+from agents.model_card import KERAS_FILE, ModelCard, Origin, Preprocessing, Provenance, load_card
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.identity import identity
@@ -49,17 +49,25 @@ class Parent:
         code = UserCode(card.network, content, str(self.folder), given=self.model)
         return Network(card.network, code, size, card.uses_command, is_table=is_table)
 
+    @property
+    def preprocessing(self) -> Preprocessing:
+        """What its pictures went through in training, some of which its files do themselves."""
+        seen = self.card.preprocessing
+        evens = bool(self.card.settings.get("even_light")) and not seen.nearest
+        return seen.model_copy(update={"even_light": evens})
+
     def model(self, shape: tuple[int, int, int]) -> Any:
         """Its Keras model. Layers that are a user's code come from their function, not the file."""
         from training.importing.conversion import load_keras
-        from training.learning.layers import steering_model
+        from training.learning.layers import steering_model, without_even_light
 
         if self.given and not self.given.is_table:
             model = steering_model(self.given, shape)
             model.load_weights(self.folder / KERAS_FILE)
             return model
         try:
-            return load_keras(self.folder / KERAS_FILE)[0]
+            model = load_keras(self.folder / KERAS_FILE)[0]
+            return without_even_light(model) if self.preprocessing.even_light else model
         except UserError:
             if ":" not in self.card.network:
                 raise
@@ -70,7 +78,7 @@ class Parent:
 
     def adapt(self, recipe: Recipe) -> Recipe:
         """The recipe, less what the parent has settled."""
-        seen = self.card.preprocessing
+        seen = self.preprocessing
         pictures = {"crop": seen.crop, "resize": (seen.width, seen.height)}
         pictures |= {"even_light": seen.even_light}
         differing = [key for key, value in pictures.items() if getattr(recipe, key) != value]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from agents.choice import STRAIGHT, AgentSpec
 from agents.loop import Driver
+from agents.model import NetworkAgent
 from evaluate.drills.play import Drill, Track, find_drill, judge, now_and_then, track
 from evaluate.scoring.metrics import DRILL_METRICS
 from recordings.episode import encode_image
@@ -99,8 +100,13 @@ def _drive(world: World, drill: Drill, driver: AgentSpec) -> Track:
         steer = driver.new_driver()
         return now_and_then(steer, DECIDE_EVERY_TICKS) if driver.model else steer
 
-    scene = replace(drill.scene, cameras=(driver.camera,) if driver.agent else ())
-    return track(world, scene, drill.start.path, drill.skill, new_driver)
+    cameras = (driver.camera,) if driver.agent else ()
+    unseen = (
+        driver.agent.card.preprocessing.crop.top if isinstance(driver.agent, NetworkAgent) else 0
+    )
+    scene = replace(drill.scene, cameras=cameras, unseen_top=unseen)
+    driven = track(world, scene, drill.start.path, drill.skill, new_driver)
+    return driven._replace(frames=[image[round(unseen * len(image)) :] for image in driven.frames])
 
 
 def _jpeg(image: Image) -> bytes:

@@ -3,12 +3,16 @@
 import numpy as np
 import pytest
 
-from agents.model_card import Preprocessing
+from agents.model import OnnxNetwork
+from agents.model_card import Preprocessing, load_card
 from collect.run import collect
 from scenarios.camera import Camera
+from scenarios.commands import Command
 from scenarios.segmentation import COLOURS
 from steerlab_common.errors import UserError
 from tests.training.drawn import job_for, record
+from training.fit import fit
+from training.networks import find_network
 
 OVER_THE_BONNET = {"x_m": 0.6, "z_m": 1.6, "width": 96, "height": 72, "kind": "segmentation"}
 
@@ -92,3 +96,42 @@ def test_even_light_shows_a_dark_picture_and_a_bright_one_alike(tmp_path):
 
 def test_even_light_leaves_classes_alone(episodes):
     assert not job_for(episodes, "pilotnet", base="default").preprocessing.even_light
+
+
+@pytest.mark.parametrize("network", ["pilotnet", "pilotnet-command"])
+def test_the_saved_network_evens_the_light_itself(tmp_path, network):
+    """So a program that crops, resizes and feeds model.onnx or model.keras still steers right."""
+    from training.learning import backend, layers
+
+    episode = record(tmp_path, "plain", [0.1] * 4)
+    job = job_for([episode], "pilotnet", base="default")
+    picture = job.samples().frames.picture(0)
+    model = layers.build(find_network(network), job.recipe.changed({"zero_last_layer": False}), 0)
+    command = [np.eye(6, dtype=np.float32)[:1]] * (network != "pilotnet")
+
+    def steer(of, image):
+        return float(of([image, *command] if command else image)[0, 0])
+
+    evened, plain = job.preprocessing.tensor(picture), picture[None].astype(np.float32)
+    layers.with_even_light(model).save(tmp_path / "model.keras")
+    saved = backend.keras.saving.load_model(tmp_path / "model.keras")
+    backend.write_onnx(saved, tmp_path / "model.onnx")
+    onnx = OnnxNetwork(
+        tmp_path / "model.onnx", job.preprocessing.model_copy(update={"even_light": False})
+    )
+    assert onnx.output(picture, Command.FOLLOW) == pytest.approx(steer(saved, plain), abs=1e-4)
+    assert steer(saved, plain) == pytest.approx(steer(model, evened), abs=0.001)
+    assert steer(layers.without_even_light(saved), evened) == pytest.approx(steer(model, evened))
+    assert abs(steer(model, plain) - steer(model, evened)) > 0.02
+
+
+def test_a_default_pilotnet_needs_no_evening_from_outside_and_can_be_fine_tuned(tmp_path):
+    episodes = [record(tmp_path, "plain", [0.1] * 4)]
+    quick = {"episodes": episodes, "recipe": {"base": "default", "resize": [64, 64]}, "workers": 1}
+    parent = fit(**quick, steps=2, out=tmp_path / "parent")
+    child = fit(episodes=episodes, start_from=parent, steps=2, workers=1, out=tmp_path / "child")
+    cards = [load_card(folder) for folder in (parent, child)]
+    assert [(c.settings["even_light"], c.preprocessing.even_light) for c in cards] == [
+        (True, False)
+    ] * 2
+    assert cards[0].metrics["parameters"] == cards[1].metrics["parameters"]

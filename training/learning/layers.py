@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from agents import even_light
 from agents.model import open_session
 from agents.model_card import KERAS_FILE, ONNX_FILE
 from steerlab_common.errors import UserError
@@ -23,6 +24,9 @@ _CHANGED_BY = {
     "zero_last_layer": layers.Dense,
     "edge_gain": layers.Conv2D,
 }
+
+_EVENED = "even_light"
+_Tensors = list[keras.KerasTensor]
 
 
 def build(network: Network, recipe: Recipe, seed: int) -> keras.Model:
@@ -142,3 +146,31 @@ def _through(values: keras.KerasTensor, *chain: keras.Layer) -> keras.KerasTenso
     for layer in chain:
         values = layer(values)
     return values
+
+
+def with_even_light(model: keras.Model) -> keras.Model:
+    """The same network for plain pictures, so that its files need no more than a crop and a resize.
+
+    Training evens its pictures beforehand, which is quicker on bytes.
+    """
+    inputs = _fresh_inputs(model)
+    logs = even_light.log_scale(inputs[0], keras.ops)
+    road = logs[:, *even_light.road_of(inputs[0].shape[1])]
+    mean, spread = (of(road, (1, 2, 3), keepdims=True) for of in (keras.ops.mean, keras.ops.std))
+    evened = keras.layers.Identity(name=_EVENED)(even_light.standard(logs, mean, spread, keras.ops))
+    return _laid_on(model, model.inputs, [evened, *inputs[1:]], inputs)
+
+
+def without_even_light(model: keras.Model) -> keras.Model:
+    inputs = _fresh_inputs(model)
+    return _laid_on(model, [model.get_layer(_EVENED).output, *model.inputs[1:]], inputs, inputs)
+
+
+def _fresh_inputs(model: keras.Model) -> _Tensors:
+    return [keras.Input(entry.shape[1:], name=entry.name) for entry in model.inputs]
+
+
+def _laid_on(model: keras.Model, cut: _Tensors, given: _Tensors, inputs: _Tensors) -> keras.Model:
+    """Its layers from `cut` on, fed by `given`. Calling the model itself would nest them."""
+    steer = keras.Function(cut, model.outputs[0]).call(given)
+    return keras.Model(inputs if inputs[1:] else inputs[0], steer, name=model.name)

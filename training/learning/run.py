@@ -28,7 +28,7 @@ def make_model(job: FitJob, out: Path, threads: int | None) -> ModelCard:
     if job.recipe.trainer:
         preprocessing, metrics = _train_by_user(job, samples, out, threads), {}
     else:
-        preprocessing, metrics = job.preprocessing, _train(job, run, out, threads)
+        preprocessing, metrics = _for_files(job), _train(job, run, out, threads)
     network = OnnxNetwork(out / ONNX_FILE, preprocessing)
     metrics |= validate(network, samples.frames, samples.held_out, out / "predictions.png")
     pictures = pd.concat([samples.frames.table, samples.held_out.table]).groupby("frame")["picture"]
@@ -46,6 +46,11 @@ def make_model(job: FitJob, out: Path, threads: int | None) -> ModelCard:
         settings=job.recipe.model_dump(mode="json", exclude={"name", "base", "networks"}),
         metrics=metrics | {"steps": run.steps},
     )
+
+
+def _for_files(job: FitJob) -> Preprocessing:
+    """The saved network evens the light itself."""
+    return job.preprocessing.model_copy(update={"even_light": False})
 
 
 def _announce(job: FitJob, data: Provenance) -> None:
@@ -93,9 +98,10 @@ def _train(job: FitJob, samples: Samples, out: Path, threads: int | None) -> dic
         f"Device: {device}."
     )
     curve = epochs.train(learner, samples, checkpoint_path(out, job.identity), threads)
+    model = layers.with_even_light(model) if job.preprocessing.even_light else model
     with atomic(out / ONNX_FILE) as draft:
         backend.write_onnx(model, draft)
-        check_not_stale(OnnxNetwork(draft, job.preprocessing), samples.frames)
+        check_not_stale(OnnxNetwork(draft, _for_files(job)), samples.frames)
     with atomic(out / KERAS_FILE) as draft:
         model.save(draft)
     plot_learning_curves(pd.DataFrame(curve), job.recipe.loss, out / "learning.png")
