@@ -11,7 +11,7 @@ setup: .venv/ready
 	touch $@
 
 demo: setup
-	$(BIN)/python -m study quickstart
+	$(BIN)/steerlab study quickstart
 
 test: setup
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
