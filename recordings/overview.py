@@ -25,7 +25,6 @@ from scenarios.towns import Town, load_town
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.pages import data_uri, figure_uri, plot_text, write_page
-from steerlab_common.release import release_text
 from steerlab_common.settings import command_line, takes
 from steerlab_common.tables import show_table
 
@@ -70,7 +69,6 @@ def show(settings: ShowSettings) -> Path:
         data=data,
         tables=tables,
         frozen=frozen,
-        release=release_text(),
         frames=sum(frames.values()),
         not_shown=len(frames) - len(shown),
         lock_deg=lock_deg,

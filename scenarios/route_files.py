@@ -20,6 +20,7 @@ from scenarios.towns import Town, town_key
 from scenarios.weather import PARAMETERS, Weather
 from steerlab_common.errors import UserError
 from steerlab_common.files import read_bytes, write_text
+from steerlab_common.release import release_text
 
 LIMIT_MB = 20
 LIMIT_ROUTES = 10_000
@@ -177,7 +178,7 @@ def _weathers(route: Element, source: str) -> Weathers:
 
 def write_routes(path: Path, routes: Iterable[Route]) -> None:
     """The routes' paths as Leaderboard 1.0 XML, with enough waypoints to allow no other path."""
-    root = Element("routes")
+    root = Element("routes", made_by=release_text())
     for route in routes:
         element = SubElement(root, "route", id=route.name, town=route.town)
         for index in _telling_points(route.path):

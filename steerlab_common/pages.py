@@ -10,6 +10,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from steerlab_common.files import write_text
+from steerlab_common.release import release_text
 
 
 def write_page(path: Path, package: str, template: str, **values: object) -> None:
@@ -23,7 +24,7 @@ def write_page(path: Path, package: str, template: str, **values: object) -> Non
         lstrip_blocks=True,
     )
     pages.filters.update(table=_html_table)
-    write_text(path, pages.get_template(template).render(values))
+    write_text(path, pages.get_template(template).render(values, release=release_text()))
 
 
 def data_uri(picture: bytes, kind: str = "jpeg") -> str:

@@ -17,7 +17,6 @@ from recordings.episode import Episode, encode_image
 from scenarios.camera import Image
 from steerlab_common.errors import UserError
 from steerlab_common.pages import data_uri, write_page
-from steerlab_common.release import release_text
 from training.learning.errors import TITLES
 
 _SHOWN = 6  # frames under each heading
@@ -57,7 +56,6 @@ def write_report(
         table=table.rename(columns=_TITLES),
         sections=sections,
         explained=all(figure["relied_on"] for figures in sections.values() for figure in figures),
-        release=release_text(),
     )
 
 
