@@ -46,7 +46,8 @@ def rescore(settings: RescoreSettings) -> pd.DataFrame:
     if (source / RESULTS_FILE).exists() and not (source / INFO_FILE).exists():
         source /= RESULTS_FILE
     routes = (_from_traces if source.is_dir() else _from_infractions)(source, settings)
-    log.info("\nWrote %s and %s.", out / RESULTS_FILE, out / ROUTES_FILE)
+    written = (str(out / name) for name in (RESULTS_FILE, ROUTES_FILE) if (out / name).exists())
+    log.info("\nWrote %s.", " and ".join(written))
     other = "2.0" if settings.rules == "2.1" else "2.1"
     again = command_line("rescore", source, rules=other, out=f"{out}-{other}")
     log.info("Next, see what other rules give: %s", again)

@@ -60,6 +60,14 @@ class Results:
         """Write the scores so far."""
         info = self._info
         routes = self._table(info.drives, info.driver)
+        if not info.settings.autonomy:  # the Leaderboard would give full marks for the help
+            self._write_results(folder, routes)
+        for name, drives in info.reference_drives.items():
+            write_csv(self._table(drives, name), folder / f"{name}.csv")
+        write_csv(routes, folder / ROUTES_FILE)
+
+    def _write_results(self, folder: Path, routes: pd.DataFrame) -> None:
+        info = self._info
         about = info.model_dump(
             include={"format_version", "driver", "simulator", "towns", "junctions", "lights"}
         )
@@ -72,9 +80,6 @@ class Results:
             sensors=["carla_camera"] if info.has_camera else [],
             provenance=about | stamp(),
         )
-        for name, drives in info.reference_drives.items():
-            write_csv(self._table(drives, name), folder / f"{name}.csv")
-        write_csv(routes, folder / ROUTES_FILE)
 
     def _entry(self, drive: DriveInfo) -> Entry:
         repeat = f"_rep{drive.repeat}" if self._rules.generation == 2 else ""

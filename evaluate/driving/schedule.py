@@ -165,8 +165,8 @@ class Schedule:
     def _drive_notes(self) -> Iterator[str]:
         if self.settings.autonomy:
             yield (
-                "The car was put back whenever it strayed 1 m, so read autonomy_pct and "
-                "interventions: the other scores include that help."
+                "The car was put back whenever it strayed 1 m. That would finish any route, so "
+                "autonomy_pct and interventions take the place of the driving and lane scores."
             )
         for town in self.towns if self.settings.lights == "cycle" else ():
             if any(signal.is_light for signal in town.roads.signals):

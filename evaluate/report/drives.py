@@ -63,15 +63,16 @@ class Detail:
 
 class ShownDrive(NamedTuple):
     row: dict[str, Any]  # of routes.csv, with None for what was not measured
-    references: dict[str, float | None]  # their lane scores on this route
+    references: dict[str, float | None]  # their lane scores, or autonomy, on this route
     detail: Detail | None  # None if the car never set off
 
 
 def worst_drives(evaluation: Evaluation) -> Iterator[ShownDrive]:
-    order = ["driving_score", "lane_score"]
+    order = ["driving_score", "lane_score", "autonomy_pct"]
+    compared = "autonomy_pct" if evaluation.info.settings.autonomy else "lane_score"
     ranked = evaluation.routes.sort_values(order, kind="stable", na_position="first")
     references = {
-        name: {(row["town"], row["route"]): row["lane_score"] for row in plain_rows(table)}
+        name: {(row["town"], row["route"]): row[compared] for row in plain_rows(table)}
         for name, table in list(evaluation.tables.items())[1:]
     }
     pictures_left = EVENTS_PICTURED

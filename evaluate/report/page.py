@@ -8,12 +8,11 @@ import pandas as pd
 from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
 from evaluate.report.drives import EVENTS_PICTURED, plain_rows, worst_drives
 from evaluate.report.plots import CHART_HEIGHT, CHART_WIDTH, View, road_paths
-from evaluate.report.terminal import turns
-from evaluate.scoring.metrics import headline
+from evaluate.report.terminal import main_scores, turns
+from evaluate.scoring.metrics import UNAIDED, headline
 from evaluate.scoring.rules import Status
 from evaluate.scoring.totals import totals
 from steerlab_common.pages import write_page
-from steerlab_common.release import release_text
 
 _MAP_KINDS = {
     "plan": "steerlab's own street plan",
@@ -37,8 +36,12 @@ def write_report(folder: Path) -> Path:
         metrics=metrics,
         map_kinds=_MAP_KINDS,
         unfinished=list(_unfinished(evaluation)),
-        release=release_text(),
-        headline=headline(metrics),
+        main=main_scores(evaluation),
+        headline=[
+            name
+            for name in dict.fromkeys([*main_scores(evaluation), *headline(metrics)])
+            if not (info.settings.autonomy and name in UNAIDED)
+        ],
         turns=turns,
         columns={
             name: plain_rows(totals(table, (), metrics))[0]

@@ -22,6 +22,10 @@ _KEY = (
     "Leaderboard's {rules} rules. lane_score is that share times the share driven in lane. success "
     "is the share of drives finished with no collision. Brackets hold 95% intervals."
 )
+_AUTONOMY_KEY = (
+    "autonomy_pct is the share of the time that the driver needed no help, where each intervention "
+    "counts as 6 s."
+)
 _REFERENCES_KEY = " The expert follows the map and straight never steers: a ceiling and a floor."
 
 
@@ -30,7 +34,7 @@ def log_summary(evaluation: Evaluation, retries: int) -> None:
     if len(routes := evaluation.routes) <= _ROWS_SHOWN:
         shown = routes.assign(turns=[turns(row) for _, row in routes.iterrows()])
         shown[list(info.metrics)] = shown[list(info.metrics)].map("{:.3f}".format, "ignore")
-        names = ["town", "route", "weather", "driving_score", "lane_score", *info.metrics]
+        names = ["town", "route", "weather", *main_scores(evaluation), *info.metrics]
         log.info("\n%s", show_table(shown[[*names, "turns", "ending"]], decimals=1))
     log_totals(tables, evaluation.rules, evaluation.metrics)
     for note in info.notes:
@@ -65,8 +69,14 @@ def log_totals(
     rows += [_row(who, totals(t, (), metrics).iloc[0], metrics) for who, t in tables.items()]
     shown = pd.DataFrame(rows).dropna(axis="columns", how="all")
     log.info("\n%s\n", show_table(shown.fillna({"town": "all", "weather": "all"})))
-    key = _KEY.format(rules=rules.name) + _REFERENCES_KEY * (len(tables) > 1)
+    key = _AUTONOMY_KEY if "autonomy_pct" in shown else _KEY.format(rules=rules.name)
+    key += _REFERENCES_KEY * (len(tables) > 1)
     log.info("%s", textwrap.fill(key, 100))
+
+
+def main_scores(evaluation: Evaluation) -> list[str]:
+    autonomy = evaluation.info.settings.autonomy
+    return ["autonomy_pct", "interventions"] if autonomy else ["driving_score", "lane_score"]
 
 
 def turns(figures: Mapping[str, Any] | pd.Series) -> str | None:

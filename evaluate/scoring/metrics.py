@@ -157,6 +157,10 @@ DRILL_METRICS = Registry[Metric]("metric").plus(
 """Those of a drill, each measured on its `Judgement`."""
 
 
+UNAIDED = ("driving_score", "lane_score", "completion_pct", "success", "penalty")
+"""A car that is put back finishes any route, so under `autonomy` these are not measured."""
+
+
 def headline(metrics: Registry[Metric]) -> list[str]:
     """Those that a short table shows: the main scores, and all of the user's own."""
     main = ["driving_score", "lane_score", "completion_pct", "in_lane_pct", "success"]
@@ -167,7 +171,8 @@ def measure(drive: ScoredDrive | RouteScore, metrics: Registry[Metric] = METRICS
     """Each metric's value. A score without its trace has only those that need no more."""
     if isinstance(drive, RouteScore):
         return {name: metric.measure(drive) for name, metric in metrics.items() if metric.of_score}
-    return {name: _value(metric, drive) for name, metric in metrics.items()}
+    aided = () if drive.trace.interventions is None else UNAIDED
+    return {name: _value(metric, drive) for name, metric in metrics.items() if name not in aided}
 
 
 def _value(metric: Metric, drive: ScoredDrive) -> Any:

@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from collect.settings import RecordingSettings
-from evaluate.scoring.metrics import DRILL_METRICS, METRICS
+from evaluate.scoring.metrics import DRILL_METRICS, METRICS, UNAIDED
 from evaluate.settings import DEFAULT_WEATHER, DRILL_WEATHER, DriveSettings
 from scenarios.weather import SETS
 from steerlab_common.errors import suggestion
@@ -62,6 +62,8 @@ class Test(DriveSettings):
         """A user's own metric takes any drive."""
         if metric in AUTONOMY_METRICS:
             return self.autonomy
+        if self.autonomy and metric in UNAIDED:
+            return False
         return metric not in (METRICS if self.drills else DRILL_METRICS)
 
 
@@ -114,7 +116,8 @@ class Study(Record):
     @cached_property
     def scale(self) -> Scale:
         drills = any(test.drills for test in self.evaluate)
-        return find_scale(self.metric or ("drill_score" if drills else "lane_score"), self.home)
+        routes = "lane_score" if self.tests_of("lane_score") else "autonomy_pct"
+        return find_scale(self.metric or ("drill_score" if drills else routes), self.home)
 
     @property
     def _column(self) -> str:
@@ -199,6 +202,7 @@ class Study(Record):
         if not self.tests_of(metric := self._column):
             needs = "'drills: N'" if metric in DRILL_METRICS else "routes"
             needs += " and 'autonomy: true'" if metric in AUTONOMY_METRICS else ""
+            needs += " and no 'autonomy'" if metric in UNAIDED else ""
             raise ValueError(f"metric: no test measures {metric}, which needs one with {needs}.")
         for source, selection in self.selections():
             self._check_selection(selection, source)

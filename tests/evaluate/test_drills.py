@@ -173,6 +173,7 @@ def test_the_report_shows_skills_reach_the_worst_drills_and_what_to_record(tmp_p
         assert page.locator(".frames img").count() > 12
         assert page.inner_text("pre").startswith("steerlab collect --town Town01 --maneuver ")
         assert "<b>model" in page.inner_text("h1")
+        assert steerlab.__version__ in page.inner_text("footer")
 
 
 def test_several_drivers_get_paired_differences_and_a_verdict(tmp_path):
@@ -202,7 +203,11 @@ def test_autonomy_puts_the_car_back_and_charges_6_s_for_it():
     routes = {"route_count": 3, "route_length": 200, "autonomy": True, "workers": 1}
     result = steerlab.evaluate("Town02", agent="straight", **routes)
     table = result.routes
-    assert (table.completion_pct == 100).all() and (table.interventions > 1).all()
+    assert (table.ending == "Completed").all() and (table.interventions > 1).all()
+    assert table[["driving_score", "lane_score", "success"]].isna().all(axis=None)
+    assert not (result.folder / "results.json").exists()
+    assert "Straight autonomy" not in (page := (result.folder / "report.html").read_text())
+    assert "Expert autonomy" in page
     expected = (100 * (1 - 6 * table.interventions / table.duration_s)).clip(lower=0)
     assert np.allclose(table.autonomy_pct, expected)
     assert np.diff(result.trace(table.drive[0])["time_s"]) == pytest.approx(1 / 30)

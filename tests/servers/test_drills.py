@@ -15,5 +15,5 @@ def test_drills_through_the_real_client_are_those_in_process(server, tmp_path):
 def test_autonomy_through_the_real_client(server, tmp_path):
     route = {"route_count": 1, "route_length": 50, "baseline": False, "carla": server.address}
     result = steerlab.evaluate("Town01", agent="straight", autonomy=True, out=tmp_path, **route)
-    assert result.routes.completion_pct[0] == 100
+    assert result.routes.ending[0] == "Completed"
     assert result.routes.interventions[0] > 0

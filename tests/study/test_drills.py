@@ -98,3 +98,9 @@ def test_command_skills_need_every_network_to_take_commands(tmp_path, networks, 
 def test_what_no_test_measures_is_refused(tmp_path, changes, words):
     with pytest.raises(UserError, match=words):
         plan(tmp_path, **changes)
+
+
+def test_a_study_never_ranks_by_a_score_that_the_help_earned(tmp_path):
+    assert Study.from_yaml(write_study(tmp_path, evaluate=ROUTES)).scale.name == "autonomy_pct"
+    with pytest.raises(UserError, match="no 'autonomy'"):
+        Study.from_yaml(write_study(tmp_path, evaluate=ROUTES, metric="driving_score"))
