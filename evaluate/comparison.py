@@ -33,8 +33,8 @@ _SCOPE = (
 )
 _KEY = (
     "A difference is the first driver's score less the second's on the same {units}. The intervals "
-    "hold together with 95% confidence. `supported` means that the first is ahead, `contradicted` "
-    f"that it is behind, and `no difference` that any gap is under {MARGIN:g} points."
+    "hold together with 95% confidence. 'supported' means that the first is ahead, 'contradicted' "
+    f"that it is behind, and 'no difference' that any gap is under {MARGIN:g} points."
 )
 
 
@@ -95,7 +95,9 @@ def compare(
         [main.groupby(labels[part], sort=False).mean(), main.mean().to_frame("all").T]
     )
     sentences = list(_sentences(differences[differences["metric"] == metrics[0]], unit))
-    notes = list(_notes(evaluations, len(main), len(labels)))
+    notes = [*_failures(tables, unit), *_notes(evaluations, len(main), len(labels))]
+    if not np.isnan(floor := _floor(next(iter(evaluations.values())), metrics[0])):
+        notes.insert(0, f"A car that never steers has a mean {metrics[0]} of {floor:.1f}.")
     key = _KEY.format(units=f"{unit}s")
     if settings.report:
         write_page(
@@ -143,12 +145,26 @@ def _sentences(differences: pd.DataFrame, unit: str) -> Iterator[str]:
             yield f"{ahead} drives better than {behind}, by {abs(row.difference):.1f} points."
 
 
+def _floor(evaluation: Evaluation | DrillEvaluation, metric: str) -> float:
+    if isinstance(evaluation, DrillEvaluation):
+        return evaluation.drills["straight_score"].mean()
+    straight = evaluation.references.get("straight")
+    return np.nan if straight is None else straight[metric].mean()
+
+
+def _failures(tables: Mapping[str, pd.DataFrame], unit: str) -> Iterator[str]:
+    """A broken agent's score is not how it drives."""
+    for name, table in tables.items():
+        if len(errors := table["error"][table["driven"]].dropna()):
+            yield f"{name} failed in {len(errors)} of the {unit}s: {errors.mode()[0]}"
+
+
 def _notes(
     evaluations: Mapping[str, Evaluation | DrillEvaluation], counted: int, planned: int
 ) -> Iterator[str]:
     yield _SCOPE
     if counted < planned:
-        yield f"Only {counted} of {planned} drives were scored for every driver, and they count."
+        yield f"Only {counted} of {planned} drives count: the rest lack some driver's score."
     infos = {name: evaluation.info for name, evaluation in evaluations.items()}
     if any(info.simulator == "embedded" for info in infos.values()):
         yield "These are scores of the embedded simulator, not CARLA's."

@@ -205,7 +205,9 @@ class Evaluation:
 def load_evaluation(folder: Path) -> Evaluation:
     path = Path(folder) / INFO_FILE
     if not path.is_file():
-        raise UserError(f"{folder} is not an evaluation: it has no {INFO_FILE}.")
+        raise UserError(
+            f"{folder} is not one driver's evaluation on routes: it has no {INFO_FILE}."
+        )
     return Evaluation(Path(folder), EvaluationInfo.checked(read_info(path), path))
 
 

@@ -32,7 +32,7 @@ def sources_table(episodes: Sequence[Episode]) -> pd.DataFrame:
         {
             "simulator": info.simulator or UNKNOWN,
             "town": info.town or UNKNOWN,
-            "map": info.map or UNKNOWN,
+            "map": "street plan" if info.map == "plan" else info.map or UNKNOWN,
             "camera": _camera(info),
             "full lock": f"{info.full_lock_deg:g}°",
             "episodes": 1,

@@ -45,6 +45,8 @@ def run_study(settings: StudySettings) -> StudyResult:
     """Do what is missing of a study. A cell that fails is a row of `runs`, not an exception."""
     if settings.redraw:
         rows = Rows.read(redraw(settings.file, settings.folder).parent)
+        again = command_line("study", settings.study, out=settings.out, dry_run=True)
+        log.info("Next, see what it takes to run it again: %s", again)
         return StudyResult(settings.folder, rows.runs, rows.finished)
     study, work = Study.from_yaml(settings.file), (settings.work or settings.folder).resolve()
     simulator = replace(settings.simulator, maps=settings.maps and settings.maps.resolve())

@@ -69,10 +69,14 @@ def collect_command(weak: Sequence[Skill], driver: AgentSpec) -> str | None:
     if any(name.startswith("lane_change") for name in maneuvers):
         towns.append("Town04")  # Town01 has one lane each way
     camera = driver.camera
-    by_size = camera == Camera(width=camera.width, height=camera.height)
+    spelt = {
+        Camera(width=camera.width, height=camera.height): str(camera),
+        Camera(kind="segmentation"): "segmentation",
+        Camera(): None,
+    }
     return command_line(
         "collect",
         town=list(dict.fromkeys(towns)),
         maneuver=maneuvers,
-        camera=None if camera == Camera() else str(camera) if by_size else "YOUR_CAMERA.yaml",
+        camera=spelt.get(camera, "YOUR_CAMERA.yaml"),
     )

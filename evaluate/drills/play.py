@@ -133,6 +133,8 @@ def now_and_then(driver: Driver, every_ticks: int) -> Driver:
 def judge(driven: Track, drill: Drill) -> Judgement:
     best = min(drill.experts, key=lambda other: np.abs(driven.across_m(other)).mean())
     gaps_m = np.abs(driven.across_m(best))
+    if driven.error:  # left standing, it would seem to keep its lane
+        gaps_m = np.hypot(driven.x_m - best.x_m, driven.y_m - best.y_m)
     failed = bool(driven.hit or driven.error)
     aligned = abs(wrap(driven.yaw_rad[-1] - best.yaw_rad[-1])) <= math.radians(PASS_DEG)
     passed = bool(not failed and gaps_m[-1] <= PASS_M and aligned)

@@ -102,6 +102,8 @@ def log_summary(evaluation: DrillEvaluation, schedule: DrillSchedule, driver: Ag
     weak = weakest(by_skill, schedule.skills)
     if evaluation.missing:
         log.info("Next, run the same command to go on.")
+    elif evaluation.drills.query("driven")["error"].notna().any():
+        log.info("Next, mend the agent and run the same command.")
     elif collect := collect_command(weak, driver):
         names = ", ".join(skill.name for skill in weak)
         log.info("Next, record what teaches the weakest skills (%s): %s", names, collect)

@@ -25,6 +25,7 @@ from evaluate.settings import EvaluateSettings
 from simulator.session import Session
 from simulator.world import SimulatorError
 from steerlab_common.cli import log
+from steerlab_common.errors import UserError
 from steerlab_common.files import claim, remove, write_text
 from steerlab_common.identity import identity
 from steerlab_common.registry import Registry
@@ -55,6 +56,11 @@ def run_drills(
         finally:
             played = _read(path for path in paths.values() if path.exists())
             write_csv(drill_table(schedule.drills, played, info, metrics), folder / DRILLS_FILE)
+        if evaluation.finished and not evaluation.drills["driven"].any():
+            raise UserError(
+                "The expert itself fails every one of these drills, so there is no score. Give "
+                "the skills milder starts, or more seconds."
+            )
         if settings.report:
             write_report(evaluation, schedule, played, driver)
     return evaluation

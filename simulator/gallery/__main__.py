@@ -4,7 +4,7 @@ from pathlib import Path
 
 from simulator.choice import MapSettings
 from steerlab_common import cli, flags
-from steerlab_common.settings import Many, Name, Seed, UserPath, setting
+from steerlab_common.settings import Many, Name, Seed, UserPath, command_line, setting
 
 TOWNS = ("Town01", "Town02", "Town04", "Town06")
 WEATHERS = ("ClearNoon", "CloudyNoon", "WetNoon", "HardRainNoon", "WetSunset", "ClearNight")
@@ -27,6 +27,8 @@ def main() -> None:
     from simulator.gallery.sheet import write_gallery
 
     write_gallery(chosen.town, chosen.weather, chosen.out, chosen.maps, chosen.seed)
+    record = command_line("collect", town=chosen.town[0], maps=chosen.maps)
+    cli.log.info("Next, record frames to train a network on: %s", record)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from itertools import permutations, product
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from agents.drivers import expert
 from agents.expert import expert_steer
 from agents.loop import drive
 from agents.navigator import Navigator
+from evaluate.drills.diagnosis import collect_command
 from evaluate.drills.folder import load_drills
 from evaluate.drills.play import find_drill, judge, now_and_then, track
 from scenarios.sites import SiteKind, find_sites
@@ -190,6 +192,33 @@ def test_several_drivers_get_paired_differences_and_a_verdict(tmp_path):
     with open_page(tmp_path / "out/report.html") as page:
         page.click("text=model_2 >> nth=-1")
         assert "Drills of model" in page.inner_text("h1")
+
+
+class Broken:
+    camera = steerlab.Camera(width=16, height=16)
+
+    def steer(self, image, command):
+        raise ValueError("no weights")
+
+
+def test_a_comparison_gives_the_floor_and_names_an_agent_that_failed():
+    result = drills(2, agent=["expert", Broken()])
+    page = (result.folder / "report.html").read_text()
+    expert, broken = (each.drills for each in result.evaluations.values())
+    assert "failed in 2 of the drills: ValueError: no weights" in page
+    assert f"never steers has a mean drill_score of {expert.straight_score.mean():.1f}" in page
+    assert broken.gap_m.min() > 5
+
+
+def test_skills_that_nobody_could_pass_are_refused(tmp_path):
+    (tmp_path / "far.yaml").write_text("far: {site: straight, offset_m: [-6, -5], seconds: 1}")
+    with pytest.raises(steerlab.UserError, match="milder starts, or more seconds"):
+        drills(1, agent="straight", skill="far.yaml")
+
+
+def test_the_collect_command_keeps_a_segmentation_camera():
+    driver = SimpleNamespace(agent=True, card=None, camera=steerlab.Camera(kind="segmentation"))
+    assert collect_command([SKILLS["keep_lane"]], driver).endswith("--camera segmentation")
 
 
 def test_drivers_are_compared_on_routes_too():
