@@ -52,7 +52,7 @@ def test_a_hang_a_segfault_or_an_exit_fails_one_drive_and_the_next_goes_on(choos
         with pytest.raises(AgentFailure, match=cause):
             steer(spec, command)
         assert steer(spec) == 0.25
-    children = [c for c in psutil.Process().children() if "agents.process" in str(c.cmdline())]
+    children = [c for c in psutil.Process().children() if "common.child" in str(c.cmdline())]
     assert len(children) == 1
 
 

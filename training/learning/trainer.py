@@ -1,29 +1,17 @@
 """A user's own training function, for PyTorch and the like."""
 
-import faulthandler
 import os
-import pickle
-import subprocess
-import sys
 import traceback
-from contextlib import suppress
 from pathlib import Path
 
 from agents.model_card import Preprocessing
+from steerlab_common.child import Child
 from steerlab_common.errors import UserError
-from steerlab_common.executor import follow_parent
 from steerlab_common.user_code import UserCode, describe_error
 from training.importing.conversion import content
 from training.importing.description import Pictures, examine
 from training.networks import Network
 from training.samples.dataset import Samples
-
-# Not multiprocessing's own child: a Dask worker may have none, and a DataLoader wants its own.
-_START = (
-    "import sys; sys.path[:] = sys.argv[1:]; import steerlab_common; "
-    "from training.learning.trainer import serve; serve()"
-)
-_ANSWER = ".answer"
 
 
 def run_trainer(
@@ -59,34 +47,13 @@ def _call(code: UserCode, samples: Samples, folder: Path) -> Path:
 
 def _in_a_child(code: UserCode, samples: Samples, folder: Path, threads: int | None) -> Path:
     """There it never meets TensorFlow, its crash is not ours, and its GPU memory is given back."""
-    (folder / _ANSWER).unlink(missing_ok=True)
     limit = {"OMP_NUM_THREADS": str(threads)} if threads else {}
-    start = [sys.executable, "-P", "-c", _START, *sys.path]
-    with subprocess.Popen(start, stdin=subprocess.PIPE, env=os.environ | limit) as child:
-        assert child.stdin is not None
-        try:
-            with suppress(BrokenPipeError), child.stdin:
-                pickle.dump((code, samples, folder), child.stdin)
-            status = child.wait()
-        finally:
-            child.kill()
-    if not (folder / _ANSWER).is_file():
-        fate = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-        raise UserError(f"The trainer {code.spec} failed: its process {fate}.")
-    answer = (folder / _ANSWER).read_text()
-    if status:
-        raise UserError(answer)
-    return Path(answer)
-
-
-def serve() -> None:
-    """The child's side. Its answer is the network's path, or with status 2 what went wrong."""
-    follow_parent(os.getppid())
-    faulthandler.enable()  # a segfault then shows the user's line
-    code, samples, folder = pickle.load(sys.stdin.buffer)
-    del sys.argv[1:]
+    child = Child(ChildProcessError, os.environ | limit)
     try:
-        (folder / _ANSWER).write_text(str(_call(code, samples, folder)))
-    except UserError as error:
-        (folder / _ANSWER).write_text(str(error))
-        sys.exit(2)
+        path: Path = child.call("in training", None, _call, code, samples, folder)
+        child.finish()
+    except ChildProcessError as error:
+        raise UserError(f"The trainer {code.spec} failed: {error}.") from None
+    finally:
+        child.stop()
+    return path
