@@ -1,6 +1,5 @@
 """`model.json`: what a network is, what it was trained on, and how it wants its pictures."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -14,10 +13,8 @@ from agents.even_light import evened
 from scenarios.camera import Camera, Image
 from scenarios.towns import town_key
 from steerlab_common.errors import UserError
-from steerlab_common.files import read_text
 from steerlab_common.identity import checksum
-from steerlab_common.records import Record
-from steerlab_common.release import FORMAT_VERSION, check_format
+from steerlab_common.records import Record, Stored
 
 CARD_FILE = "model.json"
 ONNX_FILE = "model.onnx"
@@ -169,10 +166,7 @@ class Origin(Record):
     data: Provenance
 
 
-class ModelCard(Record):
-    format_version: int = FORMAT_VERSION
-    release: str | None = None
-    commit: str | None = None
+class ModelCard(Stored):
     network: str
     recipe: str | None = None
     seed: int | None = None
@@ -194,12 +188,7 @@ def load_card(folder: Path) -> ModelCard:
             f"{folder} is not a finished model: it has no {CARD_FILE}. Make one with "
             "steerlab fit, or from your own network with steerlab export."
         )
-    try:
-        card = json.loads(read_text(path, CARD_LIMIT_MB))
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is damaged: {error}.") from None
-    check_format(path, card.get("format_version") if isinstance(card, dict) else None)
-    card, network = ModelCard.checked(card, path), path.with_name(ONNX_FILE)
+    card, network = ModelCard.from_json(path, CARD_LIMIT_MB), path.with_name(ONNX_FILE)
     if card.onnx_sha256 and network.is_file() and card.onnx_sha256 != checksum(network):
         raise UserError(
             f"{network} is damaged or was replaced: it is not the network that {CARD_FILE} "

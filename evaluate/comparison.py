@@ -11,11 +11,9 @@ import numpy as np
 import pandas as pd
 
 from agents.choice import AgentSpec
-from evaluate.drills.folder import INFO_FILE as DRILLS_INFO
 from evaluate.drills.folder import DrillEvaluation
-from evaluate.folder import INFO_FILE, REPORT_FILE, Evaluation, refuse_other_work
-from evaluate.report.drives import plain_rows
-from evaluate.scoring.totals import least_mean
+from evaluate.folder import REPORT_FILE, Evaluation, refuse_taken
+from evaluate.scoring.totals import mean_interval
 from evaluate.scoring.verdicts import MARGIN, Verdict, verdict
 from evaluate.settings import EvaluateSettings
 from steerlab_common.cli import log
@@ -23,7 +21,7 @@ from steerlab_common.errors import UserError
 from steerlab_common.files import claim, slug
 from steerlab_common.pages import write_page
 from steerlab_common.settings import command_line
-from steerlab_common.tables import show_table, write_csv
+from steerlab_common.tables import plain_rows, show_table, write_csv
 
 COMPARISON_FILE = "comparison.csv"
 _COLUMNS = ["model", "against", "metric", "difference", "low", "high", "verdict"]
@@ -62,8 +60,8 @@ def comparison_folder(folder: Path, drivers: Sequence[AgentSpec]) -> Iterator[di
         suffix = f"_{number}" if taken > 1 else ""
         folders[driver.name + suffix] = folder / (slug(driver.name) + suffix)
     with claim(folder):
-        ours = (folder / COMPARISON_FILE).exists()
-        refuse_other_work(folder, [] if ours else None, [REPORT_FILE, INFO_FILE, DRILLS_INFO], True)
+        if not (folder / COMPARISON_FILE).exists():
+            refuse_taken(folder)
         yield folders
 
 
@@ -127,9 +125,7 @@ def _differences(scores: Mapping[str, pd.DataFrame]) -> Iterator[tuple[object, .
     tail = 0.025 / len(pairs)
     for first, second, metric in pairs:
         gaps = (scores[metric][first] - scores[metric][second]).to_numpy()
-        # A difference of two scores runs from −100 to 100, and is bounded as a share of that.
-        shares = (gaps + 100) / 200
-        low, high = 200 * least_mean(shares, tail) - 100, 100 - 200 * least_mean(1 - shares, tail)
+        low, high = mean_interval(gaps, -100, 100, tail)
         mean = gaps.mean() if len(gaps) else np.nan
         yield first, second, metric, mean, low, high, str(verdict(low, high, MARGIN))
 

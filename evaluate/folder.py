@@ -1,17 +1,17 @@
 """An evaluation's folder: what was asked for, the maps, a trace for each drive, and the scores."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 from pydantic import Field
 
+from agents.choice import AgentSpec
 from evaluate.driving.trace import Trace, read_trace
-from evaluate.leaderboard.reading import OpenRecord
 from evaluate.scoring.lead_up import on_the_way_taken
 from evaluate.scoring.metrics import Metric
 from evaluate.scoring.rules import RULES, Rules
@@ -24,13 +24,14 @@ from scenarios.routes import Route
 from scenarios.towns import MAP_LIMIT_MB, Town
 from steerlab_common.errors import UserError
 from steerlab_common.files import read_text, remove, slug, write_text
-from steerlab_common.identity import changed_settings
-from steerlab_common.records import Record
+from steerlab_common.identity import changed_settings, identity
+from steerlab_common.records import OpenRecord, Record, Stored
 from steerlab_common.registry import Registry
-from steerlab_common.release import check_format
+from steerlab_common.release import FORMAT_VERSION, stamp
 from steerlab_common.settings import usage
 
 INFO_FILE = "evaluation.json"
+DRILLS_INFO_FILE = "drills.json"
 ROUTES_FILE = "routes.csv"
 RESULTS_FILE = "results.json"
 REPORT_FILE = "report.html"
@@ -45,10 +46,6 @@ class TownInfo(Record):
     map: str
     map_hash: str = Field(pattern=r"^[0-9a-f]+$")
 
-    @classmethod
-    def of(cls, town: Town) -> "TownInfo":
-        return cls(name=town.name, map=town.map, map_hash=town.map_hash)
-
 
 class DriveInfo(Record):
     name: str = Field(pattern=r"^[^/\\.]+$")  # of its trace and its video
@@ -59,45 +56,74 @@ class DriveInfo(Record):
     undrivable: str = ""  # why the map cannot carry its route
 
 
-class EvaluationInfo(OpenRecord):
-    """evaluation.json. Its other keys are the settings."""
+class WorkInfo(Stored, OpenRecord):
+    """What a folder of routes or of drills was asked for. Its other keys are the settings."""
 
-    format_version: int
-    release: str | None = None
-    commit: str | None = None
+    FILE: ClassVar[str]
+
     identity: str = ""  # equal identities mean equal drives
-    inputs: dict[str, str] = Field(default_factory=dict)  # of the maps, looks, routes and weathers
+    inputs: dict[str, str] = Field(default_factory=dict)  # of what the settings only name
     metrics: dict[str, str] = Field(default_factory=dict)  # of the users' own, by their columns
     rules: RulesName
     driver: str
     driver_hash: str  # the identity of a model's files, or of an agent's
     resumable: bool = True  # whether that identity covers all that the driver reads
-    has_camera: bool
     simulator: str
     towns: tuple[TownInfo, ...]
     notes: tuple[str, ...]  # what a reader of the scores must know
-    drives: tuple[DriveInfo, ...]
-    expert_drives: tuple[DriveInfo, ...]  # one for each route, to compare with
-    straight_drives: tuple[DriveInfo, ...] = ()
+
+    @classmethod
+    def of(cls, schedule: Any, driver: AgentSpec, notes: Iterable[str], **others: Any) -> Self:
+        """For a schedule of routes or of drills. `notes` are those on this driver."""
+        return cls(
+            **_stored_settings(schedule.settings),
+            **stamp(),
+            identity=identity(schedule, driver.name, driver),
+            inputs=schedule.inputs,
+            driver=driver.name,
+            driver_hash=driver.identity,
+            resumable=driver.resumable,
+            simulator=schedule.simulator,
+            towns=[TownInfo(name=t.name, map=t.map, map_hash=t.map_hash) for t in schedule.towns],
+            notes=(*notes, *schedule.notes),
+            **others,
+        )
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls.from_json(folder / cls.FILE, INFO_LIMIT_MB)
+
+    def write(self, folder: Path) -> None:
+        write_text(folder / self.FILE, self.model_dump_json(indent=1))
 
     @cached_property
     def settings(self) -> EvaluateSettings:
         return EvaluateSettings.model_construct(rules=self.rules, **self.model_extra or {})
 
-    @property
-    def reference_drives(self) -> dict[str, tuple[DriveInfo, ...]]:
-        drives = self.expert_drives, self.straight_drives
-        return {name: some for name, some in zip(REFERENCES, drives, strict=True) if some}
-
-    @cached_property
-    def all_drives(self) -> dict[str, DriveInfo]:
-        return {d.name: d for each in (self.drives, *self.reference_drives.values()) for d in each}
-
-    def measuring(self, metrics: Registry[Metric]) -> "EvaluationInfo":
+    def measuring(self, metrics: Registry[Metric]) -> Self:
         own = {name: metric.code.identity for name, metric in metrics.items() if metric.code}
         return self.model_copy(update={"metrics": own})
 
-    def differences(self, other: "EvaluationInfo") -> list[str]:
+    def check_folder(self, folder: Path, ours: Sequence[str]) -> None:
+        """Refuse a folder that holds other work. `ours` are the files that this work writes."""
+        if not (folder / self.FILE).exists():
+            refuse_taken(folder, ours)
+        elif (stored := self.read(folder)).identity != self.identity:
+            self._refuse(folder, stored._differences(self) or ["inputs"])
+
+    def _refuse(self, folder: Path, changed: list[str]) -> None:
+        if changed == ["driver"] and not self.resumable:
+            raise UserError(
+                f"{folder} holds drives that this agent may no longer make. An agent resumes only "
+                "if it is given as module:Class and lists the files that it reads, as in "
+                'files = ["weights.pt"]. Choose another --out, or delete that one.'
+            )
+        raise UserError(
+            f"{folder} holds an evaluation with other settings ({', '.join(changed[:3])}). "
+            "Choose another --out, or delete that folder."
+        )
+
+    def _differences(self, other: Self) -> list[str]:
         """The names of what makes two identities differ."""
         mine, theirs = (
             changed_settings(info.settings)
@@ -108,7 +134,25 @@ class EvaluationInfo(OpenRecord):
         return changed if self.release == other.release else ["release"]
 
 
-def stored_settings(settings: DriveSettings) -> dict[str, Any]:
+class EvaluationInfo(WorkInfo):
+    FILE = INFO_FILE
+
+    has_camera: bool
+    drives: tuple[DriveInfo, ...]
+    expert_drives: tuple[DriveInfo, ...]  # one for each route, to compare with
+    straight_drives: tuple[DriveInfo, ...] = ()
+
+    @property
+    def reference_drives(self) -> dict[str, tuple[DriveInfo, ...]]:
+        drives = self.expert_drives, self.straight_drives
+        return {name: some for name, some in zip(REFERENCES, drives, strict=True) if some}
+
+    @cached_property
+    def all_drives(self) -> dict[str, DriveInfo]:
+        return {d.name: d for each in (self.drives, *self.reference_drives.values()) for d in each}
+
+
+def _stored_settings(settings: DriveSettings) -> dict[str, Any]:
     """Those that say what was driven, and not where, by whom or into which folder."""
     fields = type(settings).model_fields
     kept = {name for name in fields if usage(fields[name]).identity} | {*DriveSettings.model_fields}
@@ -203,21 +247,11 @@ class Evaluation:
 
 
 def load_evaluation(folder: Path) -> Evaluation:
-    path = Path(folder) / INFO_FILE
-    if not path.is_file():
+    if not Path(folder, INFO_FILE).is_file():
         raise UserError(
             f"{folder} is not one driver's evaluation on routes: it has no {INFO_FILE}."
         )
-    return Evaluation(Path(folder), EvaluationInfo.checked(read_info(path), path))
-
-
-def read_info(path: Path) -> Any:
-    try:
-        data = json.loads(read_text(path, INFO_LIMIT_MB))
-        check_format(path, data["format_version"])
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise UserError(f"{path} is damaged: {error}.") from None
-    return data
+    return Evaluation(Path(folder), EvaluationInfo.read(Path(folder)))
 
 
 def default_folder(what: str, towns: Sequence[Town], identity: str) -> Path:
@@ -225,25 +259,28 @@ def default_folder(what: str, towns: Sequence[Town], identity: str) -> Path:
     return Path("results", f"{slug(what)}-{where}-{identity[:8]}")
 
 
-def refuse_other_work(
-    folder: Path, changed: Sequence[str] | None, ours: Sequence[str], resumable: bool
-) -> None:
-    """`changed` is what differs from the evaluation that the folder holds, or None if none."""
-    if changed == ["driver"] and not resumable:
+def refuse_taken(folder: Path, ours: Sequence[str] = ()) -> None:
+    """For new work, which writes over no file and shares no folder with other drives."""
+    for name in (*ours, REPORT_FILE, INFO_FILE, DRILLS_INFO_FILE):
+        if (folder / name).exists():
+            raise UserError(
+                f"{folder} already holds another command's {name}. Choose another --out."
+            )
+
+
+def refuse_other_scores(path: Path, key: str, ours: Sequence[str]) -> None:
+    """For scores that are made anew each time: only work of the same `key` may write over them."""
+    taken = [name for name in ours if path.with_name(name).exists()]
+    if taken and not (path.is_file() and f'"{key}"'.encode() in path.read_bytes()):
         raise UserError(
-            f"{folder} holds drives that this agent may no longer make. An agent resumes only if "
-            "it is given as module:Class and lists the files that it reads, as in "
-            'files = ["weights.pt"]. Choose another --out, or delete that one.'
+            f"{path.parent} already holds other scores: the {taken[-1]} of another driver, input "
+            "or command. Choose another --out, or delete that folder."
         )
-    if changed:
-        raise UserError(
-            f"{folder} holds an evaluation with other settings ({', '.join(changed[:3])}). "
-            "Choose another --out, or delete that folder."
-        )
-    if changed is None and (taken := [name for name in ours if (folder / name).exists()]):
-        raise UserError(
-            f"{folder} already holds another command's {taken[0]}. Choose another --out."
-        )
+
+
+def write_about(path: Path, key: str, **about: object) -> None:
+    about = {"format_version": FORMAT_VERSION, **stamp(), "identity": key, **about}
+    write_text(path, json.dumps(about, indent=1))
 
 
 def open_evaluation(
@@ -251,18 +288,14 @@ def open_evaluation(
 ) -> Evaluation:
     """Start an evaluation in a claimed folder, or go on with the same one."""
     evaluation = Evaluation(folder, info)
-    ours = [*SCORE_FILES, REPORT_FILE, "traces", "videos", "drills.json"]
-    ours += [GENERATED_FILE] if generated else []
-    changed = None
-    if (folder / INFO_FILE).exists():
-        stored = load_evaluation(folder).info
-        changed = [] if stored.identity == info.identity else stored.differences(info) or ["inputs"]
-    refuse_other_work(folder, changed, ours, info.resumable)
+    info.check_folder(
+        folder, [*SCORE_FILES, "traces", "videos", *[GENERATED_FILE] * bool(generated)]
+    )
     for town in towns:
         if not (path := evaluation.map_path(town.map_hash)).exists():
             write_text(path, town.opendrive)
     if not (folder / INFO_FILE).exists():
-        write_text(folder / INFO_FILE, info.model_dump_json(indent=1))
+        info.write(folder)
     if generated:
         write_routes(folder / GENERATED_FILE, generated)
     return evaluation
@@ -274,4 +307,4 @@ def update_metrics(evaluation: Evaluation) -> None:
     if load_evaluation(folder).info.metrics != info.metrics:
         for name in (REPORT_FILE, *SCORE_FILES):
             remove(folder / name)
-        write_text(folder / INFO_FILE, info.model_dump_json(indent=1))
+        info.write(folder)

@@ -1,6 +1,5 @@
 """Scoring again by other rules, without driving."""
 
-import json
 import math
 import re
 from pathlib import Path
@@ -14,6 +13,8 @@ from evaluate.folder import (
     SCORE_FILES,
     Evaluation,
     load_evaluation,
+    refuse_other_scores,
+    write_about,
 )
 from evaluate.leaderboard.reading import ResultFile, RouteRecord, read_results
 from evaluate.leaderboard.writing import Entry, write_results
@@ -26,14 +27,11 @@ from evaluate.scoring.totals import route_table
 from evaluate.scoring.users_metrics import choose_metrics
 from evaluate.settings import RescoreSettings
 from steerlab_common.cli import log
-from steerlab_common.errors import UserError
-from steerlab_common.files import claim, write_text
+from steerlab_common.files import claim
 from steerlab_common.identity import identity
-from steerlab_common.release import FORMAT_VERSION, stamp
+from steerlab_common.release import stamp
 from steerlab_common.settings import command_line, takes
 from steerlab_common.tables import write_csv
-
-_SETTINGS_FILE = "rescore.json"
 
 
 @takes(RescoreSettings, "results", "out", "rules")
@@ -133,13 +131,9 @@ def _row(entry: Entry) -> dict[str, object]:
 
 
 def _reserve(out: Path, rules: Rules, source: str | Path) -> None:
-    """Only the same rescoring may write over scores that are already there."""
-    path, same = out / _SETTINGS_FILE, identity(source, rules.name)
-    taken = any((out / n).exists() for n in (INFO_FILE, *SCORE_FILES))
-    if taken and not (path.is_file() and same.encode() in path.read_bytes()):
-        raise UserError(f"{out} already holds other scores. Choose another --out.")
-    about = {"format_version": FORMAT_VERSION, **stamp(), "rules": rules.name, "identity": same}
-    write_text(path, json.dumps(about))
+    path, key = out / "rescore.json", identity(source, rules.name)
+    refuse_other_scores(path, key, [INFO_FILE, *SCORE_FILES])
+    write_about(path, key, rules=rules.name)
 
 
 def _compare(records: list[RouteRecord], rules: Rules) -> None:

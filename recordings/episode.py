@@ -17,8 +17,8 @@ from pydantic import Field
 from scenarios.camera import Camera, Image
 from scenarios.vehicle import FULL_LOCK_DEG
 from steerlab_common.errors import UserError
-from steerlab_common.records import Record
-from steerlab_common.release import FORMAT_VERSION, check_format
+from steerlab_common.records import Record, Stored
+from steerlab_common.release import check_format
 
 UNLABELLED = "unlabelled"
 """The maneuver of imported frames that name none. Their `maneuver` column is null."""
@@ -87,12 +87,9 @@ class Origin(Record):
         return earlier.model_copy(update={"marks": marks})
 
 
-class EpisodeInfo(Record):
+class EpisodeInfo(Stored):
     """What is true of a whole episode. What an import could not tell is None."""
 
-    format_version: int = FORMAT_VERSION
-    release: str | None = None  # of steerlab; format 1 has neither this nor the commit
-    commit: str | None = None
     name: str = Field(pattern=r"^[^._/\\][^/\\]*$")  # Parquet readers skip a leading . or _
     maneuver: str
     town: str | None = None

@@ -2,7 +2,6 @@
 
 import csv
 import hashlib
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,8 @@ from recordings.store import read_datasets
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic, claim, read_text, write_text
-from steerlab_common.records import Record
-from steerlab_common.release import FORMAT_VERSION, check_format, stamp
+from steerlab_common.records import Record, Stored
+from steerlab_common.release import stamp
 from steerlab_common.settings import command_line, takes
 from steerlab_common.tables import as_text
 
@@ -34,12 +33,9 @@ class Exported(Record):
     digest: str | None = None  # of its rows and pictures as exported; None until they all are
 
 
-class Manifest(Record):
+class Manifest(Stored):
     """What a CSV file cannot hold: each episode's camera, map, seed and settings."""
 
-    format_version: int = FORMAT_VERSION
-    release: str | None = None
-    commit: str | None = None
     episodes: tuple[Exported, ...]
 
 
@@ -89,15 +85,10 @@ def _write_manifest(out: Path, episodes: Sequence[Episode], digests: dict[Path, 
 def read_manifest(folder: Path) -> dict[str, Exported]:
     """The episodes exported to `folder`, by name. There are none if it is not an export."""
     path = folder / MANIFEST
-    text = read_text(path, LOG_LIMIT_MB) if path.is_file() else ""
-    if '"format_version"' not in text:
+    if not (path.is_file() and '"format_version"' in read_text(path, LOG_LIMIT_MB)):
         return {}
-    try:
-        fields = json.loads(text)
-        check_format(path, fields["format_version"])
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise UserError(f"{path} is damaged. Export the dataset again.") from None
-    return {entry.info.name: entry for entry in Manifest.checked(fields, path).episodes}
+    manifest = Manifest.from_json(path, LOG_LIMIT_MB, "Export the dataset again.")
+    return {entry.info.name: entry for entry in manifest.episodes}
 
 
 def _export_episode(episode: Episode, out: Path) -> tuple[list[tuple[str, ...]], str]:

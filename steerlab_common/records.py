@@ -1,5 +1,6 @@
 """Frozen, checked records, and the YAML files that users write them in."""
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from steerlab_common.errors import UserError, match_name, suggestion
 from steerlab_common.files import read_text
+from steerlab_common.release import FORMAT_VERSION, check_format
 
 YAML_LIMIT_MB = 1
 YAML_LIMIT_DEPTH = 20
@@ -27,7 +29,7 @@ class Record(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
-        if isinstance(data, Mapping):
+        if isinstance(data, Mapping) and cls.model_config["extra"] == "forbid":
             known = [field.alias or name for name, field in cls.model_fields.items()]
             for key in data:
                 if key not in known:
@@ -69,6 +71,29 @@ class Record(BaseModel):
     @classmethod
     def from_yaml(cls, path: Path) -> Self:
         return cls.checked(load_yaml(path), path)
+
+
+class OpenRecord(Record):
+    """Keys that it does not name are kept."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class Stored(Record):
+    """What steerlab writes beside its work. Format 1 has neither the release nor the commit."""
+
+    format_version: int = FORMAT_VERSION
+    release: str | None = None
+    commit: str | None = None
+
+    @classmethod
+    def from_json(cls, path: Path, limit_mb: float, remedy: str = "") -> Self:
+        try:
+            data = json.loads(read_text(path, limit_mb))
+            check_format(path, data["format_version"])
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise UserError(f"{path} is damaged: {error}. {remedy}".strip()) from None
+        return cls.checked(data, path)
 
 
 def find_yaml(name: str | Path, shipped: Path, what: str) -> Path:

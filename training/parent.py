@@ -11,7 +11,7 @@ from agents.model_card import KERAS_FILE, ModelCard, Origin, Preprocessing, Prov
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.identity import identity
-from steerlab_common.tables import from_text
+from steerlab_common.tables import read_csv
 from steerlab_common.user_code import UserCode
 from training.networks import NETWORKS, Network
 from training.recipes import FIRST_WEIGHTS, Recipe
@@ -100,7 +100,7 @@ class Parent:
         """The rows of frames.csv that it and its own parents learnt from, as the split `parent`."""
         if not (path := self.folder / "frames.csv").is_file():
             return pd.DataFrame(columns=["episode", "picture"])
-        frames = pd.read_csv(path, dtype=str).map(from_text)
+        frames = read_csv(path)
         return frames[frames["split"] != "validation"].assign(split="parent")
 
     def without_its_frames(self, selection: Selection) -> Selection:

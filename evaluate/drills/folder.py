@@ -8,20 +8,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from evaluate.drills.batches import TICK_COLUMNS
-from evaluate.folder import INFO_FILE as ROUTES_INFO
-from evaluate.folder import REPORT_FILE, TownInfo, read_info, refuse_other_work
-from evaluate.leaderboard.reading import OpenRecord
+from evaluate.folder import DRILLS_INFO_FILE, WorkInfo
 from evaluate.scoring.metrics import DRILL_METRICS, Metric
-from evaluate.scoring.totals import least_mean
+from evaluate.scoring.totals import by_group, mean_interval
 from evaluate.scoring.users_metrics import call_metric
 from simulator.world import TICK_S
 from steerlab_common.registry import Registry
-from steerlab_common.tables import from_text
+from steerlab_common.tables import read_csv
 
-INFO_FILE = "drills.json"
 DRILLS_FILE = "drills.csv"
 BATCHES = "drills"
 
@@ -35,20 +31,8 @@ _COLUMNS = {
 }
 
 
-class DrillsInfo(OpenRecord):
-    """drills.json. Its other keys are the settings."""
-
-    format_version: int
-    release: str
-    commit: str | None
-    identity: str  # equal identities mean equal drills
-    inputs: dict[str, str] = Field(default_factory=dict)  # of the maps, skills and weathers
-    metrics: dict[str, str]  # of the users' own, by their columns
-    driver: str
-    driver_hash: str
-    simulator: str
-    towns: tuple[TownInfo, ...]
-    notes: tuple[str, ...]  # what a reader of the scores must know
+class DrillsInfo(WorkInfo):
+    FILE = DRILLS_INFO_FILE
 
 
 @dataclass(frozen=True)
@@ -59,10 +43,7 @@ class DrillEvaluation:
     @cached_property
     def drills(self) -> pd.DataFrame:
         """drills.csv. A drill that is not done has `driven` false and no scores."""
-        path = self.folder / DRILLS_FILE
-        table = pd.read_csv(path, dtype=_COLUMNS, keep_default_na=False, na_values=[""])
-        words = [name for name, kind in _COLUMNS.items() if kind == "str"]
-        return table.assign(**{name: table[name].map(from_text) for name in words})
+        return read_csv(self.folder / DRILLS_FILE, _COLUMNS)
 
     @property
     def skills(self) -> pd.DataFrame:
@@ -83,21 +64,7 @@ class DrillEvaluation:
 
 
 def load_drills(folder: Path) -> DrillEvaluation:
-    path = Path(folder) / INFO_FILE
-    return DrillEvaluation(Path(folder), DrillsInfo.checked(read_info(path), path))
-
-
-def check_same(evaluation: DrillEvaluation, resumable: bool) -> None:
-    """Refuse a folder that holds anything but these very drills."""
-    folder, info = evaluation.folder, evaluation.info
-    changed = None
-    if (folder / INFO_FILE).exists():
-        stored = load_drills(folder).info
-        same_driver = (stored.driver, stored.driver_hash) == (info.driver, info.driver_hash)
-        changed = (
-            [] if stored.identity == info.identity else ["drills" if same_driver else "driver"]
-        )
-    refuse_other_work(folder, changed, [REPORT_FILE, DRILLS_FILE, BATCHES, ROUTES_INFO], resumable)
+    return DrillEvaluation(Path(folder), DrillsInfo.read(Path(folder)))
 
 
 def drill_table(
@@ -129,18 +96,17 @@ def _measured(row: pd.Series, metric: Metric) -> float:
 
 def drill_totals(drills: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     """A row for each group of the columns `by`, or one for all. Only finished drills count."""
-    groups = drills.groupby(list(by), sort=False) if by else [((), drills)]
-    return pd.DataFrame(dict(zip(by, key, strict=True)) | _total(rows) for key, rows in groups)
+    return by_group(drills, by, _total)
 
 
 def _total(drills: pd.DataFrame) -> dict[str, Any]:
     done = drills[drills["driven"]]
-    shares = done["drill_score"].to_numpy() / 100
+    low, high = mean_interval(done["drill_score"].to_numpy(), 0, 100)
     figures = [*_SCORES, "straight_score", *drills.columns.difference(list(_COLUMNS))]
     return {
         "drills": len(done),
         "planned": len(drills),
         **done[figures].astype(float).mean(),
-        "low": 100 * least_mean(shares),
-        "high": 100 * (1 - least_mean(1 - shares)),
+        "low": low,
+        "high": high,
     }

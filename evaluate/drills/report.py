@@ -13,13 +13,12 @@ from evaluate.drills.folder import DrillEvaluation, drill_totals
 from evaluate.drills.play import GAP_SCALE_M, PASS_DEG, PASS_M
 from evaluate.drills.schedule import DrillSchedule
 from evaluate.folder import REPORT_FILE
-from evaluate.report.drives import plain_rows
 from evaluate.report.plots import View, map_path, road_paths
 from evaluate.scoring.score import thing_hit
 from steerlab_common.cli import log
 from steerlab_common.pages import data_uri, write_page
 from steerlab_common.settings import command_line
-from steerlab_common.tables import show_table
+from steerlab_common.tables import plain_rows, show_table
 
 KEY = (
     "gap_m is the car's mean distance, across the lane, from where the expert is at the same "

@@ -1,6 +1,5 @@
 """Do the drills that a folder still lacks."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -8,28 +7,19 @@ from tqdm import tqdm
 
 from agents.choice import AgentSpec
 from evaluate.drills.batches import Batch, play_batch, read_batch
-from evaluate.drills.folder import (
-    DRILLS_FILE,
-    INFO_FILE,
-    DrillEvaluation,
-    DrillsInfo,
-    check_same,
-    drill_table,
-)
+from evaluate.drills.folder import BATCHES, DRILLS_FILE, DrillEvaluation, DrillsInfo, drill_table
 from evaluate.drills.report import write_report
 from evaluate.drills.schedule import DrillSchedule
 from evaluate.driving.schedule import model_notes
-from evaluate.folder import REPORT_FILE, TownInfo, default_folder, stored_settings
+from evaluate.folder import REPORT_FILE, default_folder
 from evaluate.scoring.metrics import Metric
 from evaluate.settings import EvaluateSettings
 from simulator.session import Session
 from simulator.world import SimulatorError
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
-from steerlab_common.files import claim, remove, write_text
-from steerlab_common.identity import identity
+from steerlab_common.files import claim, remove
 from steerlab_common.registry import Registry
-from steerlab_common.release import FORMAT_VERSION, stamp
 from steerlab_common.tables import write_csv
 
 
@@ -40,21 +30,22 @@ def run_drills(
     metrics: Registry[Metric],
     settings: EvaluateSettings,
 ) -> DrillEvaluation:
-    info = _info(schedule, driver, metrics)
+    notes = model_notes(driver, schedule.towns, schedule.simulator)
+    info = DrillsInfo.of(schedule, driver, notes).measuring(metrics)
     folder = settings.out or default_folder(f"{driver.name}-drills", schedule.towns, info.identity)
     evaluation = DrillEvaluation(folder, info)
     paths = {batch.name: evaluation.batch_path(batch.name) for batch in schedule.batches}
     with claim(folder):
-        check_same(evaluation, driver.resumable)
+        info.check_folder(folder, [DRILLS_FILE, BATCHES])
         # Scores go first, so that a kill cannot leave old ones under an edited metric's name.
         remove(folder / REPORT_FILE)
         remove(folder / DRILLS_FILE)
-        write_text(folder / INFO_FILE, info.model_dump_json(indent=1))
+        info.write(folder)
         todo = [batch for batch in schedule.batches if not paths[batch.name].exists()]
         try:
             _play(session, [(batch, driver, paths[batch.name]) for batch in todo], schedule)
         finally:
-            played = _read(path for path in paths.values() if path.exists())
+            played = _read([path for path in paths.values() if path.exists()])
             write_csv(drill_table(schedule.drills, played, info, metrics), folder / DRILLS_FILE)
         if evaluation.finished and not evaluation.drills["driven"].any():
             raise UserError(
@@ -64,22 +55,6 @@ def run_drills(
         if settings.report:
             write_report(evaluation, schedule, played, driver)
     return evaluation
-
-
-def _info(schedule: DrillSchedule, driver: AgentSpec, metrics: Registry[Metric]) -> DrillsInfo:
-    return DrillsInfo(
-        **stored_settings(schedule.settings),
-        **stamp(),
-        format_version=FORMAT_VERSION,
-        identity=identity(schedule, driver.name, driver),
-        inputs=schedule.inputs,
-        metrics={name: metric.code.identity for name, metric in metrics.items() if metric.code},
-        driver=driver.name,
-        driver_hash=driver.identity,
-        simulator=schedule.simulator,
-        towns=tuple(map(TownInfo.of, schedule.towns)),
-        notes=(*model_notes(driver, schedule.towns, schedule.simulator), *schedule.notes),
-    )
 
 
 def _play(
@@ -95,10 +70,7 @@ def _play(
             bar.update(len(batch.weathers))
 
 
-def _read(paths: Iterable[Path]) -> pd.DataFrame:
-    batches = list(map(read_batch, paths))
-    return (
-        pd.concat(batches, ignore_index=True)
-        if batches
-        else pd.DataFrame({"town": [], "drill": []}, dtype="str")
-    )
+def _read(paths: list[Path]) -> pd.DataFrame:
+    if not paths:
+        return pd.DataFrame({"town": [], "drill": []}, dtype="str")
+    return pd.concat(map(read_batch, paths), ignore_index=True)

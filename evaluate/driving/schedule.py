@@ -11,7 +11,7 @@ import numpy as np
 
 from agents.choice import EXPERT, STRAIGHT, AgentSpec
 from evaluate.driving.drive import DriveJob
-from evaluate.folder import DriveInfo, Evaluation, EvaluationInfo, TownInfo, stored_settings
+from evaluate.folder import DriveInfo, Evaluation, EvaluationInfo
 from evaluate.scoring.rules import RULES
 from evaluate.settings import DEFAULT_WEATHER, DriveSettings
 from scenarios.looks import look_of
@@ -23,7 +23,6 @@ from scenarios.weather import Weather, load_weather, load_weathers
 from steerlab_common.errors import UserError
 from steerlab_common.files import slug
 from steerlab_common.identity import identity
-from steerlab_common.release import FORMAT_VERSION, stamp
 
 DRIVES_LIMIT = 200_000
 _SEEN_NOTES = {
@@ -52,7 +51,7 @@ class Schedule:
 
     @cached_property
     def identity(self) -> str:
-        return identity(self.settings, self._inputs)
+        return identity(self.settings, self.inputs)
 
     @property
     def drives(self) -> tuple[DriveInfo, ...]:
@@ -68,19 +67,11 @@ class Schedule:
         return (*self._drive_notes(), *self.route_notes)
 
     def info(self, driver: AgentSpec) -> EvaluationInfo:
-        return EvaluationInfo(
-            **stored_settings(self.settings),
-            **stamp(),
-            format_version=FORMAT_VERSION,
-            identity=identity(self, driver.name, driver),
-            inputs=self._inputs,
-            driver=driver.name,
-            driver_hash=driver.identity,
-            resumable=driver.resumable,
+        return EvaluationInfo.of(
+            self,
+            driver,
+            self._driver_notes(driver),
             has_camera=driver.agent is not None,
-            simulator=self.simulator,
-            towns=tuple(map(TownInfo.of, self.towns)),
-            notes=(*self._driver_notes(driver), *self.notes),
             drives=self.drives,
             expert_drives=tuple(each.drive for each in self._for_reference(EXPERT, driver)),
             straight_drives=tuple(each.drive for each in self._for_reference(STRAIGHT, driver)),
@@ -118,7 +109,7 @@ class Schedule:
         return [*self.routes, *self.undrivable]
 
     @cached_property
-    def _inputs(self) -> dict[str, str]:
+    def inputs(self) -> dict[str, str]:
         """What the settings only name, by its contents."""
         return {
             "simulator": self.simulator,

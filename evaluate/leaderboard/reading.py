@@ -1,31 +1,23 @@
-"""Reads anyone's Leaderboard result file. Only here are figures taken out of English."""
+"""Reads anyone's Leaderboard result file. Only here are figures taken out of English.
+
+Keys that the Leaderboard's forks add are kept.
+"""
 
 import json
 import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from evaluate.scoring.rules import Infraction, Kind, Rules, Status
 from evaluate.scoring.score import RouteScore
 from steerlab_common.errors import UserError
 from steerlab_common.files import read_text
-from steerlab_common.records import Record
+from steerlab_common.records import OpenRecord
 
 LIMIT_MB = 50
 _LIMIT_ROUTES = 200_000
-
-
-class OpenRecord(Record):
-    """Keys that it does not name, such as those that the Leaderboard's forks add, are kept."""
-
-    model_config = ConfigDict(extra="allow")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
-        return data
 
 
 class _Scores(OpenRecord):

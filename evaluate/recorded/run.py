@@ -1,6 +1,5 @@
 """`steerlab evaluate --on DATASET`"""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from agents.choice import EXPERT, AgentSpec, choose_agents
+from evaluate.folder import REPORT_FILE, refuse_other_scores, write_about
 from evaluate.recorded.page import write_report
 from evaluate.recorded.result import RecordedTest
 from evaluate.recorded.steering import Job, steer_episode
@@ -18,16 +18,15 @@ from scenarios.vehicle import FULL_LOCK_DEG
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.executor import Pool
-from steerlab_common.files import claim, read_text, slug, write_text
+from steerlab_common.files import claim, slug
 from steerlab_common.identity import identity
-from steerlab_common.release import FORMAT_VERSION, stamp
 from steerlab_common.settings import command_line
-from steerlab_common.tables import from_text, write_csv
+from steerlab_common.tables import read_csv, write_csv
 from training.folder import next_step
 from training.learning.errors import readable_errors
 
 INFO_FILE = "recorded.json"
-_FILES = (INFO_FILE, "frames.csv", "maneuvers.csv", "report.html")
+_FILES = (INFO_FILE, "frames.csv", "maneuvers.csv", REPORT_FILE)
 
 
 def evaluate_on(data: Path, settings: EvaluateSettings) -> RecordedTest:
@@ -42,7 +41,7 @@ def evaluate_on(data: Path, settings: EvaluateSettings) -> RecordedTest:
     key = identity(driver, [episode.checksum for episode in episodes])
     name = f"{slug(driver.name)}-on-{slug(data.resolve().name)}-{key[:8]}"
     with claim(folder := settings.out or Path("results", name)):
-        _refuse_taken(folder, key)
+        refuse_other_scores(folder / INFO_FILE, key, _FILES)
         frames = _steer(driver, episodes, settings)
         frames["in_training"] = _in_training(driver, frames)
         result = RecordedTest(
@@ -50,13 +49,13 @@ def evaluate_on(data: Path, settings: EvaluateSettings) -> RecordedTest:
         )
         _write(result, key)
         if settings.report:
-            write_report(result, driver, episodes, folder / "report.html")
+            write_report(result, driver, episodes, folder / REPORT_FILE)
     log.info(f"{driver.name} on {len(frames):,} recorded frames of {data}. Nothing was driven.")
     errors = readable_errors(result.maneuvers)
     log.info(f"Mean steering error, where 1 turns the wheels {FULL_LOCK_DEG:g}°:\n{errors}")
     for sentence in (*result.findings(), *result.notes):
         log.info(sentence)
-    log.info(f"Results: {folder / 'report.html' if settings.report else folder}")
+    log.info(f"Results: {folder / REPORT_FILE if settings.report else folder}")
     if driver.model and (card := driver.card):
         log.info(next_step(settings.model[0] if settings.model else driver.model, card))
     elif isinstance(agent := settings.agent and settings.agent[0], str):
@@ -83,15 +82,6 @@ def _check_cameras(driver: AgentSpec, episodes: Sequence[Episode], data: Path) -
             )
 
 
-def _refuse_taken(folder: Path, key: str) -> None:
-    taken = [name for name in _FILES if (folder / name).exists()]
-    if taken and not (INFO_FILE in taken and f'"{key}"' in read_text(folder / INFO_FILE, 1)):
-        raise UserError(
-            f"{folder} already holds the {taken[-1]} of another driver, dataset or command. "
-            "Choose another --out, or delete that folder."
-        )
-
-
 def _steer(
     driver: AgentSpec, episodes: Sequence[Episode], settings: EvaluateSettings
 ) -> pd.DataFrame:
@@ -110,7 +100,7 @@ def _in_training(driver: AgentSpec, frames: pd.DataFrame) -> pd.Series:
     """For each frame: yes, nearby (its episode gave training another frame), no or unknown."""
     listed = pd.DataFrame()
     if driver.model and (path := driver.model / "frames.csv").is_file():
-        listed = pd.read_csv(path, dtype=str).map(from_text)
+        listed = read_csv(path)
     listed = listed.reindex(columns=["episode", "frame", "split", "picture"]).astype(str).fillna("")
     trained = listed[listed["split"] != "validation"]
     places = frames["episode"] + "/" + frames["frame"].astype(str)
@@ -151,17 +141,15 @@ def _notes(driver: AgentSpec, episodes: Sequence[Episode], frames: pd.DataFrame)
 
 
 def _write(result: RecordedTest, key: str) -> None:
-    info = {
-        "format_version": FORMAT_VERSION,
-        **stamp(),
-        "identity": key,
-        "driver": result.driver,
-        "dataset": str(result.dataset),
-        "frames": len(result.frames),
-        "holds_pct": result.holds_pct,
-        "answers_pct": result.answers_pct,
-        "notes": result.notes,
-    }
-    write_text(result.folder / INFO_FILE, json.dumps(info, indent=1))
+    write_about(
+        result.folder / INFO_FILE,
+        key,
+        driver=result.driver,
+        dataset=str(result.dataset),
+        frames=len(result.frames),
+        holds_pct=result.holds_pct,
+        answers_pct=result.answers_pct,
+        notes=result.notes,
+    )
     write_csv(result.frames, result.folder / "frames.csv")
     write_csv(result.maneuvers, result.folder / "maneuvers.csv")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from evaluate.folder import Evaluation
 from evaluate.leaderboard.writing import message
@@ -17,6 +16,7 @@ from scenarios.roads.path import LanePath
 from scenarios.vehicle import WIDTH_M
 from simulator.world import TICK_HZ
 from steerlab_common.pages import data_uri
+from steerlab_common.tables import plain_rows
 
 # The worst drives come first, so these keep a page of any evaluation quick to open.
 DRIVES_SHOWN = 1000
@@ -82,12 +82,6 @@ def worst_drives(evaluation: Evaluation) -> Iterator[ShownDrive]:
             pictures_left -= sum(bool(event.frames) for event in detail.events)
         scores = {name: each[row["town"], row["route"]] for name, each in references.items()}
         yield ShownDrive(row, scores, detail)
-
-
-def plain_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Rows for a template, with None in the empty cells."""
-    rows: list[Any] = table.astype(object).where(table.notna(), None).to_dict("records")
-    return rows
 
 
 def _detail(evaluation: Evaluation, row: dict[str, Any], pictures: int) -> Detail | None:

@@ -6,13 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
-from evaluate.report.drives import EVENTS_PICTURED, plain_rows, worst_drives
+from evaluate.report.drives import EVENTS_PICTURED, worst_drives
 from evaluate.report.plots import CHART_HEIGHT, CHART_WIDTH, View, road_paths
 from evaluate.report.terminal import main_scores, turns
 from evaluate.scoring.metrics import UNAIDED, headline
 from evaluate.scoring.rules import Status
 from evaluate.scoring.totals import totals
 from steerlab_common.pages import write_page
+from steerlab_common.tables import plain_rows
 
 _MAP_KINDS = {
     "plan": "steerlab's own street plan",

@@ -1,6 +1,7 @@
 """routes.csv, with a row for each drive, and the means, intervals and rates over its rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.special import betaincinv
 from evaluate.scoring.metrics import METRICS, Metric
 from scenarios.geometry import Floats
 from steerlab_common.registry import Registry
-from steerlab_common.tables import from_text
+from steerlab_common.tables import read_csv
 
 _FIRST = dict.fromkeys(("simulator", "map", "town", "route", "weather"), "str")
 _FIRST |= {"repeat": "Int64", "status": "str", "ending": "str"}
@@ -38,11 +39,7 @@ def route_table(
 
 def read_route_table(path: Path, metrics: Registry[Metric] = METRICS) -> pd.DataFrame:
     columns = _columns(metrics)
-    # A route may be named "NA" or "007", so only an empty cell is missing and no type is guessed.
-    table = pd.read_csv(path, dtype=columns, keep_default_na=False, na_values=[""])
-    table = table.reindex(columns=list(columns))
-    words = [name for name, kind in columns.items() if kind == "str"]
-    return table.assign(**{name: table[name].map(from_text) for name in words}).astype(columns)
+    return read_csv(path, columns).reindex(columns=list(columns)).astype(columns)
 
 
 def totals(
@@ -53,10 +50,14 @@ def totals(
     A score with an upper limit also has the ends of its 95% interval, as NAME_low and NAME_high.
     NAME_count is how many drives have a value.
     """
-    groups = routes.groupby(list(by), sort=False, dropna=False) if by else [((), routes)]
-    return pd.DataFrame(
-        dict(zip(by, key, strict=True)) | _total(rows, metrics) for key, rows in groups
-    )
+    return by_group(routes, by, partial(_total, metrics=metrics))
+
+
+def by_group(
+    table: pd.DataFrame, by: Sequence[str], total: Callable[[pd.DataFrame], dict[str, float]]
+) -> pd.DataFrame:
+    groups = table.groupby(list(by), sort=False, dropna=False) if by else [((), table)]
+    return pd.DataFrame(dict(zip(by, key, strict=True)) | total(rows) for key, rows in groups)
 
 
 def _total(routes: pd.DataFrame, metrics: Registry[Metric]) -> dict[str, float]:
@@ -71,10 +72,16 @@ def _total(routes: pd.DataFrame, metrics: Registry[Metric]) -> dict[str, float]:
         else:
             total[name] = done[name].agg(metric.total) if done[name].count() else np.nan
         if metric.best:
-            shares = by_route[name].dropna().to_numpy() / metric.best
-            bounds = least_mean(shares), 1 - least_mean(1 - shares)
-            total[f"{name}_low"], total[f"{name}_high"] = metric.best * np.array(bounds)
+            bounds = mean_interval(by_route[name].dropna().to_numpy(), 0, metric.best)
+            total[f"{name}_low"], total[f"{name}_high"] = bounds
     return total
+
+
+def mean_interval(values: Floats, least: float, most: float, tail: float = 0.025) -> Floats:
+    """Both ends, for the mean of a figure that runs from `least` to `most`."""
+    shares = (values - least) / (most - least)
+    ends = least_mean(shares, tail), 1 - least_mean(1 - shares, tail)
+    return least + (most - least) * np.array(ends)
 
 
 def least_mean(shares: Floats, tail: float = 0.025) -> float:
