@@ -36,17 +36,12 @@ class Navigator:
         self._any_exit = any_exit
         self._length_m = path.length_m
         self._ticks = 0
-        self._turned_off: set[float] = set()
         if any_exit and path.changing.any():
             # Where any exit will do, no lane change is needed, and a driver cannot guess at one.
             path = self._onward(path, _places(path, int(path.changing.argmax())))
         self.path = path
         self.plans = [path]
         self._tracker = PathTracker(path, first_index)
-
-    @property
-    def wrong_turns(self) -> int:
-        return len(self._turned_off)
 
     def update(self, pose: Pose) -> Guidance:
         """Call once a tick."""
@@ -101,8 +96,6 @@ class Navigator:
         self.path = self._onward(path, driven)
         self.plans.append(self.path)
         self._tracker = PathTracker(self.path, min(len(driven), len(self.path)) - 1)
-        entered_m = [turn.start_m for turn in path.turns if turn.start_m <= fix.s_m]
-        self._turned_off.add(round(max(entered_m, default=0)))
         return True
 
     def _onward(self, old: LanePath, driven: list[Place]) -> LanePath:

@@ -11,6 +11,11 @@ GREEN = (40, 220, 90)
 _MAGENTA = np.array([255, 0, 200])
 
 
+def at_width(image: Image, width: int) -> Image:
+    height = max(1, round(len(image) * width / image.shape[1]))
+    return np.asarray(cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
+
+
 def draw_steering(
     image: Image, steer: float, colour: tuple[int, int, int] = GREEN, scale: int = 1
 ) -> Image:

@@ -34,8 +34,8 @@ def _check_display(display: str | None) -> None:
     if not display:
         raise UserError("--show needs a display, and $DISPLAY is not set. Leave it out.")
     # OpenCV's toolkit aborts the process instead of raising, so a child tries it first.
-    trial = [sys.executable, "-c", f"import cv2; cv2.namedWindow({_TITLE!r})"]
-    if subprocess.run(trial, capture_output=True).returncode:
+    attempt = [sys.executable, "-c", f"import cv2; cv2.namedWindow({_TITLE!r})"]
+    if subprocess.run(attempt, capture_output=True).returncode:
         raise UserError(
             f"--show cannot open a window on the display {display}. Check $DISPLAY, and that "
             "OpenCV is opencv-python and not its headless build, or leave --show out."

@@ -20,7 +20,7 @@ from scenarios.segmentation import COLOURS
 from scenarios.towns import Town
 from scenarios.vehicle import CRUISE_MPS, REAR_AXLE_M, curvature_per_m
 from scenarios.weather import load_weather
-from simulator.world import TICK_HZ, TICK_S, Control, Scene, World, is_kerb
+from simulator.world import TICK_HZ, TICK_S, Control, Scene, World
 
 _ROUTE_M = 30
 _PLACES = 5
@@ -163,8 +163,7 @@ def _collisions(world: World, town: Town, paths: list[LanePath]) -> Iterator[Rea
     for path in paths:
         scene = _scene(town, path.pose(0).moved(turn_rad=math.pi / 2))
         ticks = islice(_ticks(world, scene, path, straight), 7 * TICK_HZ)
-        hits = (hit for tick in ticks for hit in tick.state.collisions)
-        if crashed := any(not is_kerb(hit.type_id) for hit in hits):
+        if crashed := any(tick.state.hit is not None for tick in ticks):
             break
     yield Reading("collision: reported, off the road", crashed, 1, 1)
 

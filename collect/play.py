@@ -16,7 +16,7 @@ from recordings.episode import encode_image
 from scenarios.roads.junctions import TURN_RAD
 from scenarios.roads.path import LanePath
 from scenarios.sites import SiteKind, find_sites, suits
-from simulator.world import TICK_HZ, Scene, World, is_kerb
+from simulator.world import TICK_HZ, Scene, World
 
 # Steps of the golden ratio spread any run of episodes evenly over a town's list of sites.
 _GOLDEN = (math.sqrt(5) - 1) / 2
@@ -115,7 +115,7 @@ def play(world: World, script: Script, viewer: Viewer | None, title: str) -> Tak
     # A stop would break the steady 10 km/h, and the steering does not depend on signals.
     for tick in drive(world, script.scene, script.navigator, script.driver, obey_signals=False):
         path = script.navigator.path
-        if any(not is_kerb(hit.type_id) for hit in tick.state.collisions):
+        if tick.state.hit is not None:
             return None
         if script.ended(tick) or len(ticks) == EPISODE_LIMIT_FRAMES:
             break

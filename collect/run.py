@@ -26,7 +26,7 @@ from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import claim
 from steerlab_common.identity import identity
-from steerlab_common.records import YAML_SUFFIXES
+from steerlab_common.records import is_yaml
 from steerlab_common.registry import Registry
 from steerlab_common.settings import command_line, takes
 from steerlab_common.tables import show_table
@@ -132,7 +132,7 @@ def _frames_wanted(settings: CollectSettings) -> tuple[Registry[Maneuver], dict[
     maneuvers, names = choose_maneuvers(settings.maneuver or [usual])
     if settings.size is None:
         wanted = dict.fromkeys(names, settings.frames or FRAMES)
-    elif any(Path(name).suffix.lower() not in YAML_SUFFIXES for name in settings.maneuver or ()):
+    elif any(not is_yaml(name) for name in settings.maneuver or ()):
         raise UserError(
             "--composition says which maneuvers to record. Beside it, --maneuver takes only the "
             "files that define your own."

@@ -13,6 +13,7 @@ import pandas as pd
 from agents.choice import AgentSpec
 from evaluate.drills.folder import DrillEvaluation
 from evaluate.folder import REPORT_FILE, Evaluation, refuse_taken
+from evaluate.report.terminal import NEXT_STUDY
 from evaluate.scoring.totals import mean_interval
 from evaluate.scoring.verdicts import MARGIN, Verdict, verdict
 from evaluate.settings import EvaluateSettings
@@ -20,7 +21,6 @@ from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import claim, slug
 from steerlab_common.pages import write_page
-from steerlab_common.settings import command_line
 from steerlab_common.tables import plain_rows, show_table, write_csv
 
 COMPARISON_FILE = "comparison.csv"
@@ -115,8 +115,7 @@ def compare(
     log.info("\n%s\n\n%s", show_table(differences, decimals=1), textwrap.fill(key, 100))
     log.info("\n%s", "\n".join([*sentences, *notes]))
     log.info("\nResults: %s", folder / REPORT_FILE if settings.report else folder)
-    study = command_line("study", "compositions", dry_run=True)
-    log.info("Next, see what it takes to compare mixes of training data: %s", study)
+    log.info(NEXT_STUDY)
     return Comparison(folder, evaluations, differences)
 
 

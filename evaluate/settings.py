@@ -14,7 +14,14 @@ DEFAULT_WEATHER = "ClearNoon"
 DRILL_WEATHER = ("train", "new")
 
 RulesName = Annotated[Name, one_of(RULES, "rules")]
+JunctionRule = Annotated[Name, one_of(("any", "planned"), "junction rule")]
+Lights = Annotated[Name, one_of(("green", "cycle"), "light setting")]
 _RULES_HELP = f"the version of the CARLA Leaderboard's rules: {', '.join(RULES)}"
+
+
+def _town_setting(default: Any) -> Any:
+    kinds = "names, or paths of .xodr maps or YAML plans"
+    return setting(default, kinds, metavar="TOWN", also=("towns",), identity=False)
 
 
 def _metric_setting() -> Any:
@@ -31,13 +38,7 @@ def _metric_setting() -> Any:
 class DriveSettings(Settings):
     """The drives to make, whoever drives. These are the keys of a study's test too."""
 
-    town: Many[Name] = setting(
-        ...,
-        "names, or paths of .xodr maps or YAML plans",
-        metavar="TOWN",
-        also=("towns",),
-        identity=False,
-    )
+    town: Many[Name] = _town_setting(...)
     weather: Many[Name] | None = setting(
         None,
         "presets, the sets train and new, or YAML files",
@@ -85,7 +86,7 @@ class DriveSettings(Settings):
         ge=20,
         le=20_000,
     )
-    junctions: Annotated[Name, one_of(("any", "planned"), "junction rule")] | None = setting(
+    junctions: JunctionRule | None = setting(
         None,
         "accept any legal exit, or only the planned one",
         metavar="any|planned",
@@ -98,7 +99,7 @@ class DriveSettings(Settings):
         group="route",
     )
     rules: RulesName = setting("1.0", _RULES_HELP, metavar="NAME", group="scoring")
-    lights: Annotated[Name, one_of(("green", "cycle"), "light setting")] = setting(
+    lights: Lights = setting(
         "green",
         "hold lights green, or let them cycle while the harness stops for them",
         metavar="green|cycle",
@@ -149,13 +150,7 @@ class EvaluateSettings(DriveSettings, SimulatorSettings):
 
     COMMAND = "evaluate"
 
-    town: Many[Name] = setting(
-        (),
-        "names, or paths of .xodr maps or YAML plans",
-        metavar="TOWN",
-        also=("towns",),
-        identity=False,
-    )
+    town: Many[Name] = _town_setting(())
     on: UserPath | None = setting(
         None,
         "in place of a town, test on a dataset's recorded frames, with nothing driven",

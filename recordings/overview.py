@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import cv2
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.collections import LineCollection
@@ -14,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from tqdm import tqdm
 
-from agents.overlay import draw_steering
+from agents.overlay import at_width, draw_steering
 from recordings.episode import Episode, EpisodeInfo, encode_image
 from recordings.frozen import frozen_in
 from recordings.settings import ShowSettings
@@ -177,10 +176,8 @@ def _samples(episodes: Sequence[Episode], maneuver: str) -> list[tuple[str, str]
         episode = pool[int(share * len(pool))]
         info, frame = episode.info, int(share * 0.8 * episode.info.frames)
         (row,) = episode.read(["image", "steer"], [frame]).to_pylist()
-        picture = episode.decode(row["image"])
-        height = max(1, round(picture.shape[0] * _SAMPLE_WIDTH / picture.shape[1]))
-        resized = cv2.resize(picture, (_SAMPLE_WIDTH, height), interpolation=cv2.INTER_AREA)
-        drawn = encode_image(draw_steering(np.asarray(resized, np.uint8), row["steer"]))
+        picture = at_width(episode.decode(row["image"]), _SAMPLE_WIDTH)
+        drawn = encode_image(draw_steering(picture, row["steer"]))
         words = (f"steer {row['steer']:+.2f}", info.town, info.weather, f"frame {frame}")
         samples[info.name, frame] = data_uri(drawn), " · ".join(filter(None, words))
     return list(samples.values())

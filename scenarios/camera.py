@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from steerlab_common.errors import UserError
-from steerlab_common.records import YAML_SUFFIXES, Record
+from steerlab_common.records import Record, is_yaml
 
 Image = NDArray[np.uint8]
 """Height × width × 3, in RGB order."""
@@ -55,7 +55,7 @@ def load_camera(text: str | Path) -> Camera:
         return Camera(kind="segmentation")
     if size := re.fullmatch(r"\s*(\d+)\s*[xX×]\s*(\d+)\s*", str(text)):
         return Camera.checked({"width": size[1], "height": size[2]}, f"camera {text}")
-    if Path(text).suffix.lower() not in YAML_SUFFIXES:
+    if not is_yaml(text):
         raise UserError(
             f"Unknown camera {str(text)!r}. Give a size such as 160x120, the word segmentation, "
             "or a YAML file."

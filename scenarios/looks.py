@@ -9,14 +9,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from scenarios.towns import Town, town_key
 from steerlab_common.errors import UserError
 from steerlab_common.records import Record, find_yaml, yaml_names
+from steerlab_common.settings import Share, in_order
 
 LOOKS = Path(__file__).parent / "data" / "looks"
-
-
-def _ordered(span: tuple[float, float]) -> tuple[float, float]:
-    if span[0] > span[1]:
-        raise ValueError(f"expected [least, most], got {list(span)}")
-    return span
 
 
 def _three_channels(colour: object) -> object:
@@ -28,9 +23,8 @@ def _three_channels(colour: object) -> object:
 Channel = Annotated[int, Field(ge=0, le=255)]
 Colour = Annotated[tuple[Channel, Channel, Channel], BeforeValidator(_three_channels)]
 Palette = Annotated[tuple[Colour, ...], Field(min_length=1, max_length=100)]
-Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[float, Field(ge=1, le=60)]
-Span = Annotated[tuple[Size, Size], AfterValidator(_ordered)]
+Span = Annotated[tuple[Size, Size], AfterValidator(in_order)]
 
 Facade = Literal["brick", "plaster", "boards", "concrete", "glass"]
 BarrierKind = Literal["planks", "railing", "brick", "stone", "hedge", "guard_rail"]

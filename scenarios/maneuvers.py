@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from scenarios.sites import SiteKind
-from steerlab_common.records import YAML_SUFFIXES, Record, load_yaml
+from steerlab_common.records import Record, load_yaml
 from steerlab_common.registry import Registry
 from steerlab_common.settings import Many, Name, one_of, setting
 
@@ -51,9 +51,8 @@ class Maneuver(Record):
     swerve: Swerve | None = None
     stray: Stray | None = None
     weave: Weave | None = None
-    driven_m: float | None = Field(
-        None, ge=0, le=30
-    )  # a network drives the site, and this far past it
+    # A network drives the site, and this far past it.
+    driven_m: float | None = Field(None, ge=0, le=30)
     # The car starts up to this far off the lane's centre and heading, so no two passes are equal.
     start_off_m: float = Field(0.1, ge=0, le=10)
     start_off_deg: float = Field(1.0, ge=0, le=80)
@@ -82,23 +81,10 @@ def maneuvers_in(entries: Any, source: object) -> dict[str, Maneuver]:
     return Maneuver.by_name(entries, source, "gentle: {sites: [road], swerve: {steer: 0.15}}")
 
 
-MANEUVERS: Registry[Maneuver] = Registry("maneuver")
-MANEUVERS = MANEUVERS.plus(read_maneuvers(Path(__file__).parent / "data" / "maneuvers.yaml"))
+MANEUVERS = Registry("maneuver", read_maneuvers(Path(__file__).parent / "data" / "maneuvers.yaml"))
 DAGGER = "dagger"
 
 
 def choose_maneuvers(given: Iterable[str | Path]) -> tuple[Registry[Maneuver], list[str]]:
-    """The registry with those of the files among `given`, and the names that `given` stands for.
-
-    A file stands for all of its maneuvers, and `all` for the reference study's ten.
-    """
-    known = MANEUVERS
-    names: list[str] = []
-    for name in map(str, given):
-        if Path(name).suffix.lower() in YAML_SUFFIXES:
-            own = read_maneuvers(Path(name))
-            known = known.plus(own, name)
-            names += own
-        else:
-            names += list(MANEUVERS)[:10] if name.casefold() == "all" else [name]
-    return known, list(dict.fromkeys(map(known.spelling, names)))
+    """`all` stands for the reference study's ten."""
+    return MANEUVERS.choose(map(str, given), read_maneuvers, list(MANEUVERS)[:10])

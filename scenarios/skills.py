@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from steerlab_common.errors import UserError
-from steerlab_common.records import YAML_SUFFIXES, Record, load_yaml
+from steerlab_common.records import Record, load_yaml
 from steerlab_common.registry import Registry
 from steerlab_common.settings import Many, Name, setting
 
@@ -65,22 +65,14 @@ def read_skills(path: Path) -> dict[str, Skill]:
     return Skill.by_name(load_yaml(path), path, "slight: {site: straight, offset_m: [-1, 1]}")
 
 
-SKILLS: Registry[Skill] = Registry("skill")
-SKILLS = SKILLS.plus(read_skills(Path(__file__).parent / "data" / "skills.yaml"))
+SKILLS = Registry("skill", read_skills(Path(__file__).parent / "data" / "skills.yaml"))
 
 
 def choose_skills(given: Iterable[str], with_commands: bool) -> tuple[Skill, ...]:
     """The skills named, those of the YAML files named, and for `all` those that suit the driver."""
-    known, names = SKILLS, list[str]()
-    for name in given:
-        if Path(name).suffix.lower() in YAML_SUFFIXES:
-            own = read_skills(Path(name))
-            known, names = known.plus(own, name), [*names, *own]
-        elif name.casefold() == "all":
-            names += [one.name for one in SKILLS.values() if with_commands or not one.needs_command]
-        else:
-            names.append(name)
-    skills = tuple(dict.fromkeys(map(known.find, names)))
+    usual = [one.name for one in SKILLS.values() if with_commands or not one.needs_command]
+    known, names = SKILLS.choose(given, read_skills, usual)
+    skills = tuple(known[name] for name in names)
     for skill in skills:
         if skill.needs_command and not with_commands:
             raise UserError(

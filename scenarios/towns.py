@@ -12,7 +12,7 @@ from scenarios.plans.plan import Plan
 from scenarios.roads.network import RoadNetwork, load_network
 from steerlab_common.errors import UserError, match_name
 from steerlab_common.files import read_text
-from steerlab_common.records import YAML_SUFFIXES, yaml_names
+from steerlab_common.records import is_yaml, yaml_names
 
 PLANS = Path(__file__).parent / "data" / "plans"
 MAP_LIMIT_MB = 100
@@ -61,7 +61,7 @@ def load_town(name: str | Path, maps: Path | None = None) -> Town:
     path = Path(name)
     if path.suffix.lower() == ".xodr":
         return _from_opendrive(path)
-    if path.suffix.lower() in YAML_SUFFIXES:
+    if is_yaml(path):
         return _from_plan(path)
     if maps is not None:
         files = map_files(maps)
@@ -90,6 +90,6 @@ def _from_plan(path: Path) -> Town:
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
     look = plan.look
-    if look and Path(look).suffix.lower() in YAML_SUFFIXES:
+    if look and is_yaml(look):
         look = str((path.parent / look).resolve())
     return Town(path.stem, "sketch" if plan.sketch else "plan", opendrive, str(path), look)

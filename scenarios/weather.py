@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from steerlab_common.errors import UserError, match_name
-from steerlab_common.records import YAML_SUFFIXES, Record, load_yaml
+from steerlab_common.records import Record, is_yaml, load_yaml
 
 SETS = {
     "train": ("ClearNoon", "CloudyNoon", "WetNoon", "HardRainNoon", "ClearSunset"),
@@ -59,7 +59,7 @@ def presets() -> dict[str, Weather]:
 def load_weather(name: str | Path) -> Weather:
     """A preset, or a YAML file that changes the fields of its `base` preset (ClearNoon)."""
     path = Path(name)
-    if path.suffix.lower() not in YAML_SUFFIXES:
+    if not is_yaml(path):
         return presets()[match_name(str(name), presets(), "weather")]
     changes = load_yaml(path)
     if not isinstance(changes, dict):

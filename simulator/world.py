@@ -43,6 +43,11 @@ class State(NamedTuple):
     collisions: tuple[Collision, ...] = ()
     holding_throttle: float | None = None  # what keeps the speed, where a start has measured it
 
+    @property
+    def hit(self) -> str | None:
+        """What the car is touching, other than a kerb."""
+        return next((one.type_id for one in self.collisions if not is_kerb(one.type_id)), None)
+
 
 @dataclass(frozen=True)
 class Scene:

@@ -96,9 +96,13 @@ class Stored(Record):
         return cls.checked(data, path)
 
 
+def is_yaml(name: str | Path) -> bool:
+    return Path(name).suffix.lower() in YAML_SUFFIXES
+
+
 def find_yaml(name: str | Path, shipped: Path, what: str) -> Path:
     """The user's own YAML file, or the one of that name in a folder of shipped files."""
-    if Path(name).suffix.lower() in YAML_SUFFIXES:
+    if is_yaml(name):
         return Path(name)
     return shipped / f"{match_name(str(name), yaml_names(shipped), what)}.yaml"
 

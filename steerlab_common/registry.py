@@ -1,9 +1,11 @@
 """Named parts, such as maneuvers. Users' own go in by the same door as those that ship."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Self, TypeVar
 
 from steerlab_common.errors import UserError, match_name
+from steerlab_common.records import is_yaml
 
 Part = TypeVar("Part")
 
@@ -25,6 +27,22 @@ class Registry(Mapping[str, Part]):
                     f"{source}: there is already a {self._what} named {taken}. Rename this one."
                 )
         return type(self)(self._what, merged)
+
+    def choose(
+        self, given: Iterable[str], read: Callable[[Path], Mapping[str, Part]], usual: Iterable[str]
+    ) -> tuple[Self, list[str]]:
+        """This with the parts of the files among `given`, and the names that `given` stands for.
+
+        A file stands for all of its parts, and `all` for the `usual` ones.
+        """
+        known, names = self, list[str]()
+        for name in given:
+            if is_yaml(name):
+                own = read(Path(name))
+                known, names = known.plus(own, name), [*names, *own]
+            else:
+                names += usual if name.casefold() == "all" else [name]
+        return known, list(dict.fromkeys(map(known.spelling, names)))
 
     def spelling(self, name: str) -> str:
         """The known spelling, whatever the letter case. An unknown name is refused."""

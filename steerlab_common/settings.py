@@ -170,6 +170,12 @@ def one_of(known: Iterable[str], what: str) -> AfterValidator:
     return AfterValidator(spelt)
 
 
+def in_order(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] > ends[1]:
+        raise ValueError(f"expected [least, most], got {list(ends)}")
+    return ends
+
+
 def or_text(*kinds: type) -> BeforeValidator:
     """For an `Any` setting that is text in flags and files, and in Python may be one of `kinds`."""
 
@@ -187,4 +193,5 @@ Name = Annotated[str, Field(min_length=1, max_length=1000), BeforeValidator(_tex
 """A name, or a path as text."""
 Names = Annotated[Many[Name], AfterValidator(_distinct)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, le=2**31 - 1)]

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Discriminator, Field, InstanceOf, PlainSeri
 from agents.model_card import Crop, Preprocessing
 from steerlab_common.errors import UserError, match_name
 from steerlab_common.records import Record, find_yaml, load_yaml, yaml_names
-from steerlab_common.settings import setting
+from steerlab_common.settings import Share, in_order, setting
 from steerlab_common.user_code import find_function
 from training.networks import NETWORKS, Network, Size, find_network
 from training.settings import TrainingSettings
@@ -22,15 +22,8 @@ FIRST_WEIGHTS = ("edge_gain", "zero_last_layer", "dropout_scale")
 """The keys that say how a new network's layers are made."""
 
 
-def _in_order(bounds: tuple[float, float]) -> tuple[float, float]:
-    if bounds[0] > bounds[1]:
-        raise ValueError(f"expected [lowest, highest], got {list(bounds)}")
-    return bounds
-
-
-Share = Annotated[float, Field(ge=0, le=1)]
 Factor = Annotated[float, Field(ge=0, le=10)]
-Factors = Annotated[tuple[Factor, Factor], AfterValidator(_in_order)]
+Factors = Annotated[tuple[Factor, Factor], AfterValidator(in_order)]
 Count = Annotated[int, Field(ge=1, le=100_000_000)]
 SideLabels = Literal["none", "auto", "expert", "triangles", "line", "constant"]
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import pandas as pd
 
@@ -12,9 +11,8 @@ from agents.choice import STRAIGHT, AgentSpec
 from agents.loop import Driver
 from agents.model import NetworkAgent
 from evaluate.drills.play import Drill, Track, find_drill, judge, now_and_then, track
+from evaluate.driving.observers import small_jpeg
 from evaluate.scoring.metrics import DRILL_METRICS
-from recordings.episode import encode_image
-from scenarios.camera import Image
 from scenarios.skills import Skill
 from scenarios.towns import Town
 from scenarios.weather import Weather
@@ -27,7 +25,6 @@ DECIDE_EVERY_TICKS = 3
 """For a model folder, whose network has no memory. A user's agent sees every tick."""
 TICK_COLUMNS = ("x_m", "y_m", "yaw_rad", "speed_mps", "steer")
 _PICTURED = 2  # the worst drills of a batch keep their frames
-_FRAME_WIDTH = 320
 _IMPOSSIBLE = "The expert fails this drill here, so no driver is asked to pass it."
 
 
@@ -49,7 +46,7 @@ def play_batch(world: World, job: tuple[Batch, AgentSpec, Path]) -> None:
     batch, driver, path = job
     rows = [_play(world, batch, driver, number) for number in batch.weathers]
     for rank, row in enumerate(sorted(rows, key=lambda row: row.get("drill_score", np.inf))):
-        row["frames"] = [_jpeg(image) for image in row.get("frames", ()) if rank < _PICTURED]
+        row["frames"] = [small_jpeg(image) for image in row.get("frames", ()) if rank < _PICTURED]
     table = pd.DataFrame(rows)
     table.attrs = {"format_version": FORMAT_VERSION, **stamp()}
     with atomic(path) as draft:
@@ -107,9 +104,3 @@ def _drive(world: World, drill: Drill, driver: AgentSpec) -> Track:
     scene = replace(drill.scene, cameras=cameras, unseen_top=unseen)
     driven = track(world, scene, drill.start.path, drill.skill, new_driver)
     return driven._replace(frames=[image[round(unseen * len(image)) :] for image in driven.frames])
-
-
-def _jpeg(image: Image) -> bytes:
-    scale = min(_FRAME_WIDTH / image.shape[1], 1)
-    small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    return encode_image(np.asarray(small))

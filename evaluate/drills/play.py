@@ -19,7 +19,7 @@ from scenarios.skills import Skill
 from scenarios.towns import Town
 from scenarios.weather import Weather
 from simulator.embedded.world import EmbeddedWorld
-from simulator.world import TICK_HZ, Scene, World, is_kerb
+from simulator.world import TICK_HZ, Scene, World
 
 GAP_SCALE_M = 0.3
 """A mean gap of this much leaves 37 points of 100."""
@@ -105,8 +105,7 @@ def track(
         rows.append((x_m, y_m, yaw_rad, now.state.speed_mps, steer, guidance.offset_m, guidance[0]))
         if scene.cameras and tick % TICK_HZ == 0:
             frames.append(world.images()[0])
-        hit = next((c.type_id for c in now.state.collisions if not is_kerb(c.type_id)), None)
-        if hit or error:
+        if (hit := now.state.hit) or error:
             break
         now = simulation.step(Action(steer))
     *columns, index = np.pad(np.array(rows), ((0, ticks - len(rows)), (0, 0)), mode="edge").T

@@ -14,10 +14,10 @@ from evaluate.drills.play import GAP_SCALE_M, PASS_DEG, PASS_M
 from evaluate.drills.schedule import DrillSchedule
 from evaluate.folder import REPORT_FILE
 from evaluate.report.plots import View, map_path, road_paths
+from evaluate.report.terminal import CAUSES_SHOWN, NEXT_RECORD
 from evaluate.scoring.score import thing_hit
 from steerlab_common.cli import log
 from steerlab_common.pages import data_uri, write_page
-from steerlab_common.settings import command_line
 from steerlab_common.tables import plain_rows, show_table
 
 KEY = (
@@ -29,7 +29,6 @@ KEY = (
 )
 _WORST_SHOWN, _WORST_OF_A_SKILL = 12, 2
 _VIEW_M = 30.0
-_CAUSES_SHOWN = 5
 
 
 class ShownDrill(NamedTuple):
@@ -107,8 +106,7 @@ def log_summary(evaluation: DrillEvaluation, schedule: DrillSchedule, driver: Ag
         names = ", ".join(skill.name for skill in weak)
         log.info("Next, record what teaches the weakest skills (%s): %s", names, collect)
     else:
-        record = command_line("collect", town="Town01", composition=10, size=8000)
-        log.info("Next, record frames to train a network on: %s", record)
+        log.info(NEXT_RECORD)
 
 
 def _row(total: dict[str, Any], own: list[str]) -> dict[str, object]:
@@ -133,5 +131,5 @@ def _warnings(evaluation: DrillEvaluation) -> Iterator[str]:
         yield f"UNFINISHED: {missing} of {len(drills)} drills are not done, and are in no mean."
     for driven, words in ((True, "The agent failed in"), (False, "The means leave out")):
         causes = drills["error"][drills["driven"] == driven].value_counts()
-        for cause, count in causes.head(_CAUSES_SHOWN).items():
+        for cause, count in causes.head(CAUSES_SHOWN).items():
             yield f"{words} {count} of the drills: {cause}"

@@ -113,8 +113,7 @@ def record_drive(
             time_s, pose, speed_mps = state.time_s, state.pose, state.speed_mps
             if navigator.path is not progress.path:
                 replanned_at.append(number)
-                so_far = Trace(tick_table(rows), (), contacts=tuple(contacts))
-                progress = Progress.replay(so_far, navigator.path, progress.route_m, rules)
+                progress = progress.along(navigator.path)
             told = tick.expert_steer, tick.guidance.command, waiting
             rows.append((time_s, *pose, speed_mps, *control, *told))
             if touched := state.collisions:

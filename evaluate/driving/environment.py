@@ -12,13 +12,14 @@ from agents.loop import Action, Moment, Simulation
 from agents.navigator import Navigator
 from evaluate.scoring.progress import Progress
 from evaluate.scoring.rules import RULES, Status
+from evaluate.settings import JunctionRule, Lights
 from scenarios.camera import Camera, Image, load_camera
 from scenarios.commands import Command
 from scenarios.routes import generate_routes
 from scenarios.weather import load_weathers
 from simulator.choice import Simulator, SimulatorSettings
 from simulator.session import Session
-from simulator.world import Scene, is_kerb
+from simulator.world import Scene
 from steerlab_common.errors import UserError
 from steerlab_common.settings import Many, Name, one_of, or_text, setting
 
@@ -32,10 +33,8 @@ class EnvironmentSettings(SimulatorSettings):
     weather: Many[Name] = setting(("ClearNoon",), "each episode is in one of these")
     camera: Annotated[Any, or_text(Camera)] = setting("160x120", "a size, a YAML file or a Camera")
     route_length: float = setting(400, "metres", ge=20, le=20_000)
-    junctions: Annotated[Name, one_of(("any", "planned"), "junction rule")] = setting(
-        "planned", "whether any legal exit will do"
-    )
-    lights: Annotated[Name, one_of(("green", "cycle"), "light setting")] = setting(
+    junctions: JunctionRule = setting("planned", "whether any legal exit will do")
+    lights: Lights = setting(
         "green", "hold lights green, or let them cycle while the harness stops"
     )
     vary_look: bool = setting(False, "give each episode other kerbs, paint and light")
@@ -94,7 +93,6 @@ class DriveEnv(gymnasium.Env[Observation, np.ndarray]):
         )
         self._navigator = Navigator(route.path, any_exit=settings.junctions == "any")
         self._progress = Progress(self._navigator.path, route.path.length_m, RULES["1.0"])
-        self._so_far: list[tuple[float, float, float, float, bool, bool]] = []
         self._now = self._simulation.reset(scene, self._navigator)
         self._advance(self._now)
         return self._observation(), self._info()
@@ -140,14 +138,11 @@ class DriveEnv(gymnasium.Env[Observation, np.ndarray]):
             self._label, self._held = session.label, held.pop_all()
 
     def _advance(self, now: Moment) -> Status | None:
-        state, progress = now.state, self._progress
-        if self._navigator.path is not progress.path:
-            self._progress = Progress(self._navigator.path, progress.route_m, RULES["1.0"])
-            for tick in self._so_far:
-                self._progress.update(*tick)
+        if self._navigator.path is not self._progress.path:
+            self._progress = self._progress.along(self._navigator.path)
+        state = now.state
         where = state.time_s, state.pose.x_m, state.pose.y_m, state.speed_mps
-        self._so_far.append((*where, now.waiting, bool(state.collisions)))
-        return self._progress.update(*self._so_far[-1])
+        return self._progress.update(*where, now.waiting, bool(state.collisions))
 
     def _observation(self) -> Observation:
         return {
@@ -163,6 +158,6 @@ class DriveEnv(gymnasium.Env[Observation, np.ndarray]):
             "command": str(now.guidance.command),
             "lane_offset_m": now.guidance.offset_m,
             "completion_pct": self._progress.completion_pct,
-            "collision": any(not is_kerb(hit.type_id) for hit in now.state.collisions),
+            "collision": now.state.hit is not None,
             "simulator": self._label,
         }

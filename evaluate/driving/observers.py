@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from agents.drivers import Agent
 from agents.loop import Tick
+from agents.overlay import at_width
 from agents.viewer import Viewer
 from evaluate.driving.trace import FRAME_TICKS, LightChange
 from recordings.episode import encode_image
+from scenarios.camera import Image
 from scenarios.roads.lanes import Light
 from scenarios.roads.network import RoadNetwork
 from scenarios.roads.path import LanePath
@@ -35,11 +36,11 @@ class FrameKeeper:
 
     def __call__(self, number: int, tick: Tick) -> None:
         if number % FRAME_TICKS == 0:
-            image = self._world.images()[0]
-            if (scale := _FRAME_WIDTH / image.shape[1]) < 1:
-                small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-                image = np.asarray(small)
-            self.frames[number] = encode_image(image)
+            self.frames[number] = small_jpeg(self._world.images()[0])
+
+
+def small_jpeg(image: Image) -> bytes:
+    return encode_image(at_width(image, _FRAME_WIDTH) if image.shape[1] > _FRAME_WIDTH else image)
 
 
 class LightLog:

@@ -5,16 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import pandas as pd
 
 from agents.choice import AgentSpec
 from agents.model import NetworkAgent
-from agents.overlay import draw_relied_on, draw_steering
+from agents.overlay import at_width, draw_relied_on, draw_steering
 from evaluate.recorded.result import RecordedTest
 from recordings.episode import Episode, encode_image
-from scenarios.camera import Image
 from steerlab_common.errors import UserError
 from steerlab_common.pages import data_uri, write_page
 from training.learning.errors import TITLES
@@ -71,13 +69,14 @@ def _worst(frames: pd.DataFrame, badness: pd.Series) -> Iterator[Any]:
 
 def _figure(row: Any, episode: Episode, driver: AgentSpec) -> dict[str, Any]:
     image = episode.decode(episode.read(["image"], [row.frame])["image"][0].as_py())
-    needles = draw_steering(draw_steering(_resized(image), row.steer), row.predicted, _DRIVER)
+    needles = draw_steering(
+        draw_steering(at_width(image, _WIDTH), row.steer), row.predicted, _DRIVER
+    )
     relied_on = None
     if isinstance(agent := driver.agent, NetworkAgent):
         with suppress(UserError):  # a network with no convolution cannot show it
-            relied_on = data_uri(
-                encode_image(_resized(draw_relied_on(image, agent.relied_on(image))))
-            )
+            marked = draw_relied_on(image, agent.relied_on(image))
+            relied_on = data_uri(encode_image(at_width(marked, _WIDTH)))
     turned = (
         None if pd.isna(row.ahead) else (row.turned_left - row.ahead, row.turned_right - row.ahead)
     )
@@ -89,8 +88,3 @@ def _figure(row: Any, episode: Episode, driver: AgentSpec) -> dict[str, Any]:
         "turned": turned,
         "where": where,
     }
-
-
-def _resized(image: Image) -> Image:
-    height = max(1, round(len(image) * _WIDTH / image.shape[1]))
-    return np.asarray(cv2.resize(image, (_WIDTH, height), interpolation=cv2.INTER_AREA), np.uint8)

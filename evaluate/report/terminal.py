@@ -16,7 +16,13 @@ from steerlab_common.settings import command_line
 from steerlab_common.tables import show_table
 
 _ROWS_SHOWN = 30
-_CAUSES_SHOWN = 5
+CAUSES_SHOWN = 5
+NEXT_RECORD = "Next, record frames to train a network on: " + command_line(
+    "collect", town="Town01", composition=10, size=8000
+)
+NEXT_STUDY = "Next, see what it takes to compare mixes of training data: " + command_line(
+    "study", "compositions", dry_run=True
+)
 _KEY = (
     "driving_score is the share of a route that was driven, less the penalties of the CARLA "
     "Leaderboard's {rules} rules. lane_score is that share times the share driven in lane. success "
@@ -51,12 +57,8 @@ def log_summary(evaluation: Evaluation, retries: int) -> None:
             evaluation.missing,
             len(info.all_drives),
         )
-    elif info.has_camera:
-        dry_run = command_line("study", "compositions", dry_run=True)
-        log.info("Next, see what it takes to compare mixes of training data: %s", dry_run)
     else:
-        record = command_line("collect", town="Town01", composition=10, size=8000)
-        log.info("Next, record frames to train a network on: %s", record)
+        log.info(NEXT_STUDY if info.has_camera else NEXT_RECORD)
 
 
 def log_totals(
@@ -114,5 +116,5 @@ def _failures(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
             (Status.SIMULATOR_CRASHED, f"Under {driver}, the simulator"),
         ):
             causes = table["error"][table["status"] == status].value_counts()
-            for cause, count in causes.head(_CAUSES_SHOWN).items():
+            for cause, count in causes.head(CAUSES_SHOWN).items():
                 yield f"{culprit} failed in {count} of the drives: {cause}"

@@ -4,7 +4,9 @@ The same code watches a live drive and replays a saved one, so the two cannot di
 """
 
 import math
+from collections.abc import Iterable
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +42,7 @@ class Progress:
         self.nearest: list[int] = []
         self.ending: Status | None = None
         self._rules = rules
+        self._ticks: list[tuple[Any, ...]] = []
         self._xy = [(x, y) for x, y, _ in path.points.tolist()]
         self._ahead = np.column_stack([np.cos(path.yaw_rad), np.sin(path.yaw_rad)]).tolist()
         self._s_m = path.s_m.tolist()
@@ -51,13 +54,20 @@ class Progress:
     @classmethod
     def replay(cls, trace: Trace, path: LanePath, route_m: float, rules: Rules) -> "Progress":
         """The progress of a trace, up to the tick in which `rules` end the drive."""
-        progress = cls(path, route_m, rules)
         touching = np.isin(np.arange(len(trace)), [contact.tick for contact in trace.contacts])
         columns = [trace[name] for name in ("time_s", "x_m", "y_m", "speed_mps", "waiting")]
-        for tick in zip(*(column.tolist() for column in (*columns, touching)), strict=True):
-            if progress.update(*tick):
+        ticks = zip(*(column.tolist() for column in (*columns, touching)), strict=True)
+        return cls(path, route_m, rules)._through(ticks)
+
+    def along(self, path: LanePath) -> "Progress":
+        """The same drive so far, on a new plan."""
+        return Progress(path, self.route_m, self._rules)._through(self._ticks)
+
+    def _through(self, ticks: Iterable[tuple[Any, ...]]) -> "Progress":
+        for tick in ticks:
+            if self.update(*tick):
                 break
-        return progress
+        return self
 
     @property
     def completion_pct(self) -> float:
@@ -80,6 +90,7 @@ class Progress:
         self, time_s: float, x: float, y: float, speed_mps: float, waiting: bool, touching: bool
     ) -> Status | None:
         """Take in one tick, and say whether it ends the drive."""
+        self._ticks.append((time_s, x, y, speed_mps, waiting, touching))
         self._pass_points(x, y)
         deviated = self._deviates(x, y)
         passed_m = self._s_m[self._passed]

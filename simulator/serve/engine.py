@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scenarios.towns import PLANS, Town, load_town, map_files
 from simulator.embedded.renderer import Renderer
-from simulator.serve.episode import Episode
+from simulator.serve.loaded_town import LoadedTown
 from simulator.serve.streams import Streams
 from simulator.serve.wire import Settings
 from simulator.world import TICK_S
@@ -32,7 +32,7 @@ class Engine:
         # Actors' ids are their streams' too. A client that outlives a restart of the server
         # subscribes again by itself, and must not be handed another sensor's images.
         self._ids = itertools.count(2 + secrets.randbelow(10**6))
-        self.episode = Episode(self._first, self._ids, streams)
+        self.episode = LoadedTown(self._first, self._ids, streams)
 
     def town(self, name: str) -> Town:
         """A town on offer. Clients name it, and never give a path on this machine."""
@@ -40,7 +40,7 @@ class Engine:
         return self._first if name == self._first.name else load_town(name, self._maps)
 
     def load(self, town: Town, reset_settings: bool) -> None:
-        episode = Episode(town, self._ids, self.streams)
+        episode = LoadedTown(town, self._ids, self.streams)
         self.episode.close()
         self.episode = episode
         if reset_settings:

@@ -80,7 +80,7 @@ def test_another_legal_exit_is_planned_anew_to_the_same_length():
     asked, taken = plan(town, (50, 2), (130, 2)), plan(town, (50, 2), (88, 45), (88, 100))
     navigator = Navigator(asked, any_exit=True)
     driven = ticks(town, navigator, following(taken))
-    assert navigator.wrong_turns == 1
+    assert len(navigator.plans) == 2
     assert [plan.turns[0].command for plan in navigator.plans] == [Command.STRAIGHT, Command.RIGHT]
     assert navigator.path.length_m == pytest.approx(asked.length_m, abs=0.6)
     assert abs(driven[-1].guidance.offset_m) < 0.1

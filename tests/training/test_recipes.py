@@ -55,7 +55,7 @@ def test_a_size_need_suit_only_the_network_that_is_trained():
         ("epochs: 0", "epochs"),
         ("learning_rate: .nan", "learning_rate"),
         ("batch_size: 1000000", "batch_size"),
-        ("augment: {brightness: [2, 1]}", "lowest, highest"),
+        ("augment: {brightness: [2, 1]}", "least, most"),
         ("crop: {top: 0.6, bottom: 0.5}", "at most 0.9"),
         ("base:", "Unknown base"),
         ("base: defualt", "Did you mean 'default'"),

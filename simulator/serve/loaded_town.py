@@ -30,7 +30,7 @@ _SPAWN_HEIGHT_M = 0.3
 Kind = TypeVar("Kind", bound=Actor)
 
 
-class Episode:
+class LoadedTown:
     def __init__(self, town: Town, ids: Iterator[int], streams: Streams) -> None:
         self.town = town
         self.stage = stage_for(town)
