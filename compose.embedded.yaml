@@ -7,7 +7,7 @@ services:
   simulator:
     extends: {file: docker/harness.yaml, service: image}
     # Every address of the container, of which the host publishes only its own loopback.
-    command: python -m simulator.serve --host 0.0.0.0
+    command: steerlab serve --host 0.0.0.0
     restart: unless-stopped
     ports:
       - 127.0.0.1:2000-2001:2000-2001
@@ -19,7 +19,7 @@ services:
 
   harness:
     extends: {file: docker/harness.yaml, service: harness}
-    command: python -m study quickstart --out studies/quickstart-served
+    command: steerlab study quickstart --out studies/quickstart-served
     environment:
       CARLA_SERVER: simulator:2000
     depends_on:

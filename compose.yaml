@@ -41,7 +41,7 @@ services:
 
   harness:
     extends: {file: docker/harness.yaml, service: harness}
-    command: python -m study quickstart --out studies/quickstart-carla
+    command: steerlab study quickstart --out studies/quickstart-carla
     environment:
       CARLA_SERVER: carla:2000
     depends_on:

@@ -17,4 +17,4 @@ RUN install -d -o nobody -g nogroup /work
 WORKDIR /work
 ENV PYTHONUNBUFFERED=1 ORT_DISABLE_TELEMETRY=1
 ENTRYPOINT ["sh", "/opt/steerlab/docker/entrypoint.sh"]
-CMD ["python", "-m", "study", "quickstart"]
+CMD ["steerlab", "study", "quickstart"]

@@ -68,6 +68,14 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def hand_over(folder: Path) -> None:
+    """Make a folder for a user's own code to write in, with no link that leads out of it."""
+    _make_folder(folder)
+    for path in [*folder.rglob("*")]:
+        if path.is_symlink() and not path.resolve().is_relative_to(folder.resolve()):
+            path.unlink()
+
+
 @contextmanager
 def claim(folder: Path) -> Iterator[None]:
     """Be the only command that writes in `folder`, and clear the drafts of a killed one."""

@@ -61,6 +61,7 @@ def _logging_to(path: Path, in_worker: bool) -> Iterator[None]:
     with open_log(path) as file:
         handler = logging.StreamHandler(file)
         log.addHandler(handler)
+        log.addFilter(_is_no_advice)
         try:
             if in_worker:
                 log.setLevel(logging.INFO)
@@ -70,7 +71,13 @@ def _logging_to(path: Path, in_worker: bool) -> Iterator[None]:
             else:
                 yield
         finally:
+            log.removeFilter(_is_no_advice)
             log.removeHandler(handler)
+
+
+def _is_no_advice(record: logging.LogRecord) -> bool:
+    """Each command ends by naming the next, which inside a study is the study's own business."""
+    return not record.getMessage().startswith("Next, ")
 
 
 def step_pool(simulator: Simulator, workers: Workers) -> Pool:

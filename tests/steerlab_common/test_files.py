@@ -5,7 +5,7 @@ import pytest
 
 from steerlab_common.errors import UserError
 from steerlab_common.executor import Pool
-from steerlab_common.files import atomic, claim, open_log, remove, write_text
+from steerlab_common.files import atomic, claim, hand_over, open_log, remove, write_text
 from steerlab_common.tables import from_text, write_csv
 
 
@@ -61,12 +61,25 @@ def test_links_to_files_are_replaced_and_not_followed(received):
 
 
 @pytest.mark.parametrize(
-    "change", [remove, open_log, partial(write_text, text=""), lambda path: claim(path).__enter__()]
+    "change",
+    [
+        remove,
+        hand_over,
+        open_log,
+        partial(write_text, text=""),
+        lambda path: claim(path).__enter__(),
+    ],
 )
 @pytest.mark.parametrize("name", ["thesis.txt", "new/deeper"])
 def test_nothing_is_changed_through_a_link_to_a_folder_outside(received, change, name):
     with claim(received), pytest.raises(UserError, match=r"traces is a link to .*private"):
         change(received / "traces" / name)
+
+
+def test_a_folder_for_a_users_code_loses_its_links_to_outside(received):
+    hand_over(received)
+    (received / "runs.csv").write_text("new")
+    assert [path.name for path in received.iterdir()] == ["runs.csv"]
 
 
 def test_workers_are_held_to_the_folder_too(received):

@@ -195,7 +195,7 @@ def test_the_expert_and_straight_stand_beside_the_scores_with_their_turns(out, c
     )
     assert re.search(floor, caplog.messages[-2])
     assert re.search(floor, (out / "report.html").read_text())
-    assert "steerlab evaluate --model " in caplog.messages[-1]
+    assert "steerlab evaluate --model " in caplog.messages[-1] and caplog.text.count("Next, ") == 1
 
 
 def test_a_route_that_cannot_be_driven_is_in_the_dry_run_the_tables_and_the_report(out, caplog):

@@ -7,6 +7,7 @@ from pathlib import Path
 from agents.model_card import Preprocessing
 from steerlab_common.child import Child
 from steerlab_common.errors import UserError
+from steerlab_common.files import hand_over
 from steerlab_common.user_code import UserCode, describe_error
 from training.importing.conversion import content
 from training.importing.description import Pictures, examine
@@ -18,7 +19,7 @@ def run_trainer(
     trainer: Network, samples: Samples, folder: Path, target: Path, threads: int | None
 ) -> Preprocessing:
     """Let it work in `folder`, check its network, and copy that to `target`."""
-    folder.mkdir(exist_ok=True)
+    hand_over(folder)
     call = trainer.code, samples, folder.resolve()
     # A function from a notebook has no file that another process could load.
     path = _in_a_child(*call, threads) if trainer.code.folder else _call(*call)
