@@ -2,6 +2,7 @@ import errno
 import gc
 import json
 import multiprocessing
+import random
 import subprocess
 import time
 
@@ -99,6 +100,21 @@ def test_commands_choose_the_steering_where_the_picture_cannot(keras, tmp_path):
     )
     steering = [agent.steer(road(0), Command(name)) for name in ("left", "follow", "right")]
     assert steering == pytest.approx([-0.3, 0, 0.3], abs=0.12)
+
+
+def test_first_weights_do_not_depend_on_other_threads_random_numbers(keras, monkeypatch):
+    """A Dask worker draws some while a job runs."""
+    from training.learning import layers
+
+    def first_weights():
+        model = layers.build(NETWORKS["comma"], load_recipe("reference"), seed=0)
+        return np.concatenate([values.ravel() for values in model.get_weights()])
+
+    undisturbed, from_table = first_weights(), layers.from_table
+    monkeypatch.setattr(
+        layers, "from_table", lambda *given: (random.random(), from_table(*given))[1]
+    )
+    assert np.array_equal(first_weights(), undisturbed)
 
 
 @pytest.mark.parametrize("network", ["pilotnet", "comma"])

@@ -4,6 +4,7 @@ Every other module takes them from here, so that these settings come first.
 """
 
 import os
+import random
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,9 +22,13 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 with quiet_stderr():
     import keras
     import tensorflow as tf
+    from keras.src.random import seed_generator
 
 # It takes the graphs of successive fits for one that is retraced by mistake, and warns.
 tf.get_logger().setLevel("ERROR")
+
+# Keras seeds its layers from Python's shared generator, which a Dask worker's threads draw on too.
+LAYER_SEEDS = seed_generator.python_random = random.Random()
 
 
 def start(threads: int | None) -> None:

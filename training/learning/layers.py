@@ -1,7 +1,6 @@
 """Networks as Keras models. Ours have only stock layers, so plain Keras loads them."""
 
 import math
-import random
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +10,7 @@ from agents.model import open_session
 from agents.model_card import KERAS_FILE, ONNX_FILE
 from steerlab_common.errors import UserError
 from steerlab_common.user_code import describe_error
-from training.learning.backend import keras, write_onnx
+from training.learning.backend import LAYER_SEEDS, keras, write_onnx
 from training.networks import Architecture, Network
 from training.recipes import Recipe
 from training.samples.frames import COMMANDS
@@ -33,6 +32,7 @@ def build(network: Network, recipe: Recipe, seed: int) -> keras.Model:
     """A model whose first weights depend on nothing but the seed."""
     keras.backend.clear_session(free_memory=False)
     keras.utils.set_random_seed(seed)
+    LAYER_SEEDS.seed(seed)
     size = recipe.preprocessing(network)
     model = steering_model(network, (size.height, size.width, 3))
     every = list(_within(model))
@@ -116,7 +116,7 @@ def from_table(table: Architecture, shape: tuple[int, int, int]) -> keras.Model:
             yield layers.BatchNormalization()
         yield layers.Activation(table.activation)
         if dropout:
-            yield layers.Dropout(dropout, seed=random.randrange(1, 2**31 - 1))
+            yield layers.Dropout(dropout, seed=LAYER_SEEDS.randrange(1, 2**31 - 1))
 
     def dense(units: int, dropout: float = 0.0) -> Iterator[keras.Layer]:
         return block(layers.Dense(units, kernel_initializer=table.initialiser), dropout)
