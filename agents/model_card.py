@@ -19,6 +19,7 @@ from steerlab_common.records import Record, Stored
 CARD_FILE = "model.json"
 ONNX_FILE = "model.onnx"
 KERAS_FILE = "model.keras"
+FRAMES_FILE = "frames.csv"
 CARD_LIMIT_MB = 20
 SHARE_TOLERANCE = 0.005
 """A maneuver that is drawn within this of its asked share counts as drawn as asked."""

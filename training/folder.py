@@ -4,7 +4,7 @@ import gc
 from collections.abc import Callable
 from pathlib import Path
 
-from agents.model_card import CARD_FILE, KERAS_FILE, ONNX_FILE, ModelCard, load_card
+from agents.model_card import CARD_FILE, FRAMES_FILE, KERAS_FILE, ONNX_FILE, ModelCard, load_card
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import claim, remove, write_text
@@ -20,6 +20,11 @@ _TEST_TOWNS = ("Town02", "Town06")
 
 def checkpoint_path(folder: Path, fingerprint: str) -> Path:
     return folder / f".checkpoint-{fingerprint}.npz"
+
+
+def mark_as_ours(folder: Path, fingerprint: str) -> None:
+    """For a model made with no checkpoint, should we be stopped before its card is written."""
+    write_text(checkpoint_path(folder, fingerprint), "")
 
 
 def write_once(folder: Path, fingerprint: str, make: Callable[[], ModelCard]) -> Path:
@@ -45,9 +50,8 @@ def _is_finished(folder: Path, fingerprint: str) -> bool:
                 "Choose another --out, or delete that folder."
             )
         return (folder / ONNX_FILE).is_file()
-    others = [
-        path for name in (KERAS_FILE, ONNX_FILE, TRAINER_FOLDER) for path in folder.glob(name)
-    ]
+    ours = KERAS_FILE, ONNX_FILE, TRAINER_FOLDER, FRAMES_FILE
+    others = [path for name in ours for path in folder.glob(name)]
     if others and not any(folder.glob(".checkpoint-*")):
         raise UserError(f"{others[0]} would be overwritten. Choose another --out.")
     return False

@@ -7,7 +7,15 @@ from typing import Any, Self
 
 import pandas as pd
 
-from agents.model_card import KERAS_FILE, ModelCard, Origin, Preprocessing, Provenance, load_card
+from agents.model_card import (
+    FRAMES_FILE,
+    KERAS_FILE,
+    ModelCard,
+    Origin,
+    Preprocessing,
+    Provenance,
+    load_card,
+)
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.identity import identity
@@ -98,7 +106,7 @@ class Parent:
     @cached_property
     def trained_on(self) -> pd.DataFrame:
         """The rows of frames.csv that it and its own parents learnt from, as the split `parent`."""
-        if not (path := self.folder / "frames.csv").is_file():
+        if not (path := self.folder / FRAMES_FILE).is_file():
             return pd.DataFrame(columns=["episode", "picture"])
         frames = read_csv(path)
         return frames[frames["split"] != "validation"].assign(split="parent")

@@ -7,6 +7,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from agents.choice import EXPERT, AgentSpec, choose_agents
+from agents.model_card import FRAMES_FILE
 from evaluate.folder import REPORT_FILE, refuse_other_scores, write_about
 from evaluate.recorded.page import write_report
 from evaluate.recorded.result import RecordedTest
@@ -99,7 +100,7 @@ def _steer(
 def _in_training(driver: AgentSpec, frames: pd.DataFrame) -> pd.Series:
     """For each frame: yes, nearby (its episode gave training another frame), no or unknown."""
     listed = pd.DataFrame()
-    if driver.model and (path := driver.model / "frames.csv").is_file():
+    if driver.model and (path := driver.model / FRAMES_FILE).is_file():
         listed = read_csv(path)
     listed = listed.reindex(columns=["episode", "frame", "split", "picture"]).astype(str).fillna("")
     trained = listed[listed["split"] != "validation"]

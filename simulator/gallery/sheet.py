@@ -16,6 +16,7 @@ from simulator.world import Scene, World
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.files import atomic
+from steerlab_common.settings import command_line
 
 CAMERA = Camera(width=400, height=260)
 SUFFIXES = (".jpg", ".jpeg", ".png")
@@ -43,6 +44,8 @@ def write_gallery(
     with atomic(out) as draft:
         draft.write_bytes(encoded.tobytes())
     log.info("Wrote %s.", out)
+    record = command_line("collect", town=towns[0], maps=maps, composition=10, size=8000)
+    log.info("Next, record frames to train a network on: %s", record)
 
 
 def _place(town: Town, rng: np.random.Generator) -> Pose:

@@ -1,6 +1,7 @@
 """A user's agent cannot take a command down, and is never taken for an earlier one."""
 
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -74,6 +75,24 @@ def test_a_hang_a_segfault_or_an_exit_fails_one_drive_and_the_next_goes_on(choos
 def test_an_agent_that_cannot_be_made_is_refused_with_the_cause(choose, source, cause):
     with pytest.raises(UserError, match=cause):
         choose(source)
+
+
+def test_a_segfault_is_not_hidden_by_the_agents_own_workers(choose):
+    spec = choose("""
+        import ctypes, os, time
+        class Agent:
+            timeout_s = 20
+            def steer(self, image, command):
+                if os.fork() == 0:
+                    while os.path.exists("mine.py"): time.sleep(0.1)
+                    os._exit(0)
+                ctypes.string_at(0)
+    """)
+    try:
+        with pytest.raises(AgentFailure, match="Segmentation fault"):
+            steer(spec)
+    finally:
+        Path("mine.py").unlink()
 
 
 def test_a_hang_at_import_is_refused(choose, monkeypatch):

@@ -276,6 +276,7 @@ def test_the_gallery_is_the_same_however_many_threads_draw_it(tmp_path):
             "simulator.gallery", *flags, f"{threads}.png", cwd=tmp_path, LP_NUM_THREADS=threads
         )
         assert done.returncode == 0, done.stderr
+    assert "steerlab collect --town practice" in done.stdout.splitlines()[-1]
     assert (tmp_path / "0.png").read_bytes() == (tmp_path / "2.png").read_bytes()
     sunset, night = np.split(cv2.imread(str(tmp_path / "0.png")), 2)
     assert sunset.mean() > 2 * night.mean() > 20

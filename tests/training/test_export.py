@@ -16,6 +16,7 @@ from scenarios.commands import Command
 from steerlab_common.errors import UserError
 from tests.support import run
 from training.export import export
+from training.folder import checkpoint_path
 
 DESCRIPTION = {"camera": Camera(width=32, height=20).model_dump(), "crop": {"top": 0.5}}
 DESCRIPTION |= {"colour": "BGR", "scaling": [-1, 1]}
@@ -209,6 +210,21 @@ def test_exporting_again_changes_nothing_and_never_overwrites(tmp_path):
     assert exported(model) == exported(model)
     with pytest.raises(UserError, match="other settings"):
         exported(model, colour="rgb")
+
+
+def test_a_model_is_never_put_beside_a_logs_own_table(tmp_path):
+    (out := tmp_path / "models/mine").mkdir(parents=True)
+    (out / "frames.csv").write_text("image,steer")
+    with pytest.raises(UserError, match=r"frames\.csv would be overwritten"):
+        exported(write_onnx(tmp_path))
+
+
+def test_a_received_folders_checkpoint_is_not_followed_out_of_it(tmp_path):
+    out = exported(model := write_onnx(tmp_path))
+    checkpoint_path(out, load_card(out).fingerprint).symlink_to(tmp_path / "outside")
+    (out / "model.json").unlink()
+    exported(model)
+    assert not (tmp_path / "outside").exists()
 
 
 @pytest.mark.parametrize(("full_lock_deg", "scaling", "steer"), [(35, 1, 0.3), (70, 10, 1)])

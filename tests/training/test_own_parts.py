@@ -225,6 +225,19 @@ def test_a_trainer_that_fails_is_one_message(bends, lab, body, flags, message):
     assert not list(lab.glob("model/model.*"))
 
 
+def test_a_trainer_is_never_sent_through_a_link_out_of_a_received_folder(bends, lab):
+    (lab / "mine.py").write_text("def train(samples, seed, folder): (folder / 'log').touch()")
+    settings = {"recipe": {"trainer": "mine:train"}, "out": "model"}
+    with pytest.raises(UserError, match="must return the path"):
+        fit(bends, **settings)
+    (own,) = lab.glob("model/.checkpoint-*")
+    own.symlink_to(outside := own.rename(lab / "outside"))
+    (outside / "log").unlink()
+    with pytest.raises(UserError, match="is a link to"):
+        fit(bends, **settings)
+    assert not any(outside.iterdir())
+
+
 @pytest.fixture(scope="module")
 def parent(keras, bends, tmp_path_factory):
     recipe = {"base": "default", "steps": 40, "batch_size": 16, "crop": {"top": 0.3}}

@@ -6,7 +6,7 @@ from agents.model_card import KERAS_FILE, ONNX_FILE, ModelCard
 from steerlab_common.cli import log
 from steerlab_common.files import atomic, slug
 from steerlab_common.identity import identity
-from training.folder import checkpoint_path, write_once
+from training.folder import mark_as_ours, write_once
 from training.importing import conversion
 from training.importing.description import Description, describe
 from training.settings import ExportSettings
@@ -37,8 +37,7 @@ def import_network(settings: ExportSettings) -> Path:
                 conversion.keras_to_onnx(network, draft, model)
                 left_to_do = described.model_copy(update={"resize": None} if resizes else {})
             card = describe(left_to_do, draft, model)
-            # Marks the files as ours, should we be stopped before the card is written.
-            checkpoint_path(out, fingerprint).touch()
+            mark_as_ours(out, fingerprint)
         if network:
             with atomic(out / KERAS_FILE) as draft:
                 network.save(draft)

@@ -6,11 +6,18 @@ from typing import Any
 import pandas as pd
 
 from agents.model import OnnxNetwork
-from agents.model_card import KERAS_FILE, ONNX_FILE, ModelCard, Preprocessing, Provenance
+from agents.model_card import (
+    FRAMES_FILE,
+    KERAS_FILE,
+    ONNX_FILE,
+    ModelCard,
+    Preprocessing,
+    Provenance,
+)
 from steerlab_common.cli import log
 from steerlab_common.files import atomic, remove
 from steerlab_common.tables import write_csv
-from training.folder import TRAINER_FOLDER, checkpoint_path
+from training.folder import TRAINER_FOLDER, checkpoint_path, mark_as_ours
 from training.job import FitJob
 from training.learning.plots import plot_learning_curves, plot_samples
 from training.learning.validation import check_not_stale, validate
@@ -33,7 +40,7 @@ def make_model(job: FitJob, out: Path, threads: int | None) -> ModelCard:
     metrics |= validate(network, samples.frames, samples.held_out, out / "predictions.png")
     pictures = pd.concat([samples.frames.table, samples.held_out.table]).groupby("frame")["picture"]
     frames = job.selection.table.assign(picture=pictures.first())
-    write_csv(pd.concat([frames, parent.trained_on]) if parent else frames, out / "frames.csv")
+    write_csv(pd.concat([frames, parent.trained_on]) if parent else frames, out / FRAMES_FILE)
     return ModelCard(
         network=job.network.name,
         recipe=job.recipe.name,
@@ -70,15 +77,13 @@ def _train_by_user(job: FitJob, samples: Samples, out: Path, threads: int | None
     from training.learning.trainer import run_trainer
 
     log.info(f"Training by {job.network.name}, on samples of recipe {job.recipe.name}.")
-    checkpoint = checkpoint_path(out, job.identity)
+    own = checkpoint_path(out, job.identity).with_suffix("")
     with atomic(out / ONNX_FILE) as draft:
-        preprocessing = run_trainer(
-            job.network, samples, checkpoint.with_suffix(""), draft, threads
-        )
+        preprocessing = run_trainer(job.network, samples, own, draft, threads)
         check_not_stale(OnnxNetwork(draft, preprocessing), samples.frames)
-    checkpoint.touch()  # marks the files as ours, should we be stopped before the card is written
+    mark_as_ours(out, job.identity)
     remove(out / TRAINER_FOLDER)
-    checkpoint.with_suffix("").rename(out / TRAINER_FOLDER)
+    own.rename(out / TRAINER_FOLDER)
     return preprocessing
 
 
