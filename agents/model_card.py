@@ -24,6 +24,7 @@ CARD_LIMIT_MB = 20
 SHARE_TOLERANCE = 0.005
 """A maneuver that is drawn within this of its asked share counts as drawn as asked."""
 
+Seen = Literal["seen", "unseen", "unknown"]
 Colour = Literal["rgb", "bgr", "yuv", "hsv", "grey"]
 _FROM_RGB = {
     "bgr": cv2.COLOR_RGB2BGR,
@@ -120,6 +121,7 @@ class Provenance(Record):
     towns: tuple[str, ...] = ()
     unknown_towns: bool = False  # whether some of the frames came from towns not named here
     weathers: tuple[str, ...] = ()
+    unknown_weathers: bool = False
     maps: tuple[str, ...] = ()  # kinds of map
     map_hashes: tuple[str, ...] = ()
     composition: str | None = None
@@ -134,11 +136,17 @@ class Provenance(Record):
     # What a fine-tuning started from. Its simulators, towns, weathers and maps are among the above.
     parent: "Origin | None" = None
 
-    def seen(self, town: str, map_hash: str | None = None) -> Literal["seen", "unseen", "unknown"]:
+    def seen(self, town: str, map_hash: str | None = None) -> Seen:
         """Whether the network was trained in a town, by the town's name or its very map."""
         if town_key(town) in map(town_key, self.towns) or map_hash in self.map_hashes:
             return "seen"
         return "unknown" if self.unknown_towns or not self.towns else "unseen"
+
+    def seen_weather(self, weather: str) -> Seen:
+        """An import spells its weather as the user or the log did."""
+        if weather.casefold() in map(str.casefold, self.weathers):
+            return "seen"
+        return "unknown" if self.unknown_weathers or not self.weathers else "unseen"
 
     def changed_shares(self) -> dict[str, tuple[float, float]]:
         """Each maneuver's asked and drawn share, or nothing if all were drawn as asked."""

@@ -130,7 +130,8 @@ class Parent:
             key: tuple(sorted({*getattr(own, key), *getattr(theirs, key)}))
             for key in ("simulators", "towns", "weathers", "maps", "map_hashes")
         }
-        seen["unknown_towns"] = own.unknown_towns or theirs.unknown_towns or not theirs.towns
+        for key, names in (("unknown_towns", theirs.towns), ("unknown_weathers", theirs.weathers)):
+            seen[key] = getattr(own, key) or getattr(theirs, key) or not names
         seen["parent"] = Origin(
             name=self.folder.resolve().name, fingerprint=card.fingerprint, data=theirs
         )

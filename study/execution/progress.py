@@ -118,8 +118,7 @@ class Progress:
             self._drives[drive.folder] = _reference_rows(evaluation, self._own)
             return
         card, table = drive.model.card, _own_rows(evaluation, self._own)
-        weathers = card.data.weathers
-        seen = table["weather"].isin(weathers).astype(str) if weathers else UNKNOWN
+        seen = table["weather"].map(card.data.seen_weather).map(_SEEN)
         self._drives[drive.folder] = table.assign(run=f"r{drive.key}", seen_weather=seen)
         self._results[drive.folder] = {
             "seen_town": _SEEN[card.data.seen(test.town, test.map_hash)],

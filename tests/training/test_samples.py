@@ -223,6 +223,20 @@ def test_a_town_is_unseen_only_if_every_training_town_is_known(tmp_path, towns, 
     assert [data.seen(town) for town in ("town01", "Carla/Maps/Town01", "Town02")] == verdicts
 
 
+@pytest.mark.parametrize(
+    ("weathers", "verdicts"),
+    [
+        (["clearnoon"], ["seen", "unseen"]),
+        (["ClearNoon", None], ["seen", "unknown"]),
+        ([None], ["unknown"] * 2),
+    ],
+)
+def test_a_weather_is_unseen_only_if_every_training_weather_is_known(tmp_path, weathers, verdicts):
+    job = job_for([record(tmp_path, f"e{n}", [0.0], weather=w) for n, w in enumerate(weathers)])
+    data = job.selection.provenance(job.samples().draws().drawn())
+    assert [data.seen_weather(weather) for weather in ("ClearNoon", "WetSunset")] == verdicts
+
+
 def test_an_edited_network_table_is_another_model(tmp_path):
     episodes, source = record_bends(tmp_path, episodes=1), Path(networks.__file__).read_text()
 

@@ -61,6 +61,7 @@ class Selection:
             towns=_labels(episodes, "town"),
             unknown_towns=any(episode.info.town is None for episode in episodes),
             weathers=_labels(episodes, "weather"),
+            unknown_weathers=any(episode.info.weather is None for episode in episodes),
             maps=_labels(episodes, "map"),
             map_hashes=_labels(episodes, "map_hash"),
             composition=self.composition,
