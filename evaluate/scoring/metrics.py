@@ -157,7 +157,7 @@ DRILL_METRICS = Registry[Metric]("metric").plus(
 """Those of a drill, each measured on its `Judgement`."""
 
 
-UNAIDED = ("driving_score", "lane_score", "completion_pct", "success", "penalty")
+UNAIDED = ("driving_score", "lane_score", "completion_pct", "in_lane_pct", "success", "penalty")
 """A car that is put back finishes any route, so under `autonomy` these are not measured."""
 
 

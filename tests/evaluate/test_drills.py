@@ -233,7 +233,7 @@ def test_autonomy_puts_the_car_back_and_charges_6_s_for_it():
     result = steerlab.evaluate("Town02", agent="straight", **routes)
     table = result.routes
     assert (table.ending == "Completed").all() and (table.interventions > 1).all()
-    assert table[["driving_score", "lane_score", "success"]].isna().all(axis=None)
+    assert table[["driving_score", "lane_score", "in_lane_pct", "success"]].isna().all(axis=None)
     assert not (result.folder / "results.json").exists()
     assert "Straight autonomy" not in (page := (result.folder / "report.html").read_text())
     assert "Expert autonomy" in page
