@@ -38,7 +38,7 @@ class Navigator:
         self._ticks = 0
         if any_exit and path.changing.any():
             # Where any exit will do, no lane change is needed, and a driver cannot guess at one.
-            path = self._onward(path, _places(path, int(path.changing.argmax())))
+            path = self._onward(path, [*map(path.place, range(path.changing.argmax()))])
         self.path = path
         self.plans = [path]
         self._tracker = PathTracker(path, first_index)
@@ -89,7 +89,7 @@ class Navigator:
         way = link(roads, path.place(behind), place, within_m=2 * _FORK_BEHIND_M)
         if way is None:
             return False
-        driven = _places(path, behind) + way
+        driven = [*map(path.place, range(behind)), *way]
         # A lap of a small block also leads there, but the car has not driven one.
         if not fix.s_m - 10 < LanePath(roads, driven).length_m < fix.s_m + 25:
             return False
@@ -108,7 +108,3 @@ class Navigator:
             if tries[-1].length_m >= self._length_m:
                 break
         return max(tries, key=lambda path: path.length_m)
-
-
-def _places(path: LanePath, count: int) -> list[Place]:
-    return [Place(*place) for place in path.places[:count].tolist()]

@@ -56,11 +56,9 @@ def _conditions(episodes: Sequence[Episode]) -> dict[str, Any]:
     infos = [episode.info for episode in episodes]
     first, weathers = infos[0], _as_given(infos, "weather")
     camera, data = first.camera or Camera(), str(episodes[0].path.parents[1])
-    sized = camera == Camera(width=camera.width, height=camera.height)
-    described = str(camera) if sized else first.flags.get("camera", "CAMERA.yaml")
     return {
         "weather": set(weathers) != set(SETS["train"]) and weathers,
-        "camera": camera != Camera() and described,
+        "camera": camera.as_flag(first.flags.get("camera", "CAMERA.yaml")),
         "side_cameras": first.side_cameras,
         "carla": first.map == "server" and first.flags.get("carla", "HOST:PORT").split(),
         "maps": _as_given(infos, "maps")[:1],

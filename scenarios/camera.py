@@ -43,6 +43,15 @@ class Camera(Record):
         )
         return self, left, right
 
+    def as_flag(self, file: str) -> str | None:
+        """What a user gives --camera: nothing for the default, a word if one will do, or `file`."""
+        spelt = {
+            Camera(width=self.width, height=self.height): str(self),
+            Camera(kind="segmentation"): "segmentation",
+            Camera(): None,
+        }
+        return spelt.get(self, file)
+
     def __str__(self) -> str:
         changed = self.model_dump(exclude={"width", "height", "kind"}, exclude_defaults=True)
         words = [f"{self.width}x{self.height}", *(f"{k}={v:g}" for k, v in changed.items())]

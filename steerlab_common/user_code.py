@@ -8,7 +8,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -105,8 +105,7 @@ def find_function(given: Any, what: str, folder: Path = Path()) -> UserCode:
     if not callable(function := code.load()):
         raise UserError(f"The {what} {code.spec} must be a function.")
     files = declared_files(function, code.spec)
-    content = identity(code.identity, [folder / file for file in files or ()])
-    return UserCode(code.name, content, code.spec, code.folder, code.sources, code.given)
+    return replace(code, identity=identity(code.identity, [folder / file for file in files or ()]))
 
 
 def declared_files(part: Any, spec: str) -> list[Path] | None:

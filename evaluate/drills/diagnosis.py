@@ -6,7 +6,6 @@ from typing import NamedTuple
 import pandas as pd
 
 from agents.choice import AgentSpec
-from scenarios.camera import Camera
 from scenarios.skills import Ranges, Skill
 from scenarios.towns import PLANS
 from steerlab_common.records import yaml_names
@@ -68,15 +67,5 @@ def collect_command(weak: Sequence[Skill], driver: AgentSpec) -> str | None:
     towns = [town for town in learnt_in if town in yaml_names(PLANS)] or ["Town01"]
     if any(name.startswith("lane_change") for name in maneuvers):
         towns.append("Town04")  # Town01 has one lane each way
-    camera = driver.camera
-    spelt = {
-        Camera(width=camera.width, height=camera.height): str(camera),
-        Camera(kind="segmentation"): "segmentation",
-        Camera(): None,
-    }
-    return command_line(
-        "collect",
-        town=list(dict.fromkeys(towns)),
-        maneuver=maneuvers,
-        camera=spelt.get(camera, "YOUR_CAMERA.yaml"),
-    )
+    camera = driver.camera.as_flag("YOUR_CAMERA.yaml")
+    return command_line("collect", town=[*dict.fromkeys(towns)], maneuver=maneuvers, camera=camera)

@@ -65,10 +65,8 @@ class Rows:
 
     @classmethod
     def read(cls, folder: Path) -> "Rows":
-        runs, drives = (
-            _read_runs(folder),
-            _read(folder / "drives.csv", DRIVE_COLUMNS, [*STUDY_METRICS]),
-        )
+        runs = _read_runs(folder)
+        drives = _read(folder / "drives.csv", DRIVE_COLUMNS, [*STUDY_METRICS])
         if not (references := folder / "references.csv").exists():  # format 1 has none
             return cls(runs, drives)
         return cls(runs, drives, _read(references, REFERENCE_COLUMNS, [*STUDY_METRICS]))

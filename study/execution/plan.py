@@ -87,7 +87,7 @@ class _Planner:
             names += [town for cell in study.models for town in cell.train_towns]
         names = list(dict.fromkeys(names))
         self._towns = _by_name(names, session.towns(map(self._located, names)))
-        self._dataset = read_datasets(*(home / Path(d).expanduser() for d in study.dataset or ()))
+        self._dataset = read_datasets(*map(self._path, study.dataset or ()))
         # Thousands of cells share a few of each.
         self.model = cache(self._model)
         self._mix = cache(self._load_mix)
@@ -148,7 +148,7 @@ class _Planner:
         sweeps = (sweep for sweep in self._study.sweep if folder in sweep.start_from)
         named = any("network" in sweep.model_fields_set for sweep in sweeps)
         given = self._network(network) if named else None
-        return Parent.open(self._home / Path(folder).expanduser(), given)
+        return Parent.open(self._path(folder), given)
 
     def _camera(self) -> Camera | None:
         """That of `collect`, or else that of the models' folders, which must all agree."""
@@ -165,13 +165,10 @@ class _Planner:
 
     def _own_maneuvers(self) -> Registry[Maneuver]:
         given, known = self._study.maneuvers, MANEUVERS
-        files = (
-            {}
-            if isinstance(given, dict)
-            else {name: self._home / Path(name).expanduser() for name in given}
-        )
-        sources = {"maneuvers": maneuvers_in(given, "maneuvers")} if given and not files else {}
-        sources |= {f"maneuvers: {name}": read_maneuvers(path) for name, path in files.items()}
+        if isinstance(given, dict):
+            sources = {"maneuvers": maneuvers_in(given, "maneuvers")} if given else {}
+        else:
+            sources = {f"maneuvers: {name}": read_maneuvers(self._path(name)) for name in given}
         for source, own in sources.items():
             mixes = (self._mix(cell.composition) for cell in self._study.models)
             if all(own.keys().isdisjoint(mix.weights) for mix in mixes):
@@ -280,7 +277,10 @@ class _Planner:
         if isinstance(value, Path):
             return self._home / value
         is_file = isinstance(value, str) and Path(value).suffix.lower() in _FILE_SUFFIXES
-        return str(self._home / Path(value).expanduser()) if is_file else value
+        return str(self._path(value)) if is_file else value
+
+    def _path(self, name: str) -> Path:
+        return self._home / Path(name).expanduser()
 
 
 def _frames(cell: Cell) -> tuple[Any, ...]:

@@ -163,14 +163,8 @@ def _runs(scores: ScoreGrid, folder: Path) -> list[dict[str, object]]:
     runs = []
     for run in scores.runs.sort_values(["setup", "replicate"], kind="stable").to_dict("records"):
         page = f"{run['evaluation']}/report.html"
-        link = quote(page) if run["evaluation"] and (folder / page).is_file() else None
+        link = f"./{quote(page)}" if run["evaluation"] and (folder / page).is_file() else None
         name = describe(pd.Series({axis: run[axis] for axis in axes}))
-        runs.append(
-            run
-            | {
-                "name": name,
-                "link": link and f"./{link}",
-                "shows": own_page(scores.study, run["test"]),
-            }
-        )
+        shows = own_page(scores.study, run["test"])
+        runs.append(run | {"name": name, "link": link, "shows": shows})
     return runs
