@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from simulator.embedded import car as cars
-from simulator.serve import blueprints, episode, wire
+from simulator.serve import blueprints, loaded_town, wire
 from simulator.serve.actors import Vehicle
 from simulator.serve.calls import Calls
 from simulator.serve.engine import Engine
@@ -174,7 +174,7 @@ class FaultyCalls(Calls):
 
 def main():
     follow_parent(os.getppid())
-    episode.Vehicle, episode.TrafficLight = FaultyVehicle, FaultyLight
+    loaded_town.Vehicle, loaded_town.TrafficLight = FaultyVehicle, FaultyLight
     calls = FaultyCalls(Engine(FaultyStreams(), None, None))
     asyncio.run(listen(calls, "127.0.0.1", int(sys.argv[1])))
 
