@@ -4,7 +4,7 @@ import math
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,6 +26,9 @@ from steerlab_common.registry import Registry
 
 EPISODE_LIMIT_FRAMES = 20 * TICK_HZ
 
+# A study's cells ask for the same few series thousands of times, and a look is a large record.
+_identity = lru_cache(maxsize=4096)(identity)
+
 
 @dataclass(frozen=True)
 class Series:
@@ -44,9 +47,10 @@ class Series:
     @cached_property
     def key(self) -> str:
         """Changes with anything that changes an episode."""
-        return identity(
-            [self.simulator, self.town.name, self.town.map_hash, look_of(self.town), self.weather],
-            [self.maneuver, self.camera, self.side_cameras, self.seed, self.driver],
+        driver = self.driver and self.driver.identity
+        return _identity(
+            (self.simulator, self.town.name, self.town.map_hash, look_of(self.town), self.weather),
+            (self.maneuver, self.camera, self.side_cameras, self.seed, driver),
         )
 
     @property

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -24,13 +25,18 @@ def identity(*parts: object) -> str:
 
 def changed_settings(record: BaseModel) -> dict[str, object]:
     """Those that bear on results and are not at their defaults."""
-    return {
-        name: value
-        for name, field in type(record).model_fields.items()
-        if usage(field).identity
-        and (value := getattr(record, name))
-        != field.get_default(call_default_factory=True, validated_data=dict(record))
-    }
+    values = ((name, getattr(record, name), usual) for name, usual in _defaults(type(record)))
+    return {name: value for name, value, usual in values if value != usual}
+
+
+@cache
+def _defaults(kind: type[BaseModel]) -> list[tuple[str, object]]:
+    """Kept, since planning a study identifies records by the hundred thousand."""
+    counted = ((name, field) for name, field in kind.model_fields.items() if usage(field).identity)
+    return [
+        (name, field.get_default(call_default_factory=True, validated_data={}))
+        for name, field in counted
+    ]
 
 
 def checksum(path: Path) -> str:
