@@ -66,7 +66,7 @@ def _from_traces(folder: Path, settings: RescoreSettings) -> pd.DataFrame:
     log_totals(rescored.tables, rules, metrics)
     for note in info.notes:
         log.info("%s", note)
-    if cut := rescored.routes["ending"].str.startswith(CUT_SHORT).sum():
+    if cut := (rescored.routes["outcome"] == CUT_SHORT).sum():
         log.warning(
             "%d of the drives were ended sooner than the %s rules would end them, so their scores "
             "may be too low. To drive them to the end, evaluate with --rules %s.",

@@ -27,7 +27,12 @@ class DriveResult(NamedTuple):
 
     @classmethod
     def of(cls, drive: ScoredDrive, metrics: Registry[Metric]) -> "DriveResult":
-        told = {"driven": True, "ending": drive.ending, "error": drive.error}
+        told = {
+            "driven": True,
+            "outcome": drive.outcome,
+            "ending": drive.ending,
+            "error": drive.error,
+        }
         return cls(drive.score, measure(drive, metrics) | told)
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from agents.model_card import (
@@ -16,6 +17,7 @@ from agents.model_card import (
     Provenance,
     load_card,
 )
+from recordings.neighbours import Neighbours
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 from steerlab_common.identity import identity
@@ -112,16 +114,19 @@ class Parent:
         return frames[frames["split"] != "validation"].assign(split="parent")
 
     def without_its_frames(self, selection: Selection) -> Selection:
-        """An episode that the parent learnt from cannot validate its child."""
+        """What the parent learnt from, or lies next to that, cannot validate its child."""
         names, pictures = (set(self.trained_on.get(key, ())) for key in ("episode", "picture"))
-        known = [
-            name
-            for name in selection.split("validation")["episode"].unique()
-            if name in names or any(m.centre in pictures for m in selection.episodes[name].marks())
-        ]
-        if known:
-            log.info(f"{len(known):,} episodes leave validation, as {self.folder} trained on them.")
-        return replace(selection, table=selection.table[~selection.table["episode"].isin(known)])
+        neighbours, table = Neighbours(list(selection.episodes.values())), selection.table
+        learnt = np.zeros(neighbours.total, bool)
+        for name, episode in selection.episodes.items():
+            known = name in names or any(mark.centre in pictures for mark in episode.marks())
+            learnt[neighbours.spans[name]] = known
+        learnt[neighbours.near(np.flatnonzero(learnt))] = True
+        firsts = table["episode"].map({name: span.start for name, span in neighbours.spans.items()})
+        leaving = learnt[firsts + table["frame"]] & (table["split"] == "validation")
+        if leaving.any():
+            log.info(f"{leaving.sum():,} frames leave validation, as {self.folder} knows them.")
+        return replace(selection, table=table[~leaving])
 
     def inherited(self, own: Provenance) -> Provenance:
         """What the child has seen, with the parent named."""

@@ -48,9 +48,9 @@ def write_report(folder: Path) -> Path:
             name: plain_rows(totals(table, (), metrics))[0]
             for name, table in evaluation.tables.items()
         },
-        endings=routes["ending"]
+        endings=routes["outcome"]
+        .fillna(routes["ending"])
         .fillna(routes["status"])
-        .str.partition(" at x=")[0]
         .value_counts()
         .to_dict(),
         breakdowns=[(by, plain_rows(totals(routes, by, metrics))) for by in _groupings(routes)],

@@ -73,18 +73,19 @@ class ScoredDrive:
         return self.trace.error if self.score.ended is Status.AGENT_CRASHED else None
 
     @property
-    def ending(self) -> str:
-        """How and where the drive ended, in plain words."""
+    def outcome(self) -> str:
+        """How the drive ended, in plain words."""
         if self.crash:
-            what = f"Crashed ({thing_hit(self.crash.type_id)})"
-        elif self.progress.ending or self.error:
-            what = _ENDINGS[self.score.ended]
-        else:
-            what = CUT_SHORT
+            return f"Crashed ({thing_hit(self.crash.type_id)})"
+        return _ENDINGS[self.score.ended] if self.progress.ending or self.error else CUT_SHORT
+
+    @property
+    def ending(self) -> str:
+        """The outcome, with its place."""
         if self.score.completed or not len(self.trace):
-            return what
+            return self.outcome
         x, y, _ = self.trace.xyz[self.crash.tick if self.crash else -1]
-        return f"{what} at x={x:z.0f}, y={y:z.0f}"
+        return f"{self.outcome} at x={x:z.0f}, y={y:z.0f}"
 
 
 def thing_hit(type_id: str) -> str:

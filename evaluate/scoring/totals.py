@@ -14,7 +14,7 @@ from steerlab_common.registry import Registry
 from steerlab_common.tables import read_csv
 
 _FIRST = dict.fromkeys(("simulator", "map", "town", "route", "weather"), "str")
-_FIRST |= {"repeat": "Int64", "status": "str", "ending": "str"}
+_FIRST |= {"repeat": "Int64", "status": "str", "outcome": "str", "ending": "str"}
 _LAST = {"driver": "str", "rules": "str", "drive": "str", "driven": "bool", "error": "str"}
 
 

@@ -217,3 +217,30 @@ def test_two_logs_that_format_1_imported(tmp_path, caplog):
     store_as_format_1(tmp_path / "split", "val.csv", SHUFFLED[:110])
     assert set(draw_sample(list_episodes(tmp_path / "split"), None, None, 0).split) == {"train"}
     assert "gives up validation frames" in caplog.text
+
+
+def test_a_fine_tuned_model_is_not_validated_next_to_its_parents_frames(tmp_path):
+    from types import SimpleNamespace
+
+    from training.networks import NETWORKS
+    from training.parent import Parent
+    from training.samples.selection import select_frames
+    from training.settings import SampleSettings
+
+    import_logs(write_log(tmp_path / "run/log.csv", NUMBERS), out=tmp_path / "data")
+    import_logs(
+        write_log(tmp_path / "run/other.csv", NUMBERS[::2], steer=STEER / 2), out=tmp_path / "data"
+    )
+    selection = select_frames(SampleSettings(data=tmp_path / "data"), NETWORKS["pilotnet"])
+    held = selection.split("validation")["episode"].iloc[0]
+    parent = SimpleNamespace(folder="parent", trained_on=pd.DataFrame({"episode": [held]}))
+    kept = Parent.without_its_frames(parent, selection).split("validation")
+
+    def numbers(name):
+        images = selection.episodes[name].read()["image"].to_pylist()
+        return np.array([decode_image(image)[0, 0] @ (1, 256, 0) for image in images])
+
+    learnt = numbers(held)
+    for name, rows in kept.groupby("episode"):
+        assert np.abs(numbers(name)[rows["frame"], None] - learnt).min() > 15
+    assert len(kept) < len(selection.split("validation"))
