@@ -1,6 +1,7 @@
 """Which driver a command uses: the expert, `straight`, a model folder, or a user's agent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -125,6 +126,15 @@ def _model(folder: Path | None) -> AgentSpec:
         log.info("Model: %s, the newest in %s/.", folder, folder.parent)
     load_card(Path(folder))  # names what is missing or damaged
     return AgentSpec.of_model(folder)
+
+
+@contextmanager
+def agents_released() -> Iterator[None]:
+    """Ends users' agents with the command, since in a notebook they would keep their GPU memory."""
+    try:
+        yield
+    finally:
+        _users_agent.cache_clear()
 
 
 @lru_cache(maxsize=4)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from tqdm import tqdm
 
-from agents.choice import AgentSpec, choose_agent
+from agents.choice import AgentSpec, agents_released, choose_agent
 from agents.viewer import Viewer
 from collect.goal import Goal, Quota
 from collect.record import Job, record
@@ -33,6 +33,7 @@ from steerlab_common.tables import show_table
 
 
 @takes(CollectSettings, "town", "maneuver")
+@agents_released()
 def collect(settings: CollectSettings) -> list[Episode]:
     """Record `frames` of each maneuver in each town, or what a composition needs at a size.
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from agents.choice import AgentSpec, choose_agents
+from agents.choice import AgentSpec, agents_released, choose_agents
 from agents.model import check_simulator
 from agents.viewer import Viewer
 from evaluate.comparison import compare, comparison_folder
@@ -23,6 +23,7 @@ from steerlab_common.settings import takes
 
 
 @takes(EvaluateSettings, "town")
+@agents_released()
 def evaluate(settings: EvaluateSettings) -> Any:
     """Do the drives that `out` still lacks, and score them all.
 

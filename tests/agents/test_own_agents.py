@@ -7,8 +7,9 @@ import numpy as np
 import psutil
 import pytest
 
+import steerlab
 from agents import process
-from agents.choice import choose_agent
+from agents.choice import agents_released, choose_agent
 from agents.drivers import AgentFailure, reset, steering
 from scenarios.commands import Command
 from steerlab_common.errors import UserError
@@ -24,7 +25,12 @@ def choose(tmp_path, monkeypatch):
         (tmp_path / f"{module}.py").write_text(textwrap.dedent(source))
         return choose_agent(None, f"{module}:Agent")
 
-    return write
+    with agents_released():
+        yield write
+
+
+def children():
+    return [c for c in psutil.Process().children() if "common.child" in str(c.cmdline())]
 
 
 def steer(spec, command=Command.FOLLOW):
@@ -53,8 +59,7 @@ def test_a_hang_a_segfault_or_an_exit_fails_one_drive_and_the_next_goes_on(choos
         with pytest.raises(AgentFailure, match=cause):
             steer(spec, command)
         assert steer(spec) == 0.25
-    children = [c for c in psutil.Process().children() if "common.child" in str(c.cmdline())]
-    assert len(children) == 1
+    assert len(children()) == 1
 
 
 @pytest.mark.parametrize(
@@ -156,3 +161,9 @@ def test_a_one_element_tensor_is_a_number():
     assert steering(Agent(), IMAGE, Command.FOLLOW) == 0.5
     with pytest.raises(AgentFailure, match="must be a number"):
         steering(Agent(), IMAGE, Command.LEFT)
+
+
+def test_an_agents_process_ends_with_its_evaluation(choose):
+    choose("class Agent:\n def steer(self, image, command): return 0")
+    steerlab.evaluate("Town02", agent="mine:Agent", drills=1, workers=1)
+    assert not children()

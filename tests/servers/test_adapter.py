@@ -12,7 +12,7 @@ from scenarios.roads.lanes import Light
 from scenarios.towns import load_town
 from scenarios.weather import load_weather
 from simulator.carla.link import Link
-from simulator.choice import Simulator
+from simulator.choice import Simulator, SimulatorSettings
 from simulator.session import Session
 from simulator.world import Control, Scene, SimulatorError
 from steerlab_common.errors import UserError
@@ -213,9 +213,9 @@ def test_lights_that_the_town_lacks_are_named_once(server, carla_simulator, capl
         ({"carla": ("http://localhost:2000",)}, "not a server's address"),
         ({"carla": ("localhost:2000", "LOCALHOST:2000")}, "named twice"),
         ({"carla": ("localhost:2000",), "maps": "maps"}, "--maps is for the embedded"),
-        ({"restart": "true"}, "needs a server"),
+        ({"carla_restart": "true"}, "no effect without --carla"),
     ],
 )
 def test_flags_that_make_no_sense_are_refused(options, cause):
     with pytest.raises(UserError, match=cause):
-        Simulator(**options)
+        SimulatorSettings(**options)
