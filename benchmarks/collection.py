@@ -38,7 +38,7 @@ def _ours(town: str, maps: Path | None, weather: str, workers: int | None, out: 
             frames=FRAMES_EACH,
             weather=[weather],
             out=out,
-            simulator=simulator,
+            **simulator.settings,
             workers=workers,
         )
         return sum(episode.info.frames for episode in episodes)

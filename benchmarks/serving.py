@@ -20,7 +20,7 @@ import carla
 
 from collect.run import collect
 from scenarios.camera import Camera
-from simulator.choice import Simulator, host_and_port
+from simulator.choice import host_and_port
 from simulator.world import TICK_S
 
 CAMERA = Camera(width=640, height=480)
@@ -63,7 +63,7 @@ def _ours(address: str, frames: int, out: Path) -> float:
         weather=["ClearNoon"],
         camera=CAMERA,
         out=out,
-        simulator=Simulator(carla=(address,)),
+        carla=address,
     )
     return sum(episode.info.frames for episode in episodes) / (time.perf_counter() - began)
 
