@@ -18,9 +18,10 @@ RESULTS = Path(__file__).parents[2] / "docs" / "results"
 @pytest.mark.parametrize("name", sorted(folder.name for folder in RESULTS.iterdir()))
 def test_every_cell_has_all_its_drives(name):
     study = Study.from_yaml(next((RESULTS / name).glob("*.yaml"), None) or find_study(name))
-    scores = ScoreGrid(study, Rows.read(RESULTS / name))
+    rows = Rows.read(RESULTS / name)
+    scores = ScoreGrid(study, rows)
     assert len(scores.counted) == len(study.cells) * study.runs_per_cell
-    assert len(scores.drives) == scores.counted["drives"].sum()
+    assert rows.drives["run"].isin(scores.counted["run"]).sum() == scores.counted["drives"].sum()
 
 
 def test_rows_of_an_earlier_version_of_a_shipped_study_redraw_under_its_name(tmp_path):
