@@ -1,12 +1,15 @@
 """A town from above, for the pages that show where a car has been."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 
 from scenarios.geometry import Floats
 from scenarios.roads.lanes import Lane
 from scenarios.roads.network import RoadNetwork
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 COLOURS = {"sidewalk": "#e9ecf0", "driving": "#c4cad3"}
 """The kinds of lane that are drawn, from the bottom up."""
@@ -18,8 +21,10 @@ def outline(lane: Lane) -> Floats:
     return np.concatenate([lane.edge(-1)[kept], lane.edge(1)[kept][::-1]])[:, :2]
 
 
-def draw_roads(axes: Axes, roads: RoadNetwork) -> None:
+def draw_roads(axes: "Axes", roads: RoadNetwork) -> None:
     """In metres, with y growing down the page, so that a right turn looks like one."""
+    from matplotlib.collections import PolyCollection  # slow to load, and reports do without it
+
     for kind, colour in COLOURS.items():
         outlines = [outline(lane) for lane in roads.lanes if lane.kind == kind]
         axes.add_collection(PolyCollection(outlines, color=colour, linewidth=0.4, zorder=0))

@@ -3,14 +3,17 @@
 import base64
 import io
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import jinja2
 import pandas as pd
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from steerlab_common.files import write_text
 from steerlab_common.release import release_text
+
+if TYPE_CHECKING:  # most pages have no figure, and matplotlib takes half a second to load
+    from matplotlib.figure import Figure
 
 
 def write_page(path: Path, package: str, template: str, **values: object) -> None:
@@ -31,7 +34,7 @@ def data_uri(picture: bytes, kind: str = "jpeg") -> str:
     return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
 
 
-def figure_uri(figure: Figure) -> str:
+def figure_uri(figure: "Figure") -> str:
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=110)
     return data_uri(png.getvalue(), "png")
