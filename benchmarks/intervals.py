@@ -8,8 +8,9 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
-from study.analysis.statistics import Floats, Standing
+from study.analysis.statistics import ALPHA, Estimate, Floats, Standing, seed_means
 
 Noise = Callable[[np.random.Generator, tuple[int, int]], Floats]
 
@@ -35,6 +36,9 @@ NOISES: dict[str, Noise] = {
     "only one mix has bad seeds": lambda rng, shape: (
         rng.normal(size=shape) + _bad_seeds(rng, shape) * (np.arange(shape[0]) == 0)[:, None]
     ),
+    "skewed, with SDs from 1 to 3": lambda rng, shape: (
+        (1 - rng.exponential(size=shape)) * np.geomspace(3, 1, shape[0])[:, None]
+    ),
 }
 
 
@@ -46,11 +50,37 @@ def studies(
     return [Standing(NOISES[noise](rng, (mixes, seeds)), planned) for _ in range(trials)]
 
 
+def planned_pair(noise: str, mixes: int, seeds: int, trials: int) -> tuple[Floats, Floats]:
+    """In each study, the interval of the first mix against the last."""
+    rng = np.random.default_rng(0)
+    drawn = np.array([seed_means(NOISES[noise](rng, (mixes, seeds))) for _ in range(trials)])
+    first, *_, last = (Estimate(*fields) for fields in drawn.T)
+    return first.plus(last, -1).interval()
+
+
 def coverage(noise: str, mixes: int, seeds: int, trials: int) -> float:
-    """Of the interval of one planned pair: the first mix against the last."""
-    drawn = studies(noise, mixes, seeds, trials, [(0, mixes - 1)])
-    low, high = np.array([study.lead_over(0, [mixes - 1]) for study in drawn]).T
+    low, high = planned_pair(noise, mixes, seeds, trials)
     return float(np.mean((low < 0) & (high > 0)))
+
+
+def welchs_coverage(noise: str, seeds: int, trials: int) -> float:
+    """SciPy's own interval for the same pair, which borrows nothing."""
+    first, last = NOISES[noise](np.random.default_rng(0), (2, trials * seeds)).reshape(2, -1, seeds)
+    low, high = stats.ttest_ind(first, last, axis=1, equal_var=False).confidence_interval()
+    return float(np.mean((low < 0) & (high > 0)))
+
+
+def reach_for_bad_seeds(seeds: int, trials: int) -> float:
+    """In SDs, the least ± that covers the truth where only one mix has bad seeds.
+
+    A study that draws none looks just like one of two normal mixes that differ. So no interval
+    that is centred on the difference does with less there, even if it is told the SD and is never
+    wrong once it has seen a bad seed.
+    """
+    rng = np.random.default_rng(0)
+    bad = _bad_seeds(rng, (trials, seeds))
+    error = np.abs(bad.mean(axis=1) + rng.normal(0, np.sqrt(2 / seeds), trials))
+    return float(np.quantile(np.where(bad.min(axis=1) < 0, 0, error), 1 - ALPHA))
 
 
 def false_behind(
@@ -68,26 +98,30 @@ def winner_found(lead_sds: float, seeds: int, trials: int) -> float:
 
 
 def main() -> None:
-    trials = int(sys.argv[1]) if sys.argv[1:] else 2000
+    trials = int(sys.argv[1]) if sys.argv[1:] else 20_000
+    rankings = trials // 10  # each has 120 pairs to judge
     figures: dict[str, Callable[[str, int], float]] = {
         "covers, of 4 mixes": lambda noise, seeds: coverage(noise, 4, seeds, trials),
         "covers, of 16 mixes": lambda noise, seeds: coverage(noise, 16, seeds, trials),
-        "false behind": lambda noise, seeds: false_behind(noise, seeds, trials),
+        "Welch's covers": lambda noise, seeds: welchs_coverage(noise, seeds, trials),
+        "false behind": lambda noise, seeds: false_behind(noise, seeds, rankings),
     }
     table = {
         name: [" / ".join(f"{100 * figure(noise, n):.1f}" for n in (3, 5, 10)) for noise in NOISES]
         for name, figure in figures.items()
     }
-    print(f"Percent of {trials:,} studies, with 3 / 5 / 10 seeds")
+    print(f"Percent of {trials:,} studies ({rankings:,} for false behind), with 3 / 5 / 10 seeds")
     print(pd.DataFrame(table, index=list(NOISES)).to_string())
-    planned = false_behind("normal", 5, trials, [(0, 1)])
+    planned = false_behind("normal", 5, rankings, [(0, 1)])
     print(f"False behind with one planned pair, normal noise and 5 seeds: {planned:.1%}")
-    low, high = np.array([s.lead_over(0, [1]) for s in studies("normal", 4, 5, trials, [(0, 1)])]).T
+    low, high = planned_pair("normal", 4, 5, trials)
     print(
         f"That pair's interval, of 4 mixes with an SD of 1.2: ±{1.2 * np.mean(high - low) / 2:.2f}"
     )
+    least = 1.2 * reach_for_bad_seeds(5, 10 * trials)
+    print(f"To cover 95% where only one mix has bad seeds, it would be at least ±{least:.2f}")
     for lead_sds, seeds in ((8, 3), (5, 5)):
-        found = winner_found(lead_sds, seeds, trials)
+        found = winner_found(lead_sds, seeds, rankings)
         print(f"A lead of {lead_sds} SDs over 15 mixes wins with {seeds} seeds: {found:.0%}")
 
 

@@ -20,6 +20,9 @@ POWER = 0.8
 # setups are noisier than others.
 _MOST_LENT = 3  # the pool's degrees of freedom count for at most this many times the setups' own
 _SEEDS_TO_NARROW = 5  # fewer cannot show that a setup is three times as noisy as the rest
+_USUAL_RATIO = 1.5  # of a setup's variance to the pool's, which chance alone often gives
+_EXCESS_WEIGHT = 6  # over a setup's degrees of freedom: the weight of its variance beyond that
+_PRICE_OF_CARE = 0.25  # over the same: how much wider these leave a lone pair under equal noise
 _OUTLIER_P = 0.001
 _NO_SPREAD = 1e-18  # a variance below this is the rounding of equal scores
 
@@ -33,6 +36,7 @@ class Estimate(NamedTuple):
     own: Floats  # the variance of the mean, from its own seeds
     doubt: Floats  # in that variance: Satterthwaite's sum of variance² / degrees of freedom
     shared: Floats  # the variance of the mean, if its setups are as noisy as the pool
+    excess: Floats  # an allowance on that variance, for setups that look noisier than the pool
     df: Floats  # of its own seeds
     pool_df: Floats
     fewest_seeds: Floats
@@ -46,6 +50,7 @@ class Estimate(NamedTuple):
             self.own + other.own,
             self.doubt + other.doubt,
             self.shared + other.shared,
+            self.excess + other.excess,
             self.df + other.df,
             np.minimum(self.pool_df, other.pool_df),
             np.minimum(self.fewest_seeds, other.fewest_seeds),
@@ -63,14 +68,17 @@ class Estimate(NamedTuple):
         is wrong when poor mixes vary more than good ones.
         """
         own_df = self._own_df
-        error = np.sqrt(np.maximum(self.own, (self.own + self.shared) / 2))
+        variance = np.maximum(self.own, (self.own + self.shared) / 2)
         trust = np.minimum(self.shared / np.maximum(self.own, _NO_SPREAD), 1)
         lent_df = np.maximum(own_df, np.minimum(self.pool_df, _MOST_LENT * self.df))
-        corrected = _t(alpha, own_df + trust * (lent_df - own_df)) * error
-        # A correction for many pairs leaves room for a noisy setup. A lone pair needs more care.
-        wary = _t(ALPHA, 1 / (trust**2 / lent_df + (1 - trust**2) / own_df)) * error
+        corrected = _t(alpha, own_df + trust * (lent_df - own_df)) * np.sqrt(variance)
+        # A correction for many pairs leaves room for a noisy setup. A lone pair needs more care:
+        # a noisy setup whose seeds fall close together passes for a usual one, and is then missed
+        # too often. The allowance makes up for that in the studies where its noise does show.
+        wary = _t(ALPHA, lent_df) * np.sqrt(variance + self.excess)
         unaided = self.own_interval()[1] - self.mean
-        reach = np.maximum(corrected, np.where(self.fewest_seeds < _SEEDS_TO_NARROW, unaided, wary))
+        wary = np.where(self.fewest_seeds < _SEEDS_TO_NARROW, np.maximum(unaided, wary), wary)
+        reach = np.maximum(corrected, wary)
         return self.mean - reach, self.mean + reach
 
     @property
@@ -89,8 +97,10 @@ def seed_means(scores: Floats) -> Estimate:
         usual = np.quantile((variance * df / special.chdtri(df, 0.5))[alike], 0.75)
         alike &= special.chdtrc(df, df * variance / usual) > _OUTLIER_P
     sd, pool_df = pooled_sd(scores[alike])
+    shared, per_df = sd**2 / seeds, 1 / np.maximum(df, 1)
+    excess = _EXCESS_WEIGHT * per_df * np.maximum(own - _USUAL_RATIO * shared, 0)
     pool = np.full_like(mean, pool_df)
-    return Estimate(mean, own, own**2 / np.maximum(df, 1), sd**2 / seeds, df, pool, seeds)
+    return Estimate(mean, own, own**2 * per_df, shared, excess, df, pool, seeds)
 
 
 def pooled_sd(scores: Floats) -> tuple[float, int]:
@@ -151,6 +161,8 @@ def expected_reach(setups: int, seeds: int, alpha: float) -> tuple[float, float]
     reach = _t(alpha, df)
     if seeds < _SEEDS_TO_NARROW:
         reach = max(reach, _t(ALPHA, 2 * (seeds - 1)))
+    else:
+        reach = max(reach, _t(ALPHA, df) * (1 + _PRICE_OF_CARE / (seeds - 1)))
     error = math.sqrt(2 / seeds)
     return float(reach * error), float((reach + stats.t.ppf(POWER, df)) * error)
 

@@ -113,7 +113,7 @@ def test_the_dry_run_uses_a_typical_sd_until_there_are_results(simulate):
     rows.runs["status"] = "waiting"
     guessed = " ".join(outlook(ScoreGrid(study, rows)))
     assert f"taken as {TYPICAL_DRILL_SD}" in guessed and "margin of 3 takes" in guessed
-    assert f"±{1.34 * TYPICAL_DRILL_SD:.1f}" in guessed
+    assert f"±{1.425 * TYPICAL_DRILL_SD:.1f}" in guessed
     assert "SDs" in " ".join(outlook(ScoreGrid(mixes([], metric="gap_m"), rows)))
 
 

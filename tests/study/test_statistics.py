@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.intervals import NOISES, coverage, false_behind, studies, winner_found
+from benchmarks.intervals import NOISES, coverage, false_behind, planned_pair, winner_found
 from study.analysis.statistics import Standing, expected_reach, pooled_sd, seed_means
 
 
@@ -44,12 +44,21 @@ def test_the_simulated_mixes_are_equal(noise):
 
 
 def test_five_seeds_give_a_planned_pair_to_what_the_dry_run_says():
-    drawn = studies("normal", 4, 5, 500, planned=[(0, 1)])
-    low, high = np.array([study.lead_over(0, [1]) for study in drawn]).T
+    low, high = planned_pair("normal", 4, 5, 1000)
     reach, found = expected_reach(4, 5, 0.05)
-    assert 1.2 * reach == pytest.approx(1.6, abs=0.02)
-    assert np.mean(high - low) / 2 == pytest.approx(reach, rel=0.05)
+    assert 1.2 * reach == pytest.approx(1.7, abs=0.02)
+    assert np.mean(high - low) / 2 == pytest.approx(reach, rel=0.03)
     assert np.mean(low + found > 0) == pytest.approx(0.8, abs=0.06)
+
+
+def test_a_planned_pair_has_the_interval_that_the_benchmark_measures():
+    scores = NOISES["one mix 3× as noisy"](np.random.default_rng(0), (4, 5))
+    measured = np.ravel(planned_pair("one mix 3× as noisy", 4, 5, 1))
+    assert Standing(scores, [(0, 3)]).lead_over(0, [3]) == pytest.approx(measured)
+
+
+def test_one_noisy_mix_is_covered_as_well_as_by_welch():
+    assert coverage("one mix 3× as noisy", 16, 5, trials=4000) >= 0.945
 
 
 def test_a_few_wild_setups_do_not_widen_the_others():
