@@ -8,6 +8,7 @@ from pydantic import model_validator
 
 from scenarios.camera import Camera, load_camera
 from scenarios.compositions import Composition
+from scenarios.generated.names import TOWNS_HELP, Towns
 from simulator.choice import SimulatorSettings
 from steerlab_common.errors import UserError
 from steerlab_common.settings import Many, Name, Seed, Settings, UserPath, or_text, setting
@@ -19,9 +20,7 @@ SURPLUS = 4
 class RecordingSettings(Settings):
     """How frames are recorded, whatever the maneuver. These are a study's `collect` keys too."""
 
-    town: Many[Name] = setting(
-        ..., "names, or paths of .xodr maps or YAML plans", metavar="TOWN", also=("towns",)
-    )
+    town: Towns = setting(..., TOWNS_HELP, metavar="TOWN", also=("towns",))
     weather: Many[Name] = setting(
         ("train",), "presets, the sets train and new, or YAML files", metavar="NAME"
     )

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import model_validator
 
 from evaluate.scoring.rules import RULES
+from scenarios.generated.names import TOWNS_HELP, Towns
 from simulator.choice import SimulatorSettings
 from steerlab_common.errors import UserError
 from steerlab_common.records import YAML_SUFFIXES
@@ -20,8 +21,7 @@ _RULES_HELP = f"the version of the CARLA Leaderboard's rules: {', '.join(RULES)}
 
 
 def _town_setting(default: Any) -> Any:
-    kinds = "names, or paths of .xodr maps or YAML plans"
-    return setting(default, kinds, metavar="TOWN", also=("towns",), identity=False)
+    return setting(default, TOWNS_HELP, metavar="TOWN", also=("towns",), identity=False)
 
 
 def _metric_setting() -> Any:
@@ -38,7 +38,7 @@ def _metric_setting() -> Any:
 class DriveSettings(Settings):
     """The drives to make, whoever drives. These are the keys of a study's test too."""
 
-    town: Many[Name] = _town_setting(...)
+    town: Towns = _town_setting(...)
     weather: Many[Name] | None = setting(
         None,
         "presets, the sets train and new, or YAML files",
@@ -150,7 +150,7 @@ class EvaluateSettings(DriveSettings, SimulatorSettings):
 
     COMMAND = "evaluate"
 
-    town: Many[Name] = _town_setting(())
+    town: Towns = _town_setting(())
     on: UserPath | None = setting(
         None,
         "in place of a town, test on a dataset's recorded frames, with nothing driven",

@@ -1,11 +1,13 @@
 """How a town looks in the embedded simulator: its surfaces, and what stands beside its roads."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from scenarios.generated.looks import draw_look
+from scenarios.generated.names import LIMIT_TOWNS, seed_of
 from scenarios.towns import Town, town_key
 from steerlab_common.errors import UserError
 from steerlab_common.records import Record, find_yaml, yaml_names
@@ -95,8 +97,15 @@ class Look(Record):
 
 
 def load_look(name: str | Path) -> Look:
-    """A shipped look by name, or a user's YAML file."""
+    """A shipped look or a generated town's by name, or a user's YAML file."""
+    if (seed := seed_of(name)) is not None:
+        return _generated(seed)
     return Look.from_yaml(find_yaml(name, LOOKS, "look"))
+
+
+@lru_cache(LIMIT_TOWNS)
+def _generated(seed: int) -> Look:
+    return Look.model_validate(draw_look(seed))
 
 
 def look_of(town: Town) -> Look:

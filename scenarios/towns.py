@@ -1,12 +1,15 @@
-"""Finding a town's map: one of our plans, CARLA's own file, or a user's."""
+"""Finding a town's map: one of our plans, a generated one, CARLA's own file, or a user's."""
 
 import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
+from scenarios.generated.names import PREFIX, abridged, seed_of, town_name
+from scenarios.generated.plans import generate_plan
 from scenarios.plans.build import build_opendrive
 from scenarios.plans.plan import Plan
 from scenarios.roads.network import RoadNetwork, load_network
@@ -35,17 +38,32 @@ class Town:
     def roads(self) -> RoadNetwork:
         return load_network(self.opendrive, self.map_hash, self.origin)
 
-    def __str__(self) -> str:
+    @property
+    def source(self) -> str:
         kinds = {"plan": "street plan", "sketch": "a sketch, not CARLA's map"}
-        return f"{self.name} ({kinds.get(self.map, self.origin)})"
+        return kinds.get(self.map, self.origin)
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.source})"
+
+
+def describe_towns(towns: Iterable[Town]) -> str:
+    """For a message, with each run of generated towns as a range."""
+    return ", ".join(
+        f"{name} ({source})"
+        for source, same in groupby(towns, lambda town: town.source)
+        for name in abridged(town.name for town in same)
+    )
 
 
 def town_key(name: str) -> str:
     """What all names of one town share: Town01, town01_Opt and Carla/Maps/Town01 are one town.
 
     CARLA ships a layered copy of each town with the same roads, and a server names maps by path.
+    A generated town is saved under a name with no colon.
     """
-    return re.sub(r"^(.*/)?carla/maps/(.*/)?", "", name.strip().casefold()).removesuffix("_opt")
+    key = re.sub(r"^(.*/)?carla/maps/(.*/)?", "", name.strip().casefold()).removesuffix("_opt")
+    return re.sub(f"^{PREFIX}", "random_", key)
 
 
 def match_town(name: str, known: Iterable[str], what: str = "town") -> str:
@@ -58,6 +76,9 @@ def match_town(name: str, known: Iterable[str], what: str = "town") -> str:
 
 def load_town(name: str | Path, maps: Path | None = None) -> Town:
     """A town by name, from `maps` if given and our plans if not, or by the path of its map."""
+    if (seed := seed_of(name)) is not None:
+        plan = generate_plan(seed)
+        return Town(town_name(seed), "plan", build_opendrive(plan), town_name(seed), plan.look)
     path = Path(name)
     if path.suffix.lower() == ".xodr":
         return _from_opendrive(path)

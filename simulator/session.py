@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
-from scenarios.towns import Town, load_town
+from scenarios.towns import Town, describe_towns, load_town
 from simulator.carla.fleet import Fleet
 from simulator.choice import EMBEDDED, Simulator
 from simulator.world import SimulatorError, World
@@ -43,7 +43,7 @@ class Session:
         kind = "CARLA" if self.label == "carla" else "embedded (not CARLA)"
         servers = ", ".join(self._simulator.carla)
         where = f", served at {servers}" if servers else ""
-        log.info("Simulator: %s%s. Map: %s.", kind, where, ", ".join(map(str, towns)))
+        log.info("Simulator: %s%s. Map: %s.", kind, where, describe_towns(towns))
         return towns
 
     def run(

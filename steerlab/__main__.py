@@ -18,6 +18,7 @@ COMMANDS = {
     "rescore": ("evaluate.rescore", "score finished drives again, by other rules"),
     "preflight": ("collect.preflight", "check that a CARLA server behaves as steerlab expects"),
     "gallery": ("simulator.gallery.__main__", "draw towns as the embedded simulator shows them"),
+    "towns": ("scenarios.generated.__main__", "save generated towns as street plans to edit"),
     "serve": ("simulator.serve.__main__", "serve the embedded simulator to CARLA clients"),
 }
 _HELP = """\

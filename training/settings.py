@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from scenarios.compositions import Composition
+from scenarios.generated.names import TownNames
 from steerlab_common.records import Record
 from steerlab_common.settings import Many, Names, Seed, Settings, UserPath, or_text, setting
 
@@ -35,7 +36,7 @@ class SampleSettings(TrainingSettings):
 
     data: Many[UserPath] = setting((Path("data"),), "the datasets to draw on", metavar="DIR")
     episodes: Many[Any] | None = setting(None, "episodes, in place of `data`", flag=False)
-    town: Names | None = setting(
+    town: TownNames | None = setting(
         None, "use only these towns' episodes", metavar="NAME", also=("towns",)
     )
     weather: Names | None = setting(None, "use only these weathers or sets of them", metavar="NAME")

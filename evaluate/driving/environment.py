@@ -15,6 +15,7 @@ from evaluate.scoring.rules import RULES, Status
 from evaluate.settings import JunctionRule, Lights
 from scenarios.camera import Camera, Image, load_camera
 from scenarios.commands import Command
+from scenarios.generated.names import Towns
 from scenarios.routes import generate_routes
 from scenarios.weather import load_weathers
 from simulator.choice import Simulator, SimulatorSettings
@@ -29,7 +30,7 @@ Observation = dict[str, Any]
 
 
 class EnvironmentSettings(SimulatorSettings):
-    town: Many[Name] = setting(("Town01",), "each episode is in one of these")
+    town: Towns = setting(("Town01",), "each episode is in one of these")
     weather: Many[Name] = setting(("ClearNoon",), "each episode is in one of these")
     camera: Annotated[Any, or_text(Camera)] = setting("160x120", "a size, a YAML file or a Camera")
     route_length: float = setting(400, "metres", ge=20, le=20_000)

@@ -9,23 +9,25 @@ import shapely
 
 from scenarios.plans.carriageways import Carriageway, Span, carriageways, find_junctions
 from scenarios.plans.curves import Curve
-from scenarios.plans.junctions import (
-    LEFT_EDGE,
-    Arm,
-    is_merge,
-    junction_roads,
-    lane_strips,
-    verge_strips,
-)
-from scenarios.plans.opendrive import Junction, Link, Mark, Road, Sign, Strip, to_opendrive
+from scenarios.plans.junctions import Arm, is_merge, junction_roads
+from scenarios.plans.opendrive import Junction, Link, Road, Sign, to_opendrive
 from scenarios.plans.plan import Plan, Point, where
+from scenarios.plans.roundabouts import outside_islands
+from scenarios.plans.sections import cross_section
 from steerlab_common.errors import UserError
 
 _STUB_M = 2.0  # a street that sticks out of a junction by less than this ends there
 
 
 def build_opendrive(plan: Plan) -> str:
-    ways = [way for street in plan.styled_streets() for way in carriageways(street)]
+    return to_opendrive(*build_roads(plan))
+
+
+def build_roads(plan: Plan) -> tuple[list[Road], list[Junction]]:
+    """The open roads, and the junctions between them."""
+    whole = (way for street in plan.styled_streets() for way in carriageways(street))
+    rings = [way for each in plan.roundabouts for way in carriageways(each.ring(plan))]
+    ways = [part for way in whole for part in outside_islands(way, plan.roundabouts)] + rings
     # CARLA tells roads from junctions by their ids, so one count numbers everything.
     ids = count(1)
     spans = {next(ids): found for found in find_junctions(ways, plan.corner_m)}
@@ -50,6 +52,7 @@ def build_opendrive(plan: Plan) -> str:
 
     stops = {_junction_at(point, arms, "stop_signs") for point in plan.stop_signs}
     bare = {_junction_at(point, arms, "no_signals") for point in plan.no_signals}
+    bare |= {junction for junction in arms if any(arm.way in rings for arm in arms[junction])}
     junctions = [
         Junction(
             junction,
@@ -58,7 +61,7 @@ def build_opendrive(plan: Plan) -> str:
         )
         for junction, around in arms.items()
     ]
-    return to_opendrive(roads, junctions)
+    return roads, junctions
 
 
 def _cut(way: Carriageway, cuts: Sequence[tuple[Span, int]], ids: Iterator[int]) -> list[Road]:
@@ -119,24 +122,12 @@ def _in_thirds(road: Road, ids: Iterator[int]) -> list[Road]:
 
 
 def _road(way: Carriageway, line: Curve, road_id: int) -> Road:
-    street = way.street
-    lanes = lane_strips(street, street.lanes)
-    if not street.sidewalk_m:
-        lanes[-1] = lanes[-1]._replace(mark=Mark("solid"))
-
-    def verge(sidewalk_m: float) -> list[Strip]:
-        return verge_strips([street.shoulder_m] * 2, [sidewalk_m] * 2)
-
-    right = (*lanes, *verge(street.sidewalk_m))
-    if not way.two_way:
-        return Road(road_id, line, right, tuple(verge(way.left_sidewalk_m)), LEFT_EDGE)
-    centre = Mark("broken" if street.lanes == 1 else "solid solid", "yellow")
-    return Road(road_id, line, right, right, centre)
+    return Road(road_id, line, *cross_section(way))
 
 
 def _junction_at(point: Point, arms: dict[int, list[Arm]], key: str) -> int:
     for junction, around in arms.items():
-        mouths = [arm.verge(inward)[0][:2] for arm in around for inward in (True, False)]
+        mouths = [arm.verge(inward).edge[:2] for arm in around for inward in (True, False)]
         area = shapely.MultiPoint(mouths).convex_hull
         if not is_merge(around) and area.distance(shapely.Point(point[:2])) < 5:
             return junction
@@ -151,6 +142,6 @@ def _signs(arms: Sequence[Arm], lights: bool, ids: Iterator[int]) -> tuple[Sign,
     if is_merge(arms) or (lights and len(entries) < 2):
         return ()
     return tuple(
-        Sign(next(ids), lights, arm.road, arm.way.way_m + arm.way.street.shoulder_m + 0.5)
+        Sign(next(ids), lights, arm.road, arm.way.way_m + arm.way.street.verge_m + 0.5)
         for arm in entries
     )

@@ -14,8 +14,8 @@ from scenarios.plans.plan import Street, where
 from steerlab_common.errors import UserError
 
 HEADROOM_M = 4.5
+SAME_LEVEL_M = 1.0
 _LIMIT_OVERLAPS = 100
-_SAME_LEVEL_M = 1.0
 _SHORTEST_ROAD_M = 4.0
 _REACH_M = 0.2  # past a street's end, so that two streets laid end to end overlap
 
@@ -39,6 +39,10 @@ class Carriageway:
         return self.way_m if self.two_way else 0.0
 
     @property
+    def left_verge_m(self) -> float:
+        return self.street.verge_m if self.two_way else self.street.shoulder_m
+
+    @property
     def left_sidewalk_m(self) -> float:
         return 0.0 if self.street.median_m and not self.street.one_way else self.street.sidewalk_m
 
@@ -56,8 +60,7 @@ def carriageways(street: Street) -> list[Carriageway]:
     way_m = street.lanes * street.lane_width_m
     inner_m = street.median_m / 2 + street.shoulder_m if street.median_m else 0.0
     left_edge_m = -way_m / 2 if street.one_way else inner_m
-    outer_m = left_edge_m + way_m + street.shoulder_m + street.sidewalk_m
-    _check_bends(centre, street, outer_m)
+    _check_bends(centre, street, street.half_width_m + street.sidewalk_m)
     if street.one_way or not street.median_m:
         return [Carriageway(street, centre.shifted(left_edge_m), not street.one_way)]
     return [Carriageway(street, way.shifted(inner_m), False) for way in (centre, centre.reversed())]
@@ -127,7 +130,7 @@ def _overlaps(ways: Sequence[Carriageway], margin_m: float) -> list[tuple[Span, 
     for a, b in ((a, b) for a, slab in enumerate(slabs) for b in _neighbours(slab, tree)):
         if a < b and (area := outlines[a] & outlines[b]).area > 0.05:
             (one, one_z_m), (other, other_z_m) = (slabs[i].under(area, margin_m) for i in (a, b))
-            if (gap_m := abs(one_z_m - other_z_m)) < _SAME_LEVEL_M:
+            if (gap_m := abs(one_z_m - other_z_m)) < SAME_LEVEL_M:
                 overlaps.append((one, other))
             elif gap_m < HEADROOM_M:
                 raise UserError(
@@ -149,7 +152,7 @@ def _neighbours(slab: _Slab, tree: shapely.STRtree) -> list[int]:
 
 
 def _slabs(index: int, way: Carriageway) -> Iterator[_Slab]:
-    pieces, shoulder_m = way.line.pieces, way.street.shoulder_m
+    pieces = way.line.pieces
     reach_m = 0.0 if way.street.loop else _REACH_M
     for piece, (start_m, end_m) in zip(pieces, pairwise(way.line.starts_m), strict=True):
         poses = [
@@ -160,6 +163,6 @@ def _slabs(index: int, way: Carriageway) -> Iterator[_Slab]:
                 int(abs(piece.curvature) * piece.length_m / 0.03) + 2,
             ).tolist()
         ]
-        left = [pose.moved(right_m=-way.left_m - shoulder_m)[:2] for pose in poses]
-        right = [pose.moved(right_m=way.way_m + shoulder_m)[:2] for pose in poses]
+        left = [pose.moved(right_m=-way.left_m - way.left_verge_m)[:2] for pose in poses]
+        right = [pose.moved(right_m=way.way_m + way.street.verge_m)[:2] for pose in poses]
         yield _Slab(index, start_m, piece, shapely.Polygon(left + right[::-1]))

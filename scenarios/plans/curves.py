@@ -1,6 +1,7 @@
 """Lines in space made of straights and circular arcs, which every OpenDRIVE reader gets right."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,6 +64,10 @@ class Curve:
     @property
     def end(self) -> Pose:
         return self.pieces[-1].end
+
+    def at(self, s_m: float) -> Pose:
+        index = bisect_right(self.starts_m, s_m, 1, len(self.pieces)) - 1
+        return self.pieces[index].at(s_m - self.starts_m[index])
 
     def between(self, from_m: float, to_m: float) -> "Curve":
         pieces = []

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from scenarios.geometry import Pose, wrap
 from scenarios.plans.carriageways import Carriageway
 from scenarios.plans.curves import joining
-from scenarios.plans.opendrive import Link, Mark, Road, Strip
-from scenarios.plans.plan import Street, where
+from scenarios.plans.opendrive import Link, Mark, Road
+from scenarios.plans.plan import where
+from scenarios.plans.sections import centre_line, edge_line, lane_strips, verge_strips
 from steerlab_common.errors import UserError
 
 _LIMIT_ARMS = 12
@@ -19,8 +20,14 @@ _SHARPEST_TURN_RAD = math.radians(137)
 _RAMP_RAD = math.radians(65)
 _STRAIGHT_RAD = math.radians(3)
 
-LEFT_EDGE = Mark("solid", "yellow")
-_LANE_LINE = Mark("broken", "white", "both")
+
+class Verge(NamedTuple):
+    """What lies beyond the edge of the lanes."""
+
+    edge: Pose
+    paved_m: float
+    sidewalk_m: float
+    line: Mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +54,14 @@ class Arm:
     def lanes_out(self) -> int:
         return self.way.street.lanes if self.way.two_way or not self.at_end else 0
 
-    def verge(self, inward: bool) -> tuple[Pose, float]:
-        """The right edge of the lanes, going in or out, and the width of the sidewalk there."""
-        way, pose = self.way, self.inward if inward else self.outward
-        if inward == self.at_end:
-            return pose.moved(right_m=way.way_m), way.street.sidewalk_m
-        return pose.moved(right_m=way.left_m), way.left_sidewalk_m
+    def verge(self, inward: bool) -> Verge:
+        """On the right, going in or out."""
+        way, street, pose = self.way, self.way.street, self.inward if inward else self.outward
+        if inward == self.at_end or way.two_way:
+            edge = pose.moved(right_m=way.way_m)
+            return Verge(edge, street.verge_m, street.sidewalk_m, edge_line(street))
+        line = Mark() if way.left_sidewalk_m else centre_line(way)
+        return Verge(pose, street.shoulder_m, way.left_sidewalk_m, line)
 
 
 class Movement(NamedTuple):
@@ -70,22 +79,6 @@ class Movement(NamedTuple):
             first_in=min(max(self.first_in + step, 0), self.source.lanes_in - 1),
             first_out=min(max(self.first_out + step, 0), self.target.lanes_out - 1),
         )
-
-
-def lane_strips(street: Street, count: int) -> list[Strip]:
-    """Driving lanes with broken lines between them."""
-    lane = Strip("driving", street.lane_width_m, street.lane_width_m, _LANE_LINE)
-    return [lane] * (count - 1) + [lane._replace(mark=Mark())]
-
-
-def verge_strips(shoulder_m: Sequence[float], sidewalk_m: Sequence[float]) -> list[Strip]:
-    """A shoulder, then a kerb and sidewalk if there is one, from their widths at both ends."""
-    if not any(sidewalk_m):
-        return [Strip("shoulder", shoulder_m[0], shoulder_m[1])]
-    return [
-        Strip("shoulder", shoulder_m[0], shoulder_m[1], Mark("curb")),
-        Strip("sidewalk", sidewalk_m[0], sidewalk_m[1]),
-    ]
 
 
 def is_merge(arms: Sequence[Arm]) -> bool:
@@ -198,22 +191,20 @@ def _movement_road(movement: Movement, merge: bool, road_id: int) -> Road:
 
 def _corner_roads(arms: Sequence[Arm], merge: bool, ids: Iterator[int]) -> Iterator[Road]:
     """The shoulder and sidewalk from each arm round to the next one on its right."""
-    mouths = {arm: _middle([arm.verge(True)[0], arm.verge(False)[0]]) for arm in arms}
+    mouths = {arm: _middle([arm.verge(True).edge, arm.verge(False).edge]) for arm in arms}
     x_m, y_m = _middle(list(mouths.values()))
     ring = sorted(
         arms, key=lambda a: (1 - math.atan2(mouths[a][1] - y_m, mouths[a][0] - x_m)) % math.tau
     )
     for source, target in zip(ring, [*ring[1:], ring[0]], strict=True):
-        (start, sidewalk_m), (end, end_sidewalk_m) = source.verge(True), target.verge(False)
-        shoulders_m = source.way.street.shoulder_m, target.way.street.shoulder_m
-        if _is_hairpin(source, target) or (line := joining(start, end)) is None:
+        start, end = source.verge(True), target.verge(False)
+        shoulders_m = start.paved_m, end.paved_m
+        if _is_hairpin(source, target) or (line := joining(start.edge, end.edge)) is None:
             continue  # the nose of a median or a ramp
         # A sidewalk narrows where it would fold over itself on a tight corner.
         room_m = 1 / max(1e-3, *(piece.curvature for piece in line.pieces)) - max(shoulders_m) - 0.1
-        sidewalks_m = [min(width_m, max(room_m, 0.0)) for width_m in (sidewalk_m, end_sidewalk_m)]
-        edge = Mark()
-        if merge and not (sidewalk_m or end_sidewalk_m):
-            edge = Mark("solid") if source.lanes_in else LEFT_EDGE
+        sidewalks_m = [min(verge.sidewalk_m, max(room_m, 0.0)) for verge in (start, end)]
+        edge = start.line if merge and end.line != Mark() else Mark()
         yield Road(next(ids), line, tuple(verge_strips(shoulders_m, sidewalks_m)), centre=edge)
 
 

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 from math import atan2, dist, radians
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,9 +10,10 @@ from scenarios.geometry import wrap
 from steerlab_common.records import Record
 
 LIMIT_KM = 200
+LIMIT_M = 20_000
 LIMIT_POINTS = 2_000
 
-Coordinate = Annotated[float, Field(ge=-20_000, le=20_000)]
+Coordinate = Annotated[float, Field(ge=-LIMIT_M, le=LIMIT_M)]
 Point = Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)]
 """x and y in CARLA's frame, then the height if it is not 0."""
 
@@ -27,6 +28,23 @@ class Style(Record):
     shoulder_m: float = Field(0.3, ge=0.1, le=5)
     sidewalk_m: float = Field(4.0, ge=0, le=10)
     radius_m: float = Field(10.0, ge=3, le=5000, description="of bends, or the most that fits")
+    parking_m: float = Field(0.0, ge=0, le=5, description="a parking lane on the right of each way")
+    centre_line: Literal["broken", "solid", "double", "none"] | None = None
+    centre_colour: Literal["yellow", "white"] = "yellow"
+    edge_lines: bool | None = Field(None, description="left out: where there is no sidewalk")
+
+    @property
+    def verge_m(self) -> float:
+        """The pavement on the right of the driving lanes."""
+        return self.parking_m + self.shoulder_m
+
+    @property
+    def half_width_m(self) -> float:
+        """From the centre line to the right edge of the pavement."""
+        way_m = self.lanes * self.lane_width_m
+        if self.one_way:
+            return way_m / 2 + self.verge_m
+        return (self.median_m / 2 + self.shoulder_m if self.median_m else 0) + way_m + self.verge_m
 
 
 class Street(Style):
@@ -64,8 +82,39 @@ class Street(Style):
         return self
 
 
+class Roundabout(Record):
+    """A one-way ring with no signals. A street that reaches or crosses it joins it there."""
+
+    centre: Point
+    radius_m: float = Field(20.0, ge=8, le=200, description="to the middle of the ring's lanes")
+    lanes: int = Field(1, ge=1, le=4)
+    lane_width_m: float | None = Field(None, ge=2.5, le=8)
+    shoulder_m: float | None = Field(None, ge=0.1, le=5)
+    sidewalk_m: float | None = Field(None, ge=0, le=10)
+
+    @property
+    def middle(self) -> tuple[float, float, float]:
+        x, y, *z = self.centre
+        return x, y, z[0] if z else 0.0
+
+    def ring(self, style: Style) -> Street:
+        """A square whose bends take up its whole sides. Traffic has the island on its left."""
+        (x, y, z), r = self.middle, self.radius_m
+        points = ((x + r, y + r, z), (x + r, y - r, z), (x - r, y - r, z), (x - r, y + r, z))
+        shared = style.model_dump(include=set(Style.model_fields) - {"median_m", "parking_m"})
+        own = self.model_dump(exclude={"centre"}, exclude_none=True)
+        return Street(**shared | own | {"one_way": True}, points=points, loop=True)
+
+    @model_validator(mode="after")
+    def _check_place(self) -> Self:
+        if max(map(abs, self.centre[:2])) + self.radius_m > LIMIT_M:
+            raise ValueError(f"the ring reaches past ±{LIMIT_M:,} m. Move it towards the origin.")
+        return self
+
+
 class Plan(Style):
     streets: tuple[Street, ...] = Field(min_length=1, max_length=200)
+    roundabouts: tuple[Roundabout, ...] = Field((), max_length=50)
     corner_m: float = Field(4.5, ge=2, le=30, description="the kerb's radius at junctions")
     stop_signs: tuple[Point, ...] = Field((), description="junctions that have these, not lights")
     no_signals: tuple[Point, ...] = Field((), description="junctions that have neither")

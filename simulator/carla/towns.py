@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import carla
 
+from scenarios.generated.names import seeds_of
 from scenarios.towns import Town, load_town, match_town, town_key
 from simulator.carla.claim import Claim, hold
 from simulator.carla.link import Link
@@ -31,8 +32,8 @@ class Towns:
         self._current: Town | None = None
 
     def find(self, name: str | Path) -> Town:
-        """An installed town by its name, or a user's map by its path."""
-        if Path(name).suffix.lower() in (".xodr", *YAML_SUFFIXES):
+        """An installed town by its name, a generated one, or a user's map by its path."""
+        if seeds_of(name) or Path(name).suffix.lower() in (".xodr", *YAML_SUFFIXES):
             return load_town(name)
         try:
             return self._town(match_town(str(name), self._installed))

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from scenarios.generated.names import TOWNS_HELP, Towns
 from simulator.choice import MapSettings
 from steerlab_common import cli, flags
-from steerlab_common.settings import Many, Name, Seed, UserPath, command_line, setting
+from steerlab_common.settings import Many, Name, Seed, UserPath, setting
 
 TOWNS = ("Town01", "Town02", "Town04", "Town06")
 WEATHERS = ("ClearNoon", "CloudyNoon", "WetNoon", "HardRainNoon", "WetSunset", "ClearNight")
@@ -15,8 +16,9 @@ class GallerySettings(MapSettings):
 
     COMMAND = "gallery"
 
-    town: Many[Name] = setting(TOWNS, "names, maps or plans")
+    town: Towns = setting(TOWNS, TOWNS_HELP)
     weather: Many[Name] = setting(WEATHERS, "presets, sets or YAML files", metavar="NAME")
+    above: bool = setting(False, "begin each column with the town's map, seen from above")
     seed: Seed = setting(0, "another seed gives other places", metavar="N")
     out: UserPath = setting(Path("gallery.jpg"), "a .jpg or .png file", metavar="FILE")
 
@@ -26,9 +28,7 @@ def main() -> None:
 
     from simulator.gallery.sheet import write_gallery
 
-    write_gallery(chosen.town, chosen.weather, chosen.out, chosen.maps, chosen.seed)
-    record = command_line("collect", town=chosen.town[0], maps=chosen.maps)
-    cli.log.info("Next, record frames to train a network on: %s", record)
+    write_gallery(chosen.town, chosen.weather, chosen.out, chosen.maps, chosen.seed, chosen.above)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import secrets
 import time
 from pathlib import Path
 
+from scenarios.generated.names import expanded, seeds_of
 from scenarios.towns import PLANS, Town, load_town, map_files
 from simulator.embedded.renderer import Renderer
 from simulator.serve.loaded_town import LoadedTown
@@ -27,16 +28,18 @@ class Engine:
         self._renderer = Renderer()
         self._maps = maps
         names = list(map_files(maps)) if maps else sorted(yaml_names(PLANS))
-        self._first = load_town(town or ("Town01" if "Town01" in names else names[0]), maps)
-        self.town_names = list(dict.fromkeys([*names, self._first.name]))
+        first, *others = expanded([town or ("Town01" if "Town01" in names else names[0])])
+        self._first = load_town(first, maps)
+        self.town_names = list(dict.fromkeys([*names, self._first.name, *others]))
         # Actors' ids are their streams' too. A client that outlives a restart of the server
         # subscribes again by itself, and must not be handed another sensor's images.
         self._ids = itertools.count(2 + secrets.randbelow(10**6))
         self.episode = LoadedTown(self._first, self._ids, streams)
 
     def town(self, name: str) -> Town:
-        """A town on offer. Clients name it, and never give a path on this machine."""
-        name = match_name(name.rpartition("/")[2], self.town_names, "map")
+        """A town on offer, or a generated one. Clients never give a path on this machine."""
+        name = name.rpartition("/")[2]
+        name = name if seeds_of(name) else match_name(name, self.town_names, "map")
         return self._first if name == self._first.name else load_town(name, self._maps)
 
     def load(self, town: Town, reset_settings: bool) -> None:

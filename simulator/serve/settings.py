@@ -16,7 +16,7 @@ class ServeSettings(MapSettings):
         2000, "sensor data uses the next port up; 0 takes free ports", ge=0, le=65534
     )
     town: Name | None = setting(
-        None, "the town to start in, or the path of a map or plan", otherwise="Town01"
+        None, "the town to start in: a name, random:7, or a map's path", otherwise="Town01"
     )
 
     @field_validator("host")

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import pandas as pd
 from pydantic import AfterValidator, Field, PlainValidator, WrapValidator, model_validator
 
+from scenarios.generated.names import TownNames, abridged
 from scenarios.towns import town_key
 from scenarios.weather import SETS
 from steerlab_common.records import Record
@@ -69,7 +70,7 @@ class ParentAxes(Record):
     composition: Mix | None = None
     size: Size | None = None
     recipe: Name | None = None
-    train_towns: Names | None = None
+    train_towns: TownNames | None = None
     train_weather: Names | None = None
     dagger_rounds: Rounds = 0
     start_from: Start = NEW
@@ -124,7 +125,7 @@ SETUP_AXES = tuple(axis for axis in AXES if axis != "seed")
 
 def label(value: object) -> str:
     if isinstance(value, tuple):
-        return "+".join(value)
+        return "+".join(abridged(value))
     return "" if value is None else str(value)
 
 
@@ -161,12 +162,12 @@ class Selection(Record):
     size: Many[Size] | None = None
     network: Names | None = None
     recipe: Names | None = None
-    train_towns: Many[Names] | None = None
+    train_towns: Many[TownNames] | None = None
     train_weather: Many[Names] | None = None
     dagger_rounds: Many[Rounds] | None = None
     start_from: Many[Start] | None = None
     test: Names | None = None
-    town: Names | None = None
+    town: TownNames | None = None
     weather: Names | None = None
     skill: Names | None = None
     seen_town: Many[Seen] | None = None

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 from collect.settings import RecordingSettings
 from evaluate.scoring.metrics import DRILL_METRICS, METRICS, UNAIDED
 from evaluate.settings import DEFAULT_WEATHER, DRILL_WEATHER, DriveSettings
+from scenarios.generated.names import TownNames, Towns
 from scenarios.weather import SETS
 from steerlab_common.errors import suggestion
 from steerlab_common.records import Record
@@ -28,7 +29,7 @@ CELL_LIMIT = 50_000
 class Collect(RecordingSettings):
     """How a study records. A sweep may name the towns instead."""
 
-    town: Many[Name] | None = setting(None, "where to record", also=("towns",))  # type: ignore[assignment]
+    town: Towns | None = setting(None, "where to record", also=("towns",))  # type: ignore[assignment]
     dagger_pct: float = setting(20, "the share of a mix after a DAgger round", gt=0, lt=100)
 
 
@@ -39,7 +40,7 @@ class Sweep(Record):
     size: Many[Size] | None = None
     network: Names = ("pilotnet",)
     recipe: Names = ("default",)
-    train_towns: Many[Names] | None = None
+    train_towns: Many[TownNames] | None = None
     train_weather: Many[Names] | None = None
     dagger_rounds: Many[Rounds] = (0,)
     start_from: Many[Start] = (NEW,)

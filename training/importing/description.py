@@ -12,9 +12,9 @@ from agents.model_card import Colour, Crop, ModelCard, Preprocessing, Provenance
 from recordings.logs.labels import usual_full_lock_deg
 from scenarios.camera import Camera
 from scenarios.commands import Command
+from scenarios.generated.names import TownNames
 from steerlab_common.errors import UserError
 from steerlab_common.records import Record
-from steerlab_common.settings import Names
 
 _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _Side = Annotated[int, Field(ge=1, le=4096)]
@@ -42,7 +42,7 @@ class Description(Pictures):
     full_lock_deg: float = Field(
         default_factory=lambda fields: usual_full_lock_deg(fields.get("simulator")), gt=0, le=90
     )
-    towns: Names | tuple[()] = ()
+    towns: TownNames | tuple[()] = ()
 
 
 def describe(description: Description, onnx_file: Path, source: Path) -> ModelCard:
