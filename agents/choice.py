@@ -63,7 +63,7 @@ class AgentSpec:
             return loaded_network(self.model, self.identity)
         return _users_agent(self) if self.code else None
 
-    @property
+    @cached_property
     def card(self) -> ModelCard | None:
         return load_card(self.model) if self.model else None
 

@@ -49,8 +49,9 @@ class Simulation:
         self._signals = SignalKeeper(self._world)
         return self._start(scene)
 
-    def step(self, action: Action) -> Moment:
-        return self._observe(self._world.step(self._moment.control(action)))
+    def step(self, action: Action | Control) -> Moment:
+        control = self._moment.control(action) if isinstance(action, Action) else action
+        return self._observe(self._world.step(control))
 
     def put_back(self) -> Moment:
         """Stand the car on its lane's centre, as far along as it is. The clock goes on."""
@@ -106,7 +107,6 @@ def drive(
     while True:
         if strayed := bool(stray_m and navigator.strays(now.state.pose, now.guidance, stray_m)):
             now = simulation.put_back()
-        action = Action(driver(now))
-        control = now.control(action)
+        control = Control(driver(now), *now.pedals)
         yield Tick(now.state, now.guidance, now.expert_steer, control, now.waiting, strayed)
-        now = simulation.step(action)
+        now = simulation.step(control)

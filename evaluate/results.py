@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from evaluate.folder import RESULTS_FILE, ROUTES_FILE, DriveInfo, Evaluation
 from evaluate.leaderboard.writing import Entry, write_results
+from evaluate.report.drives import Detail
 from evaluate.scoring.metrics import Metric, measure
 from evaluate.scoring.rules import Rules, Status
 from evaluate.scoring.score import RouteScore, ScoredDrive
@@ -24,6 +25,7 @@ class DriveResult(NamedTuple):
 
     score: RouteScore
     columns: dict[str, object]
+    detail: Detail | None = None  # where the report is sure to show this drive
 
     @classmethod
     def of(cls, drive: ScoredDrive, metrics: Registry[Metric]) -> "DriveResult":

@@ -20,6 +20,7 @@ from evaluate.driving.observers import (
     showing,
 )
 from evaluate.driving.trace import Contact, Trace, tick_table, write_trace
+from evaluate.report.drives import detail_of
 from evaluate.results import DriveResult
 from evaluate.scoring.lead_up import lead_ups, on_the_way_taken
 from evaluate.scoring.progress import Progress
@@ -49,6 +50,7 @@ class DriveJob:
     pictured: bool = False
     video: Path | None = None
     show: bool = False
+    reported: bool = False
 
     @property
     def name(self) -> str:
@@ -82,8 +84,10 @@ def play(world: World, job: DriveJob, metrics: Sequence[UserCode] = ()) -> Drive
         )
     frames = keeper.frames
     kept = {at: frames[at] for lead_up in lead_ups(scored, frames) for at in lead_up.frames}
-    write_trace(job.trace, replace(scored.trace, frames=kept))
-    return DriveResult.of(scored, choose_metrics(metrics))
+    scored = replace(scored, trace=replace(scored.trace, frames=kept))
+    write_trace(job.trace, scored.trace)
+    result = DriveResult.of(scored, choose_metrics(metrics))
+    return result._replace(detail=detail_of(scored)) if job.reported else result
 
 
 def record_drive(

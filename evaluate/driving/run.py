@@ -36,18 +36,19 @@ def run_routes(
     with claim(folder):
         generated = () if settings.routes else schedule.routes
         evaluation = open_evaluation(folder, info, schedule.towns, generated)
-        jobs = list(schedule.jobs(driver, evaluation, settings.show))
-        _drive_the_rest(session, evaluation, jobs, metrics)
+        jobs = list(schedule.jobs(driver, evaluation, settings.show, settings.report))
+        results = _drive_the_rest(session, evaluation, jobs, metrics)
         if settings.report and not (folder / REPORT_FILE).exists():
             from evaluate.report.page import write_report
 
-            write_report(folder)
+            details = {name: r.detail for name, r in results.by_drive.items() if r.detail}
+            write_report(folder, details)
     return evaluation
 
 
 def _drive_the_rest(
     session: Session, evaluation: Evaluation, jobs: list[DriveJob], metrics: Registry[Metric]
-) -> None:
+) -> Results:
     """The scores are written before and after, so an unfinished folder always says that it is."""
     folder, results = evaluation.folder, Results(evaluation, evaluation.rules, metrics)
     results.score_saved()
@@ -71,6 +72,7 @@ def _drive_the_rest(
         results.write(folder)
         if table.read_bytes() != before:
             remove(folder / REPORT_FILE)
+    return results
 
 
 def _is_done(job: DriveJob, results: Results) -> bool:

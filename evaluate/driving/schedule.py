@@ -12,6 +12,7 @@ import numpy as np
 from agents.choice import EXPERT, STRAIGHT, AgentSpec
 from evaluate.driving.drive import DriveJob
 from evaluate.folder import DriveInfo, Evaluation, EvaluationInfo
+from evaluate.report.drives import DRIVES_SHOWN
 from evaluate.scoring.rules import RULES
 from evaluate.settings import DEFAULT_WEATHER, DriveSettings
 from scenarios.looks import look_of
@@ -77,7 +78,9 @@ class Schedule:
             straight_drives=tuple(each.drive for each in self._for_reference(STRAIGHT, driver)),
         )
 
-    def jobs(self, driver: AgentSpec, evaluation: Evaluation, show: bool) -> Iterator[DriveJob]:
+    def jobs(
+        self, driver: AgentSpec, evaluation: Evaluation, show: bool, report: bool
+    ) -> Iterator[DriveJob]:
         """The drives of one town come together, since a server loads a town slowly."""
         settings = evaluation.info.settings
         drivers = [(driver, self._scheduled)]
@@ -102,6 +105,7 @@ class Schedule:
                         pictured=filmed or (tested and (show or who != EXPERT)),
                         video=evaluation.video_path(drive.name) if filmed else None,
                         show=tested and show,
+                        reported=tested and report and len(scheduled) <= DRIVES_SHOWN,
                     )
 
     @property

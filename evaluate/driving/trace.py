@@ -67,7 +67,14 @@ class Trace:
         return len(self.ticks)
 
     def __getitem__(self, column: str) -> Floats:
-        return self.ticks[column].to_numpy()
+        return self._columns[column]
+
+    @cached_property
+    def _columns(self) -> dict[str, Floats]:
+        """Scoring asks for columns hundreds of times, and pandas is slow to hand one over."""
+        return {
+            name: self.ticks[name].to_numpy() for name in (*_NUMBERS, "expert_steer", "waiting")
+        }
 
     @cached_property
     def xyz(self) -> Floats:
@@ -127,13 +134,14 @@ def read_trace(path: Path) -> Trace:
             about = json.loads(stored.metadata.metadata[b"steerlab"])
             check_format(path, about["format_version"])
             table = stored.read(use_threads=False)
+        pictured = np.flatnonzero(table["image"].is_valid())
         return Trace(
             table.select(list(COLUMNS)).to_pandas(use_threads=False),
             tuple(np.array(plan, dtype=np.int64) for plan in about["plans"]),
             tuple(about["replanned_at"]),
             tuple(Contact(*contact) for contact in about["contacts"]),
             tuple(LightChange(tick, name, Light(light)) for tick, name, light in about["lights"]),
-            {tick: jpeg for tick, jpeg in enumerate(table["image"].to_pylist()) if jpeg},
+            dict(zip(pictured.tolist(), table["image"].drop_null().to_pylist(), strict=True)),
             about["error"],
             about["wall_s"],
             about["format_version"],

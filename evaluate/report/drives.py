@@ -1,6 +1,6 @@
 """What the report shows of each drive: its path, its charts, and what led to each infraction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -44,7 +44,8 @@ class Event(NamedTuple):
     y_m: float
     travelled_m: float
     parted_m: float | None  # how far the car had come when its steering left the expert's
-    frames: list[tuple[float, str]]  # the seconds still to go, and the picture
+    tick: int
+    pictured: list[int]  # the ticks of the frames that led to it
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,18 @@ class Detail:
     lane_margin_m: float  # how far off centre the car still counts as in its lane
     steering: Chart
     events: list[Event]
-    video: str | None
 
 
 class ShownDrive(NamedTuple):
     row: dict[str, Any]  # of routes.csv, with None for what was not measured
     references: dict[str, float | None]  # their lane scores, or autonomy, on this route
     detail: Detail | None  # None if the car never set off
+    frames: dict[int, list[tuple[float, str]]]  # by event: the seconds still to go, and the picture
+    video: str | None
 
 
-def worst_drives(evaluation: Evaluation) -> Iterator[ShownDrive]:
+def worst_drives(evaluation: Evaluation, known: Mapping[str, Detail]) -> Iterator[ShownDrive]:
+    """A drive whose detail is not `known` from driving it is scored again."""
     order = ["driving_score", "lane_score", "autonomy_pct"]
     compared = "autonomy_pct" if evaluation.info.settings.autonomy else "lane_score"
     ranked = evaluation.routes.sort_values(order, kind="stable", na_position="first")
@@ -77,19 +80,31 @@ def worst_drives(evaluation: Evaluation) -> Iterator[ShownDrive]:
     }
     pictures_left = EVENTS_PICTURED
     for row in plain_rows(ranked.head(DRIVES_SHOWN)):
-        detail = _detail(evaluation, row, pictures_left) if row["driven"] else None
-        if detail:
-            pictures_left -= sum(bool(event.frames) for event in detail.events)
+        name, video = row["drive"], evaluation.video_path(row["drive"])
+        detail = (known.get(name) or detail_of(evaluation.scored(name))) if row["driven"] else None
+        frames = _frames(evaluation, name, detail.events[:pictures_left] if detail else [])
+        pictures_left -= len(frames)
+        clip = video.relative_to(evaluation.folder).as_posix() if video.exists() else None
         scores = {name: each[row["town"], row["route"]] for name, each in references.items()}
-        yield ShownDrive(row, scores, detail)
+        yield ShownDrive(row, scores, detail, frames, clip)
 
 
-def _detail(evaluation: Evaluation, row: dict[str, Any], pictures: int) -> Detail | None:
-    drive = evaluation.scored(row["drive"])
+def _frames(
+    evaluation: Evaluation, drive: str, events: list[Event]
+) -> dict[int, list[tuple[float, str]]]:
+    pictured = {number: event for number, event in enumerate(events) if event.pictured}
+    jpegs = evaluation.trace(drive).frames if pictured else {}
+    return {
+        number: [((event.tick - at) / TICK_HZ, data_uri(jpegs[at])) for at in event.pictured]
+        for number, event in pictured.items()
+    }
+
+
+def detail_of(drive: ScoredDrive) -> Detail | None:
     trace, plan = drive.trace, drive.progress.path
     if not len(trace):
         return None
-    roads, xyz, video = plan.roads, trace.xyz, evaluation.video_path(row["drive"])
+    roads, xyz = plan.roads, trace.xyz
     return Detail(
         view=View.around(xyz, square=True),
         start=(xyz[0, 0], xyz[0, 1]),
@@ -99,14 +114,13 @@ def _detail(evaluation: Evaluation, row: dict[str, Any], pictures: int) -> Detai
         offset=chart(trace.travelled_m, [drive.lanes.offset_m], least_limit=1.0),
         lane_margin_m=(float(np.median(plan.width_m)) - WIDTH_M) / 2,
         steering=chart(trace.travelled_m, [trace["expert_steer"], trace["steer"]], 0.5),
-        events=list(_events(drive, pictures)),
-        video=video.relative_to(evaluation.folder).as_posix() if video.exists() else None,
+        events=list(_events(drive)),
     )
 
 
-def _events(drive: ScoredDrive, pictures: int) -> Iterator[Event]:
+def _events(drive: ScoredDrive) -> Iterator[Event]:
     trace = drive.trace
-    for number, (infraction, tick, parted, frames) in enumerate(lead_ups(drive, trace.frames)):
+    for infraction, tick, parted, frames in lead_ups(drive, trace.frames):
         yield Event(
             title=_TITLES[infraction.kind] if infraction else "The agent failed",
             message=message(infraction) if infraction else str(drive.error),
@@ -114,8 +128,6 @@ def _events(drive: ScoredDrive, pictures: int) -> Iterator[Event]:
             y_m=trace["y_m"][tick],
             travelled_m=trace.travelled_m[tick],
             parted_m=None if parted is None else trace.travelled_m[parted],
-            frames=[
-                ((tick - at) / TICK_HZ, data_uri(trace.frames[at]))
-                for at in (frames if number < pictures else ())
-            ],
+            tick=tick,
+            pictured=frames,
         )

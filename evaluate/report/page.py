@@ -1,12 +1,12 @@
 """report.html: an evaluation's scores, and why its drives failed, in one self-contained page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from evaluate.folder import REPORT_FILE, Evaluation, load_evaluation
-from evaluate.report.drives import EVENTS_PICTURED, worst_drives
+from evaluate.report.drives import EVENTS_PICTURED, Detail, worst_drives
 from evaluate.report.plots import CHART_HEIGHT, CHART_WIDTH, View, road_paths
 from evaluate.report.terminal import main_scores, turns
 from evaluate.scoring.metrics import UNAIDED, headline
@@ -23,8 +23,11 @@ _MAP_KINDS = {
 }
 
 
-def write_report(folder: Path) -> Path:
-    """Write the page of an evaluation, finished or not, from its saved files alone."""
+def write_report(folder: Path, details: Mapping[str, Detail] | None = None) -> Path:
+    """Write the page of an evaluation, finished or not, from its saved files alone.
+
+    `details` that were worked out while driving spare it scoring those drives again.
+    """
     evaluation = load_evaluation(folder)
     info, routes, metrics = evaluation.info, evaluation.routes, evaluation.metrics
     roads = {town.name: evaluation.town(town.name).roads for town in info.towns}
@@ -55,7 +58,7 @@ def write_report(folder: Path) -> Path:
         .to_dict(),
         breakdowns=[(by, plain_rows(totals(routes, by, metrics))) for by in _groupings(routes)],
         maps={name: (View.around(net.points), road_paths(net)) for name, net in roads.items()},
-        drives=list(worst_drives(evaluation)),
+        drives=list(worst_drives(evaluation, details or {})),
         events_pictured=EVENTS_PICTURED,
         chart_width=CHART_WIDTH,
         chart_height=CHART_HEIGHT,

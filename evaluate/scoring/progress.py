@@ -44,9 +44,9 @@ class Progress:
         self._rules = rules
         self._ticks: list[tuple[Any, ...]] = []
         self._xy = [(x, y) for x, y, _ in path.points.tolist()]
-        self._ahead = np.column_stack([np.cos(path.yaw_rad), np.sin(path.yaw_rad)]).tolist()
         self._s_m = path.s_m.tolist()
-        self._passed = self._nearest = 0
+        self._pass(0)
+        self._nearest, self._nearby = 0, self._xy[: _NEARBY_POINTS + 1]
         self._strayed_m = 0.0
         self.moved_at_s = 0.0
         self._pinned_at_s = math.inf
@@ -91,10 +91,12 @@ class Progress:
     ) -> Status | None:
         """Take in one tick, and say whether it ends the drive."""
         self._ticks.append((time_s, x, y, speed_mps, waiting, touching))
-        self._pass_points(x, y)
+        for index, (point_x, point_y, cos, sin, _) in self._coming:
+            if (x - point_x) * cos + (y - point_y) * sin > 0:
+                self._pass(index)
+        self.passed.append(self._passed)
         deviated = self._deviates(x, y)
-        passed_m = self._s_m[self._passed]
-        allowed_s, blocked_s = self._rules.allowed_s(self.route_m, passed_m), self._rules.blocked_s
+        allowed_s, blocked_s = self._allowed_s, self._rules.blocked_s
         if abs(speed_mps) >= STANDING_MPS:
             self.moved_at_s, self._pinned_at_s = time_s, math.inf
         elif waiting:
@@ -102,7 +104,7 @@ class Progress:
         elif touching:
             self._pinned_at_s = min(self._pinned_at_s, time_s)
 
-        if self._arrived(passed_m, x, y):
+        if self._near_goal and math.dist((x, y), self._xy[-1]) < GOAL_M:
             self.ending = Status.COMPLETED
         elif deviated:
             self.ending = Status.DEVIATED
@@ -116,25 +118,22 @@ class Progress:
             self.ending = Status.BLOCKED if blocked_first else Status.TIMED_OUT
         return self.ending
 
-    def _pass_points(self, x: float, y: float) -> None:
-        first = self._passed + 1
-        for index in range(first, min(first + _PASSING_POINTS, len(self._xy))):
-            (point_x, point_y), (cos, sin) = self._xy[index], self._ahead[index]
-            if (x - point_x) * cos + (y - point_y) * sin > 0:
-                self._passed = index
-        self.passed.append(self._passed)
+    def _pass(self, index: int) -> None:
+        """What depends on the last point passed, which changes in only one tick out of five."""
+        first, passed_m = index + 1, self._s_m[index]
+        self._passed: int = index
+        self._coming = list(enumerate(self.path.rows[first : first + _PASSING_POINTS], first))
+        self._allowed_s = self._rules.allowed_s(self.route_m, passed_m)
+        self._near_goal = passed_m > GOAL_SHARE * self._s_m[-1]
 
     def _deviates(self, x: float, y: float) -> bool:
         before = self._nearest
-        nearby = self._xy[before : before + _NEARBY_POINTS + 1]
-        distances_m = list(map(math.dist, repeat((x, y)), nearby))
-        distance_m = min(distances_m)
-        self._nearest += distances_m.index(distance_m)
+        distances_m = list(map(math.dist, repeat((x, y)), self._nearby))
+        if (distance_m := min(distances_m)) < distances_m[0]:
+            self._nearest += distances_m.index(distance_m)
+            self._nearby = self._xy[self._nearest : self._nearest + _NEARBY_POINTS + 1]
         self.nearest.append(self._nearest)
         if distance_m < STRAY_M:
             return False
         self._strayed_m += self._s_m[self._nearest] - self._s_m[before]
         return distance_m >= DEVIATION_M or self._strayed_m > STRAY_SHARE * self.route_m
-
-    def _arrived(self, passed_m: float, x: float, y: float) -> bool:
-        return passed_m > GOAL_SHARE * self._s_m[-1] and math.dist((x, y), self._xy[-1]) < GOAL_M

@@ -25,7 +25,7 @@ class Obstacles:
 
     def touching(self, car: Pose, margin_m: float = 0.0) -> list[Prop]:
         near = self._cells.get((int(car.x_m // CELL_M), int(car.y_m // CELL_M)), ())
-        return [prop for prop in near if _overlaps(car, prop, margin_m)]
+        return [prop for prop in near if _overlaps(car, prop, margin_m)] if near else []
 
 
 def _cells_across(values: tuple[float, ...]) -> range:
