@@ -1,5 +1,6 @@
-"""Keeps track of the car on its plan, and plans anew when it takes another legal exit."""
+"""Keeps track of the car on its plan, gives its commands, and plans anew after another exit."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ _FORK_BEHIND_M = 60.0
 _ONWARD_TRIES = 8
 _HEADING_M = 0.4  # what a heading 9° off a lane's adds to the misfit
 _NEAR_POINTS = 20
+_SAME_CORRECTION_M = 5.0  # a car that wavers on the line is on one correction
 
 
 class Guidance(NamedTuple):
@@ -32,8 +34,17 @@ class Guidance(NamedTuple):
 class Navigator:
     """`path` is always the whole plan from the start, and `plans` is each one that it has been."""
 
-    def __init__(self, path: LanePath, any_exit: bool = False, first_index: int = 0) -> None:
+    def __init__(
+        self,
+        path: LanePath,
+        any_exit: bool = False,
+        first_index: int = 0,
+        lane_guidance: bool = True,
+    ) -> None:
         self._any_exit = any_exit
+        self.corrections: list[int] | None = [] if lane_guidance else None
+        """The ticks at which the car was first told to go back to its lane."""
+        self._corrected_at_m = -math.inf
         self._length_m = path.length_m
         self._ticks = 0
         if any_exit and path.changing.any():
@@ -73,7 +84,27 @@ class Navigator:
         side = self.path.change_side[fix.index]
         if side and -side * fix.offset_m > self.path.width_m[fix.index] / 4:
             return Command.LANE_RIGHT if side > 0 else Command.LANE_LEFT
-        return self.path.commands[fix.index]
+        if self.corrections is None or not (side := self._wrong_side(fix)):
+            return self.path.commands[fix.index]
+        if fix.s_m - self._corrected_at_m > _SAME_CORRECTION_M:
+            self.corrections.append(self._ticks - 1)
+        self._corrected_at_m = fix.s_m
+        return Command.LANE_LEFT if side > 0 else Command.LANE_RIGHT
+
+    def _wrong_side(self, fix: Fix) -> int:
+        """The side of the other lane of the same direction that the car's centre is in, or 0.
+
+        Within its own lane a car is told nothing, so that guidance cannot steer it.
+        """
+        path, index = self.path, fix.index
+        beyond_m = abs(fix.offset_m) - path.width_m[index] / 2
+        if beyond_m <= 0 or path.in_junction[index]:
+            return 0
+        side, (number, point) = 1 if fix.offset_m > 0 else -1, path.place(index)
+        lane = path.roads.neighbour(path.roads.lanes[number], side)
+        while lane and (beyond_m := beyond_m - lane.width_m[point]) > 0:
+            lane = path.roads.neighbour(lane, side)
+        return side if lane else 0
 
     def _replan(self, pose: Pose, fix: Fix) -> bool:
         path, roads = self.path, self.path.roads

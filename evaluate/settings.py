@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from evaluate.scoring.rules import RULES
 from scenarios.generated.names import TOWNS_HELP, Towns
@@ -17,6 +17,12 @@ DRILL_WEATHER = ("train", "new")
 RulesName = Annotated[Name, one_of(RULES, "rules")]
 JunctionRule = Annotated[Name, one_of(("any", "planned"), "junction rule")]
 Lights = Annotated[Name, one_of(("green", "cycle"), "light setting")]
+# YAML reads on and off as true and false.
+Switch = Annotated[
+    Name,
+    one_of(("on", "off"), "switch"),
+    BeforeValidator(lambda given: ("off", "on")[given] if isinstance(given, bool) else given),
+]
 _RULES_HELP = f"the version of the CARLA Leaderboard's rules: {', '.join(RULES)}"
 
 
@@ -93,6 +99,12 @@ class DriveSettings(Settings):
         otherwise="any, or planned with --routes",
         group="route",
     )
+    lane_guidance: Switch = setting(
+        "on",
+        "tell a driver with commands to change back once it is in another lane that runs its way",
+        metavar="on|off",
+        group="route",
+    )
     autonomy: bool = setting(
         False,
         "put the car back whenever it strays 1 m, and give NVIDIA's autonomy figure",
@@ -127,7 +139,15 @@ class DriveSettings(Settings):
     def _has_one_kind_of_drive(self) -> Self:
         generating = ["route_count", "route_seed", "route_length"]
         if self.drills:
-            others = ["routes", "junctions", "autonomy", "rules", "lights", "repeats"]
+            others = [
+                "routes",
+                "junctions",
+                "lane_guidance",
+                "autonomy",
+                "rules",
+                "lights",
+                "repeats",
+            ]
             self.refuse([*generating, *others], "with --drills")
             self.refuse(["deal_weather"], "with --drills, whose weathers are always dealt")
         else:

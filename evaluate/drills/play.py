@@ -92,7 +92,8 @@ def track(
     hit = error = None
     simulation = Simulation(world, obey_signals=False)
     # Starting on the second point puts a lane change in force from the first tick.
-    now = simulation.reset(scene, Navigator(path, first_index=int(path.changing[1])))
+    navigator = Navigator(path, first_index=int(path.changing[1]), lane_guidance=False)
+    now = simulation.reset(scene, navigator)
     steer, driver = 0.0, None
     for tick in range(ticks):
         try:

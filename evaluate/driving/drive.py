@@ -69,7 +69,9 @@ def play(world: World, job: DriveJob, metrics: Sequence[UserCode] = ()) -> Drive
         seed=job.seed,
     )
     # A path caches what driving needs. On a copy, that is freed when the drive ends.
-    navigator, keeper = Navigator(copy(job.path), settings.junctions == "any"), FrameKeeper(world)
+    guided = settings.lane_guidance == "on" and job.driver.uses_command
+    navigator = Navigator(copy(job.path), settings.junctions == "any", lane_guidance=guided)
+    keeper = FrameKeeper(world)
     with ExitStack() as stack:
         observers: list[Observer] = [keeper] if job.pictured else []
         if len({weather for _, weather in job.weathers}) > 1:
@@ -137,5 +139,6 @@ def record_drive(
         error=error,
         wall_s=time.perf_counter() - began_s,
         interventions=tuple(interventions) if autonomy else None,
+        corrections=navigator.corrections,
     )
     return score_progress(on_the_way_taken(trace, scene.town.roads), progress, rules)

@@ -12,7 +12,7 @@ from agents.loop import Action, Moment, Simulation
 from agents.navigator import Navigator
 from evaluate.scoring.progress import Progress
 from evaluate.scoring.rules import RULES, Status
-from evaluate.settings import JunctionRule, Lights
+from evaluate.settings import JunctionRule, Lights, Switch
 from scenarios.camera import Camera, Image, load_camera
 from scenarios.commands import Command
 from scenarios.generated.names import Towns
@@ -35,6 +35,7 @@ class EnvironmentSettings(SimulatorSettings):
     camera: Annotated[Any, or_text(Camera)] = setting("160x120", "a size, a YAML file or a Camera")
     route_length: float = setting(400, "metres", ge=20, le=20_000)
     junctions: JunctionRule = setting("planned", "whether any legal exit will do")
+    lane_guidance: Switch = setting("on", "whether a car in the wrong lane is told to change back")
     lights: Lights = setting(
         "green", "hold lights green, or let them cycle while the harness stops"
     )
@@ -92,7 +93,9 @@ class DriveEnv(gymnasium.Env[Observation, np.ndarray]):
             seed=scene_seed,
             look_seed=look_seed if settings.vary_look else None,
         )
-        self._navigator = Navigator(route.path, any_exit=settings.junctions == "any")
+        self._navigator = Navigator(
+            route.path, settings.junctions == "any", lane_guidance=settings.lane_guidance == "on"
+        )
         self._progress = Progress(self._navigator.path, route.path.length_m, RULES["1.0"])
         self._now = self._simulation.reset(scene, self._navigator)
         self._advance(self._now)

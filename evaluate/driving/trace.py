@@ -1,7 +1,7 @@
 """What happened in one drive: all that is needed, with the map, to judge it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -62,6 +62,7 @@ class Trace:
     wall_s: float = 0.0
     format_version: int = FORMAT_VERSION
     interventions: tuple[int, ...] | None = None  # where the car was put back, if it could be
+    corrections: Sequence[int] | None = None  # where lane guidance began, if it was on
 
     def __len__(self) -> int:
         return len(self.ticks)
@@ -110,6 +111,7 @@ def write_trace(path: Path, trace: Trace) -> None:
         "error": trace.error,
         "wall_s": trace.wall_s,
         "interventions": trace.interventions,
+        "corrections": trace.corrections,
     }
     images = pa.array(map(trace.frames.get, range(len(trace))), pa.binary())
     table = pa.Table.from_pandas(trace.ticks, preserve_index=False, nthreads=1)
@@ -146,6 +148,7 @@ def read_trace(path: Path) -> Trace:
             about["wall_s"],
             about["format_version"],
             None if about.get("interventions") is None else tuple(about["interventions"]),
+            about.get("corrections"),
         )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(

@@ -1,7 +1,7 @@
 """Every figure of a drive. routes.csv, the totals, the reports and studies all read this table."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,7 +72,10 @@ def _lane_score(drive: ScoredDrive) -> float:
 
 
 def _interventions(drive: ScoredDrive) -> float:
-    ticks = drive.trace.interventions
+    return _count(drive.trace.interventions, drive)
+
+
+def _count(ticks: Sequence[int] | None, drive: ScoredDrive) -> float:
     return math.nan if ticks is None else sum(tick < len(drive.trace) for tick in ticks)
 
 
@@ -120,6 +123,9 @@ METRICS = Registry[Metric]("metric").plus(
         ),
         "lane_invasions": _fault("Lane invasions", lambda d: d.lanes.invasions, **_COUNT),
         "lane_invasions_per_km": _rate("Lane invasions per km", "lane_invasions", "driven_m", 1000),
+        "lane_corrections": _fault(
+            "Lane corrections", lambda d: _count(d.trace.corrections, d), **_COUNT
+        ),
         "outside_lanes_m": _fault(
             "Outside the lanes, m",
             lambda d: sum(each.metres for each in d.score.of_kind(Kind.OUTSIDE_LANES)),
