@@ -129,6 +129,7 @@ class Provenance(Record):
     validation_frames: int | None = None
     shares: dict[str, float] = Field(default_factory=dict)  # of the training frames, by maneuver
     asked_shares: dict[str, float] = Field(default_factory=dict)
+    town_shares: dict[str, float] = Field(default_factory=dict)  # of those that name a town
     drawn_shares: dict[str, float] = Field(default_factory=dict)  # of the draws that were made
     drawn_frames: int | None = None  # the training frames that were drawn at least once
     train_pictures: int | None = None  # the training frames and their side cameras' pictures

@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +17,7 @@ from scenarios.camera import Camera
 from scenarios.looks import look_of
 from scenarios.maneuvers import MANEUVERS, Maneuver
 from scenarios.sites import find_sites
+from scenarios.town_shares import TownShares
 from scenarios.towns import Town
 from scenarios.weather import Weather, load_weathers
 from simulator.world import TICK_HZ
@@ -94,7 +96,7 @@ class Quota:
 
 @dataclass(frozen=True)
 class Goal:
-    """Frames of each maneuver, spread evenly over the weathers and the towns that have a place."""
+    """Frames of each maneuver, spread over the weathers and the towns that have a place."""
 
     towns: tuple[Town, ...]
     weathers: tuple[Weather, ...]
@@ -103,6 +105,7 @@ class Goal:
     side_cameras: bool = False
     seed: int = 0
     driver: AgentSpec | None = None  # who drives `dagger`
+    town_shares: TownShares | None = None
     per_town: bool = False  # whether `frames` is for each town, or for all together
     # What the user typed, by flag, or as "town NAME" and "weather NAME" for one of several files.
     flags: Mapping[str, str] = field(default_factory=dict)
@@ -115,6 +118,8 @@ class Goal:
         """`towns` are those of `how`, as a session has found them."""
         camera = rest.pop("camera", None) or how.chosen_camera or Camera()
         weathers = load_weathers(how.weather)
+        if how.town_shares:
+            rest["town_shares"] = TownShares.load(how.town_shares)
         return cls(towns, weathers, frames, camera, how.side_cameras, how.seed, **rest)
 
     def quotas(self, simulator: str, data: Path) -> Iterator[Quota]:
@@ -130,10 +135,17 @@ class Goal:
                     f"{' and '.join(town.name for town in self.towns)} offers no place for {name} "
                     f"({self.maneuvers[name].title}). Add another --town, or leave it out."
                 )
-            each = math.ceil(frames / len(self.weathers) / (1 if self.per_town else len(towns)))
-            for town in towns:
+            for town, share in zip(towns, self._shares(towns), strict=True):
+                each = math.ceil(frames * share / len(self.weathers))
                 for weather in self.weathers:
                     yield Quota(self._series(simulator, town, weather, name), each, data)
+
+    def _shares(self, towns: list[Town]) -> list[Fraction]:
+        if self.town_shares is None:
+            return [Fraction(1, 1 if self.per_town else len(towns))] * len(towns)
+        groups = [self.town_shares.group_of(town.name) for town in towns]
+        shares = self.town_shares.among(town.name for town in towns).shares
+        return [shares[group] / groups.count(group) for group in groups]
 
     def towns_for(self, maneuver: str) -> list[Town]:
         kinds = self.maneuvers.find(maneuver).sites

@@ -16,8 +16,9 @@ from recordings.episode import Episode
 from recordings.mix import frames_to_record
 from recordings.store import episode_files, open_episode
 from scenarios.camera import Camera
-from scenarios.compositions import load_composition
+from scenarios.compositions import load_composition, spelt_out
 from scenarios.maneuvers import DAGGER, MANEUVERS, Maneuver, choose_maneuvers, read_maneuvers
+from scenarios.town_shares import TownShares
 from scenarios.towns import load_town
 from scenarios.weather import load_weather
 from simulator.session import Session
@@ -56,6 +57,8 @@ def collect(settings: CollectSettings) -> list[Episode]:
             flags=_as_typed(settings),
             maneuvers=maneuvers,
         )
+        if goal.town_shares:
+            goal.town_shares.check_used(town.name for town in goal.towns)
         with claim(settings.out):
             (episodes,) = meet_goals(session, [goal], settings.out, show=settings.show)
     log.info("Next, train a network on them: %s", _next_command(settings))
@@ -205,4 +208,5 @@ def _as_typed(settings: CollectSettings) -> dict[str, str]:
 def _next_command(settings: CollectSettings) -> str:
     mix = settings.size and load_composition(settings.composition).as_flag
     data = None if settings.out == Path("data") else settings.out
-    return command_line("fit", data=data, composition=mix, size=settings.size)
+    shares = settings.town_shares and spelt_out(TownShares.load(settings.town_shares).weights)
+    return command_line("fit", data=data, composition=mix, size=settings.size, town_shares=shares)

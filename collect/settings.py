@@ -17,6 +17,15 @@ FRAMES = 3000
 SURPLUS = 4
 
 
+def town_shares_setting() -> Any:
+    return setting(
+        None,
+        "with --size, each town's share of a maneuver's frames, as in Town01=60,random:0-19=40",
+        metavar="TOWN=WEIGHT,...",
+        otherwise="equal shares when recording, and the recorded ones when training",
+    )
+
+
 class RecordingSettings(Settings):
     """How frames are recorded, whatever the maneuver. These are a study's `collect` keys too."""
 
@@ -35,6 +44,7 @@ class RecordingSettings(Settings):
         ge=1,
         le=100,
     )
+    town_shares: Annotated[Any, or_text(Mapping)] = town_shares_setting()
     seed: Seed = setting(0, "another seed gives other episodes", metavar="N")
 
     @property
@@ -86,7 +96,7 @@ class CollectSettings(RecordingSettings, SimulatorSettings):
         if self.size:
             self.refuse(["frames"], "with --composition and --size, which say what to record")
         else:
-            self.refuse(["surplus"], "without --composition and --size")
+            self.refuse(["surplus", "town_shares"], "without --composition and --size")
         if self.driver is None:
             self.refuse(["cross_simulator"], "without --driver")
         if self.show and self.workers != 1:

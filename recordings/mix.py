@@ -16,6 +16,7 @@ from recordings.neighbours import Indices, Neighbours
 from recordings.shortage import find_shortage, spelt_as_recorded
 from recordings.store import frames_by_maneuver
 from scenarios.compositions import Composition
+from scenarios.town_shares import TownShares
 from steerlab_common.cli import log
 from steerlab_common.errors import UserError
 
@@ -23,6 +24,7 @@ VALIDATION = Fraction(1, 10)
 """Validation frames for each training frame."""
 
 _Pools = Mapping[str, Sequence[EpisodeInfo]]
+_Frames = Sequence[tuple[EpisodeInfo, Indices]]
 
 
 def frames_to_record(composition: Composition, size: int, surplus: int) -> dict[str, int]:
@@ -35,7 +37,11 @@ def frames_to_record(composition: Composition, size: int, surplus: int) -> dict[
 
 
 def draw_sample(
-    episodes: Sequence[Episode], composition: Composition | None, size: int | None, seed: int
+    episodes: Sequence[Episode],
+    composition: Composition | None,
+    size: int | None,
+    seed: int,
+    towns: TownShares | None = None,
 ) -> pd.DataFrame:
     """Exactly `size` distinct training frames, and validation frames that lie apart from them.
 
@@ -56,14 +62,16 @@ def draw_sample(
         size, split = _largest_with_validation(pools, neighbours, mix, available)
     else:
         split = _Split(pools, neighbours, mix.counts(size))
-    parts = []
+    parts: list[tuple[str, int, str, str]] = []
     for maneuver, count in sorted(mix.counts(size).items()):
         rng = _rng(seed, maneuver, "frames")
         free = [(info, split.free(info)) for info in pools[maneuver]]
         held = [(info, _usable(info)) for info in split.held[maneuver]]
         spare = min(_wanted(count), split.room[maneuver])
         _tell_of_scarce_validation(maneuver, count, spare, available[maneuver])
-        parts += [*_spread(free, count, "train", rng), *_spread(held, spare, "validation", rng)]
+        for pool, frames in _by_town(free, count, towns) if towns else [(free, count)]:
+            parts += _spread(pool, frames, "train", rng)
+        parts += _spread(held, spare, "validation", rng)
     sample = pd.DataFrame(parts, columns=["episode", "frame", "maneuver", "split"])
     return sample.sort_values(["split", "episode", "frame"], ignore_index=True)
 
@@ -153,8 +161,20 @@ def _largest_with_validation(
     return max(options, key=lambda option: option[:2])[1:]
 
 
+def _by_town(pool: _Frames, count: int, towns: TownShares) -> Iterator[tuple[_Frames, int]]:
+    """One maneuver's frames and their count, for each group of towns that recorded it."""
+    for group, wanted in towns.among(info.town for info, _ in pool).counts(count).items():
+        own = [(info, frames) for info, frames in pool if towns.group_of(info.town) == group]
+        if (free := sum(len(frames) for _, frames in own)) < wanted:
+            raise UserError(
+                f"--town-shares asks for {wanted:,} frames of {own[0][0].maneuver} from {group}, "
+                f"which can spare {free:,}. Run collect with the same --town-shares and --size."
+            )
+        yield own, wanted
+
+
 def _spread(
-    pool: Sequence[tuple[EpisodeInfo, Indices]], count: int, split: str, rng: np.random.Generator
+    pool: _Frames, count: int, split: str, rng: np.random.Generator
 ) -> Iterator[tuple[str, int, str, str]]:
     """`count` frames: one from as many episodes as possible, and the rest evenly spaced."""
     pool = sorted((entry for entry in pool if len(entry[1])), key=lambda entry: _scene(entry[0]))

@@ -36,7 +36,7 @@ class Composition:
     def as_flag(self) -> str:
         """What a user gives --composition for this mix."""
         is_shipped = self.name in yaml_names(COMPOSITIONS) and load_composition(self.name) == self
-        return str(self.path or (self.name if is_shipped else _spelt_out(self.weights)))
+        return str(self.path or (self.name if is_shipped else spelt_out(self.weights)))
 
     def with_share(self, maneuver: str, percent: float, name: str) -> "Composition":
         """This mix with room made for one more maneuver."""
@@ -68,43 +68,45 @@ def load_composition(given: Composition | str | int | Path | Mapping[str, float]
     """A shipped composition's number, a YAML file, or weights such as forward=60,turn_left=40."""
     if isinstance(given, Composition):
         return given
-    if isinstance(given, Mapping):
-        return _inline(given.items())
     text = str(given).strip()
-    if "=" in text and not Path(text).suffix[1:].isalpha():
-        return _inline(part.rpartition("=")[::2] for part in text.split(",") if part.strip())
+    if isinstance(given, Mapping) or ("=" in text and not Path(text).suffix[1:].isalpha()):
+        inline = read_weights(given if isinstance(given, Mapping) else text, "The composition")
+        return Composition(spelt_out(inline), inline)
     path = find_yaml(text, COMPOSITIONS, "composition")
     weights = load_yaml(path)
     if not isinstance(weights, dict):
         raise UserError(f"{path}: expected a weight for each maneuver, such as 'forward: 60'.")
     own = None if path.parent == COMPOSITIONS else path
-    return Composition(path.stem, _checked(weights.items(), str(path)), own)
+    return Composition(path.stem, read_weights(weights, str(path)), own)
 
 
 def shipped_compositions() -> list[Composition]:
     return [load_composition(name) for name in yaml_names(COMPOSITIONS)]
 
 
-def _inline(pairs: Iterable[tuple[object, object]]) -> Composition:
-    weights = _checked(pairs, "The composition")
-    return Composition(_spelt_out(weights), weights)
-
-
-def _spelt_out(weights: Mapping[str, float]) -> str:
+def spelt_out(weights: Mapping[str, float]) -> str:
     return ",".join(f"{name}={weight:.12g}" for name, weight in weights.items())
 
 
-def _checked(pairs: Iterable[tuple[object, object]], source: str) -> dict[str, float]:
+def read_weights(
+    given: str | Mapping[str, float], source: str, of: str = "maneuver"
+) -> dict[str, float]:
+    """Those above 0, by their names in lower case, from a mapping or from `a=60,b=40`."""
+    pairs: Iterable[tuple[object, object]] = (
+        given.items()
+        if isinstance(given, Mapping)
+        else (part.rpartition("=")[::2] for part in given.split(",") if part.strip())
+    )
     weights: dict[str, float] = {}
     for key, value in pairs:
         name = str(key).strip().casefold()
         if not name:
-            raise UserError(f"{source}: expected maneuver=weight, got {value!r}.")
+            raise UserError(f"{source}: expected {of}=weight, got {value!r}.")
         if name in weights:
             raise UserError(f"{source}: {name!r} is given twice.")
         weights[name] = _weight(value, f"{source}: {name}")
     if not any(weights.values()):
-        raise UserError(f"{source}: give at least one maneuver a weight above 0.")
+        raise UserError(f"{source}: give at least one {of} a weight above 0.")
     return {name: weight for name, weight in weights.items() if weight > 0}
 
 

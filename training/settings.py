@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
+from collect.settings import town_shares_setting
 from scenarios.compositions import Composition
 from scenarios.generated.names import TownNames
 from steerlab_common.records import Record
@@ -29,6 +30,7 @@ class TrainingSettings(Settings):
         le=100_000_000,
     )
     allow_mixed: bool = setting(False, "accept frames from different cameras or simulators")
+    town_shares: Annotated[Any, or_text(Mapping)] = town_shares_setting()
 
 
 class SampleSettings(TrainingSettings):

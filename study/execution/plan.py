@@ -19,6 +19,7 @@ from scenarios.camera import Camera
 from scenarios.compositions import Composition, load_composition
 from scenarios.maneuvers import DAGGER, MANEUVERS, Maneuver, maneuvers_in, read_maneuvers
 from scenarios.skills import choose_skills
+from scenarios.town_shares import TownShares
 from scenarios.towns import Town, match_town
 from simulator.session import Session
 from steerlab_common.errors import UserError, suggestion
@@ -132,7 +133,7 @@ class _Planner:
         frames = _frames(cell)
         source, fault = self._chosen(*frames) if self._dataset else (self._recorded(*frames), None)
         settings = FitSettings.model_construct(
-            **dict(self._located(self._study.fit)),
+            **dict(self._located(self._study.fit), town_shares=self._town_shares(cell)),
             composition=self._mix(cell.composition) if cell.composition else None,
             size=cell.size,
             network=outside.given if outside else network,
@@ -142,6 +143,15 @@ class _Planner:
         trained, extent = recipe.trainer or network, self._extent(*frames)
         parent = outside.folder if outside else own
         return Train(settings, trained, (source,), extent, self._work, parent, fault=fault)
+
+    def _town_shares(self, cell: Cell) -> Mapping[str, float] | None:
+        """Those of `fit`, or else of `collect`, for the towns that this cell trains in."""
+        collect = self._study.collect
+        if not (given := self._study.fit.town_shares or (collect and collect.town_shares)):
+            return None
+        shares = TownShares.load(given)
+        names = [self._towns[name].name if collect else name for name in cell.train_towns]
+        return (shares.among(names) if names else shares).weights
 
     def _open_parent(self, folder: str, network: str) -> Parent:
         """A model's folder brings its own network, unless a sweep names one beside it."""

@@ -16,6 +16,7 @@ from recordings.shortage import spelt_as_recorded
 from recordings.store import read_datasets
 from scenarios.camera import Camera
 from scenarios.compositions import load_composition
+from scenarios.town_shares import TownShares
 from scenarios.towns import town_key
 from scenarios.weather import SETS
 from steerlab_common.cli import log
@@ -56,6 +57,7 @@ class Selection:
         """`drawn` has each training picture's frame, maneuver and number of draws."""
         episodes, training, used = self.episodes.values(), self.split("train"), drawn["draws"] > 0
         draws = drawn.groupby("maneuver")["draws"].sum()
+        towns = training["episode"].map(lambda name: self.episodes[name].info.town)
         return Provenance(
             simulators=_labels(episodes, "simulator"),
             towns=_labels(episodes, "town"),
@@ -69,6 +71,7 @@ class Selection:
             validation_frames=len(self.split("validation")),
             shares=training["maneuver"].value_counts(normalize=True).sort_index().to_dict(),
             asked_shares=self.asked,
+            town_shares=towns.value_counts(normalize=True).sort_index().to_dict(),
             drawn_shares=(draws / draws.sum()).to_dict(),
             drawn_frames=drawn["frame"][used].nunique(),
             train_pictures=len(drawn),
@@ -87,7 +90,11 @@ def select_frames(settings: SampleSettings, network: Network) -> Selection:
     if network.uses_command:
         _check_commands(list(usable.values()), network.name)
     check_fills(episodes, mix, settings.size)
-    table = draw_sample(episodes, composition, settings.size, settings.seed)
+    towns = TownShares.load(settings.town_shares) if settings.town_shares else None
+    if towns:
+        settings.refuse([] if settings.size else ["town_shares"], "without --size")
+        towns.check_used(episode.info.town for episode in usable.values())
+    table = draw_sample(episodes, composition, settings.size, settings.seed, towns)
     return Selection(
         composition.name if composition else None,
         {name: float(share) for name, share in sorted(mix.shares.items())},
