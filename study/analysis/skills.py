@@ -15,15 +15,20 @@ _FEWEST_TO_CORRELATE = 5
 
 
 def on_drills(scores: ScoreGrid) -> ScoreGrid:
-    """The study's own metric where drills have it, and otherwise their score."""
-    drills = any(test.drills and test.measures(scores.metric) for test in scores.study.evaluate)
-    return scores if drills else scores.of_metric("drill_score")
+    """The study's own metric where drills have it or there are none, or else their score."""
+    drills = [test.measures(scores.metric) for test in scores.study.evaluate if test.drills]
+    return scores if all(drills) else scores.of_metric("drill_score")
+
+
+def all_skills(drills: ScoreGrid) -> Selection:
+    """The drives of every skill, in the towns and weathers that the ranking rests on."""
+    test = drills.study.rank_on.test if drills.metric == drills.study.scale.name else None
+    return drills.study.rank_on.model_copy(update={"skill": None, "test": test})
 
 
 def by_skill(drills: ScoreGrid) -> pd.DataFrame:
-    """`means` for each skill, in the towns and weathers that the ranking rests on."""
-    test = drills.study.rank_on.test if drills.metric == drills.study.scale.name else None
-    among = drills.study.rank_on.model_copy(update={"skill": None, "test": test})
+    """`means` for each skill."""
+    among = all_skills(drills)
     skills = [skill for skill in among.of(drills.drives)["skill"].unique() if skill]
     tables = [means(drills, among | Selection(skill=(one,))).assign(skill=one) for one in skills]
     return pd.concat(tables) if tables else means(drills, among).assign(skill="")[:0]

@@ -1,15 +1,13 @@
 """What was trained and how it was tested, for a study's page."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import pandas as pd
 
-from scenarios.compositions import COMPOSITIONS, load_composition
-from steerlab_common.records import yaml_names
 from study.analysis.grid import ScoreGrid
-from study.spec.cells import Weights, axis_word, describe
-from study.spec.file import Study, Test
+from study.analysis.shares import percents
+from study.spec.cells import axis_word, describe
+from study.spec.file import Test
 
 
 def facts(scores: ScoreGrid) -> Iterator[tuple[str, str]]:
@@ -52,31 +50,12 @@ def _listing(labels: "pd.Series[str]") -> str:
 
 def mixes(scores: ScoreGrid) -> pd.DataFrame:
     """A row for each mix that was trained on, with each maneuver's percent of its frames."""
-    runs = scores.counted.sort_values("setup", kind="stable")
-    runs = runs.drop_duplicates(["composition", "dagger_rounds", "shares"])
-    told = _told(scores.study)
-    found: dict[str, dict[str, float]] = {}
-    for _, run in runs.iterrows():
-        if percents := _percents(run["shares"] or told.get(run["composition"])):
-            rounds = run["dagger_rounds"] if int(run["dagger_rounds"]) else ""
-            name = describe(pd.Series({"composition": run["composition"], "dagger_rounds": rounds}))
-            # The recorded shares can differ from one setup to the next.
-            if found.setdefault(name or "as recorded", percents) != percents:
-                found[scores.names[run["setup"]]] = percents
-    return pd.DataFrame.from_dict(found, "index").reindex(list(found)).sort_index(axis="columns")
-
-
-def _percents(shares: str | Mapping[str, float] | None) -> dict[str, float]:
-    exact = load_composition(shares).shares if shares else {}
-    return {maneuver: round(100 * float(share), 1) for maneuver, share in exact.items()}
-
-
-def _told(study: Study) -> dict[str, Any]:
-    """Rows of format 1 have no shares, but their mix may be shipped or written in the study."""
-    swept = {cell.composition for cell in study.cells}
-    shipped = {name: name for name in yaml_names(COMPOSITIONS)}
-    return {
-        **shipped,
-        **{m: m.weights for m in swept if isinstance(m, Weights)},
-        **study.compositions,
-    }
+    found: dict[str, pd.Series[float]] = {}
+    table = percents(scores)
+    for setup, shares in table.iterrows():
+        mix, rounds = scores.setups.loc[setup, ["composition", "dagger_rounds"]]
+        name = describe(pd.Series({"composition": mix, "dagger_rounds": int(rounds)}))
+        # The recorded shares can differ from one setup to the next.
+        if not found.setdefault(name or "as recorded", shares).equals(shares):
+            found[scores.names[setup]] = shares
+    return pd.DataFrame(list(found.values()), list(found), table.columns)

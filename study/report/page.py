@@ -14,18 +14,19 @@ from steerlab_common.files import atomic, claim, remove
 from steerlab_common.pages import figure_uri, write_page
 from steerlab_common.tables import write_csv
 from study.analysis import skills, summaries
+from study.analysis.effects import SPARE_MIXES, Effects, study_effects
 from study.analysis.grid import ScoreGrid
 from study.analysis.power import chance_gap
 from study.analysis.rows import SETTINGS_FILE, Rows
 from study.analysis.verdicts import judge
-from study.report import figures, heat_maps, sentences
+from study.report import effects, figures, heat_maps, sentences
 from study.report.facts import facts, mixes
 from study.report.summary import lone_tables, own_page, ranking_table, summary, with_intervals
 from study.settings import SHIPPED, StudySettings
 from study.spec.cells import describe, telling_axes
 from study.spec.file import Study
 
-_FIGURES = {"ranking", "skills", "heat_map", "size", "seen_unseen", "validation"}
+_FIGURES = {"ranking", "skills", "effects", "heat_map", "size", "seen_unseen", "validation"}
 # The keys that decide what is in the rows. The others only say how to read them.
 _MAKING = ("collect", "dataset", "compositions", "maneuvers", "recipes", "fit", "evaluate")
 
@@ -67,12 +68,11 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
     by_skill = skills.by_skill(drills)
     write_csv(ranked.drop(columns=["name", "by_seed"]), folder / "ranking.csv")
     write_csv(findings, folder / "comparisons.csv")
-    if len(by_skill):
-        write_csv(by_skill.drop(columns="name"), folder / "skills.csv")
-    else:
-        remove(folder / "skills.csv")
+    fit, fitted_on = study_effects(drills) or (None, "")
+    _write_if_any(by_skill.drop(columns="name"), folder / "skills.csv")
+    _write_if_any(fit.table if fit else pd.DataFrame(), folder / "effects.csv")
     lone = len(scores.cells) == 1  # one model is a number, not a picture
-    drawn = _figures(scores, ranked, conditions, by_skill) if len(ranked) and not lone else ()
+    drawn = _figures(scores, ranked, conditions, by_skill, fit) if len(ranked) and not lone else ()
     pictures = {key: _saved(figure, folder / "figures" / f"{key}.pdf") for key, figure in drawn}
     for left_over in _FIGURES - pictures.keys():
         remove(folder / "figures" / f"{left_over}.pdf")
@@ -100,6 +100,10 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
         losses=list(sentences.skill_losses(scores, ranked)),
         agreement=list(sentences.agreement(scores)),
         mixes=mixes(scores),
+        effects=list(effects.sentences(fit, fitted_on, drills.scale)) if fit else [],
+        effect_errors=fit and effects.errors_table(fit),
+        effect_decimals=drills.scale.decimals,
+        spare_mixes=SPARE_MIXES,
         conditions=_side_by_side(conditions, ranked, decimals),
         tests=_side_by_side(summaries.by_test(scores), ranked, decimals),
         figures=pictures,
@@ -110,11 +114,19 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
     return folder / "report.html"
 
 
+def _write_if_any(table: pd.DataFrame, path: Path) -> None:
+    if len(table):
+        write_csv(table, path)
+    else:
+        remove(path)
+
+
 def _figures(
     scores: ScoreGrid,
     ranked: pd.DataFrame,
     conditions: Mapping[str, pd.DataFrame],
     by_skill: pd.DataFrame,
+    fit: Effects | None,
 ) -> Iterator[tuple[str, Figure]]:
     scale, gap = scores.scale, chance_gap(scores)
     references = summaries.references(scores, scores.study.rank_on)[scores.metric]
@@ -122,6 +134,8 @@ def _figures(
     if len(by_skill):
         grid = skills.skill_grid(by_skill, ranked).rename(ranked["name"])
         yield "skills", heat_maps.by_skill(grid, skills.on_drills(scores).scale)
+    if fit and fit.table["effect"].notna().any():
+        yield "effects", effects.effects_map(fit, skills.on_drills(scores).scale)
     if any(figures.panels(ranked, "composition", "size")):
         yield "heat_map", heat_maps.mix_and_size(ranked, scale, gap)
     sized = ranked[ranked["size"] != ""]
