@@ -49,7 +49,7 @@ def _city(dice: Dice, styles: Styles) -> Layout:
 def _boulevards(dice: Dice, styles: Styles) -> Layout:
     layout = Layout(dice, corner_m=dice.between(6, 11, 1), gap_m=36)
     outline = blocky(dice, dice.between(440, 560), dice.between(300, 380), (90, 115), cuts=1)
-    layout.streets.append(Laid(styles.boulevard(dice.whole(3, 5)), outline, loop=True))
+    layout.streets.append(Laid(styles.boulevard(dice.pick((3, 4, 5, 5))), outline, loop=True))
     # A wide median has room to turn back in.
     median_m = dice.between(28, 48) if dice.chance(0.6) else 0
     _need(add_street(layout, styles.boulevard(dice.whole(3, 5), median_m), Course(shortest_m=300)))
@@ -61,7 +61,7 @@ def _boulevards(dice: Dice, styles: Styles) -> Layout:
         add_slip_road(layout, styles.ramp(), leave_deg=(25, 60))
     _need(bool(layout.closed))
     add_streets(layout, 1, lambda: styles.boulevard(dice.whole(2, 4)), _BLOCK_OR_TWO)
-    add_streets(layout, dice.whole(0, 1), styles.street, _STRAIGHT)
+    add_streets(layout, dice.whole(0, 1), styles.street, Course(shortest_m=100))
     return layout
 
 

@@ -16,8 +16,12 @@ from scenarios.plans.curves import Curve, rounded
 from scenarios.plans.plan import Plan, Roundabout, Street, Style
 from steerlab_common.errors import UserError
 
+OFF_THE_TIE_M = 1e-6
+"""Widths are round numbers, so a sum of them may fall exactly on a limit, or half way between two
+roundings. The last bit of a sine, in which machines differ, would then decide."""
+
 # A car is told of a junction 15 m before it, and should have left the last one by then.
-BETWEEN_JUNCTIONS_M = 20.0
+_BETWEEN_JUNCTIONS_M = 20 + OFF_THE_TIE_M
 _CHORD_RAD = 0.1
 _SAMPLE_M = 4.0
 
@@ -56,8 +60,8 @@ class Laid(Track):
     """A street along its centre line."""
 
     def __init__(self, style: Style, corners: Iterable[Sequence[float]], loop: bool = False):
-        # Whole centimetres read well in a saved plan, and hide the last bits of a machine's sines.
-        places = ([round(value, 2) + 0.0 for value in corner[:3]] for corner in corners)
+        # Whole centimetres read well in a saved plan, and are the same on every machine.
+        places = ([round(value + OFF_THE_TIE_M, 2) for value in corner[:3]] for corner in corners)
         points = tuple(tuple(place if any(place[2:]) else place[:2]) for place in places)
         self.street = Street.checked({**style.model_dump(), "points": points, "loop": loop}, "draw")
         self.ways = carriageways(self.street)
@@ -100,7 +104,7 @@ class Layout:
 
     def need_room(self, area: shapely.Geometry, others: Iterable[shapely.Geometry] = ()) -> None:
         """For a junction, apart from the town's and from any others that come with it."""
-        if any(shapely.distance(area, [*self.taken, *others]) < BETWEEN_JUNCTIONS_M):
+        if any(shapely.distance(area, [*self.taken, *others]) < _BETWEEN_JUNCTIONS_M):
             raise Misfit("a junction lies too near another")
 
     def need_clearance(self, new: Laid, meetings: Sequence[Meeting]) -> None:
@@ -108,7 +112,7 @@ class Layout:
         spots = shapely.get_coordinates(new.line.segmentize(_SAMPLE_M))
         points = shapely.points(spots)
         for old in (*self.streets, *self.closed):
-            apart_m = new.half_m + old.half_m + self.gap_m
+            apart_m = new.half_m + old.half_m + self.gap_m + OFF_THE_TIE_M
             near = shapely.distance(old.line, points) < apart_m
             for meeting in (meeting for meeting in meetings if meeting.old is old):
                 reach_m = 1.2 * apart_m / math.sin(meeting.angle_rad)

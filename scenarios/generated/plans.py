@@ -8,6 +8,7 @@ from statistics import fmean
 from scenarios.generated.checks import check
 from scenarios.generated.dice import Dice
 from scenarios.generated.kinds import Kind, kind_of
+from scenarios.generated.layout import OFF_THE_TIE_M
 from scenarios.generated.names import town_name
 from scenarios.generated.styles import Styles
 from scenarios.plans.build import build_roads
@@ -43,8 +44,8 @@ def _signals(junctions: Sequence[Junction], kind: Kind, dice: Dice) -> dict[str,
         is_small = all(len(road.right) == 1 for road in movements)
         if junction.signs and is_small and not dice.chance(kind.lights):
             ends = [end for road in movements for end in (road.line.start, road.line.end)]
-            # The odd tenth keeps the middle of a square junction from lying half way between
-            # two whole metres, where machines might round it differently.
-            middle = tuple(round(fmean(end[axis] for end in ends) + 0.1234) for axis in (0, 1))
+            middle = tuple(
+                round(fmean(end[axis] for end in ends) + OFF_THE_TIE_M) for axis in (0, 1)
+            )
             chosen[dice.pick(("stop_signs", "stop_signs", "no_signals"))] += (middle,)
     return chosen

@@ -4,7 +4,7 @@ import math
 
 import shapely
 
-from scenarios.generated.layout import Laid, Layout, Misfit, Track, attempt
+from scenarios.generated.layout import OFF_THE_TIE_M, Laid, Layout, Misfit, Track, attempt
 from scenarios.generated.outlines import Corners, blocky
 from scenarios.geometry import Pose, wrap
 from scenarios.plans.plan import Style
@@ -61,7 +61,7 @@ def _slip(layout: Layout, style: Style, lanes: list[_EdgeLane], leave_deg: float
 
     # Each bend takes a length off both of its sides, and the two share the side between them.
     shares = [math.tan(math.radians(turn_deg) / 2) for turn_deg in (leave_deg, arrive_deg)]
-    radius_m = math.floor(min(style.radius_m, across_m / sum(shares)))
+    radius_m = math.floor(min(style.radius_m, across_m / sum(shares)) + OFF_THE_TIE_M)
     before_m, after_m = (radius_m * share + _LEAD_M for share in shares)
     parted_m = math.sqrt(2 * radius_m * 2 * style.half_width_m) + _LEAD_M + layout.corner_m
     mouths: list[shapely.Geometry] = []

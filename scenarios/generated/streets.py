@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import shapely
 
-from scenarios.generated.layout import Laid, Layout, Meeting, Misfit, attempt
+from scenarios.generated.layout import OFF_THE_TIE_M, Laid, Layout, Meeting, Misfit, attempt
 from scenarios.geometry import Pose
 from scenarios.plans.plan import Roundabout, Style
 
 _TRIES = 60
 _FAR_M = 2_000.0
 _SHALLOWEST_RAD = math.radians(52)
-_GENTLE_RADIUS_M = 38.0  # a junction lies on no sharper a bend
+_GENTLE_RADIUS_M = 38 + OFF_THE_TIE_M  # a junction lies on no sharper a bend
 _LAST_LEG_M = 28.0
 _ONE_JUNCTION_M = 10.0  # across a wider median, each half has a junction of its own
 _SQUARE_RAD = math.radians(72)

@@ -79,6 +79,31 @@ def test_sidewalks_run_unbroken_round_the_corners():
     assert KDTree(ends).query(ends, k=2)[0].max() < 0.02
 
 
+@pytest.mark.parametrize(("centre", "arms"), [([90, 90], 4), ([90, 0], 3)])
+def test_streets_stop_at_a_roundabout_which_has_no_signals(tmp_path, centre, arms):
+    roads = town_of(
+        tmp_path,
+        "streets:\n- {points: [[0, 0], [180, 0], [180, 180], [0, 180]], loop: true}\n"
+        "- points: [[90, 0], [90, 180]]\n- points: [[0, 90], [180, 90]]\n"
+        f"roundabouts: [{{centre: {centre}}}]",
+    ).roads
+    assert nx.is_strongly_connected(lane_graph(roads))
+    assert np.linalg.norm(centres(roads)[:, :2] - centre, axis=1).min() == pytest.approx(20, 0.01)
+    ring = [lane for lane in open_lanes(roads) if math.dist(lane.points[0, :2], centre) < 21]
+    assert len(ring) == arms and all(lane.turn_rad < 0 for lane in ring)
+    assert all(math.dist(signal.position[:2], centre) > 50 for signal in roads.signals)
+
+
+def test_a_street_chooses_its_lines_and_its_parking(tmp_path):
+    style = "centre_line: solid\ncentre_colour: white\nedge_lines: true\nparking_m: 2.5"
+    roads = town_of(tmp_path, f"streets: [{RING}]\nradius_m: 15\n{style}").roads
+    for lane in roads.driving:
+        marks = [(mark.kind, mark.colour) for mark in (*lane.left_marks, *lane.right_marks)]
+        assert marks == [("solid", "white")] * 2
+        beside = roads.lanes[lane.right]
+        assert (beside.kind, beside.width_m[0]) == ("parking", 2.5)
+
+
 def test_markings_are_as_in_carla():
     roads = load_town("Practice").roads
     for lane in roads.driving:
@@ -160,6 +185,7 @@ def test_streets_laid_end_to_end_change_their_number_of_lanes(tmp_path):
     ("text", "fault"),
     [
         ("streets: []", "streets"),
+        (f"streets: [{RING}]\nroundabouts: [{{centre: [45, 45], radius_m: 80}}]", "wholly inside"),
         (f"streets: [{RING}]\nlane_width: 3", "Did you mean 'lane_width_m'"),
         (f"streets: [{RING}]\nlanes: 0", "lanes"),
         (f"streets: [{RING}]\nradius_m: .nan", "radius_m"),

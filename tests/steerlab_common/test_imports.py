@@ -10,6 +10,7 @@ COMMANDS = [
     "evaluate",
     "evaluate.rescore",
     "recordings",
+    "scenarios.generated",
     "simulator.gallery",
     "simulator.serve",
     "study",
