@@ -19,12 +19,14 @@ from steerlab_common.records import YAML_LIMIT_MB
 from steerlab_common.settings import command_line, takes
 from study.analysis.grid import ScoreGrid
 from study.analysis.power import outlook
-from study.analysis.rows import SETTINGS_FILE, Rows, set_aside
+from study.analysis.rows import SETTINGS_FILE, Rows, refuse_foreign, set_aside
 from study.execution import estimate
 from study.execution.jobs import Runner, local_workers, run_steps, step_pool
 from study.execution.plan import make_plan
 from study.execution.progress import Progress
-from study.report.page import redraw, write_report
+from study.execution.search import MixSearch
+from study.report.page import write_report
+from study.report.redrawing import redraw
 from study.report.summary import leading_cell, summary
 from study.settings import StudySettings
 from study.spec.file import Study
@@ -44,14 +46,22 @@ class StudyResult:
 def run_study(settings: StudySettings) -> StudyResult:
     """Do what is missing of a study. A cell that fails is a row of `runs`, not an exception."""
     if settings.redraw:
-        rows = Rows.read(redraw(settings.file, settings.folder).parent)
+        folder = redraw(settings.file, settings.folder).parent
+        rows = Rows.read(folder)
         again = command_line("study", settings.study, out=settings.out, dry_run=True)
         log.info("Next, see what it takes to run it again: %s", again)
-        return StudyResult(settings.folder, rows.runs, rows.finished)
+        return StudyResult(settings.folder, rows.runs, rows.finished and folder == settings.folder)
     study, work = Study.from_yaml(settings.file), (settings.work or settings.folder).resolve()
     simulator = replace(settings.simulator, maps=settings.maps and settings.maps.resolve())
-    with confined(work):
-        progress = (_dry_run if settings.dry_run else _run)(settings, study, work, simulator)
+    with confined(work, settings.folder):
+        if study.search:
+            progress = _search(settings, study, work, simulator)
+        elif settings.dry_run:
+            with Session(simulator, 1) as session:
+                progress = Progress(make_plan(study, work, session), settings.folder)
+            _tell_of_work(settings, study, progress)
+        else:
+            progress = _run(settings, study, work, simulator, settings.folder)
     log.info(_next_step(settings, study, progress))
     return StudyResult(settings.folder, progress.rows().runs, progress.finished)
 
@@ -82,26 +92,54 @@ def _short(path: str | Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def _dry_run(settings: StudySettings, study: Study, work: Path, simulator: Simulator) -> Progress:
-    with Session(simulator, 1) as session:
-        progress = Progress(make_plan(study, work, session), settings.folder)
-    count = len(simulator.carla) or local_workers(settings.workers)
+def _worker_count(settings: StudySettings) -> int:
+    return len(settings.simulator.carla) or local_workers(settings.workers)
+
+
+def _tell_of_work(settings: StudySettings, study: Study, progress: Progress) -> None:
+    count = _worker_count(settings)
     log.info("%s\n\nWorkers: %d", estimate.cell_states(progress), count)
     log.info(estimate.work_left(progress, count))
     if sentences := list(outlook(ScoreGrid(study, progress.rows()))):
         log.info("\n%s\n", "\n".join(sentences))
-    return progress
 
 
-def _run(settings: StudySettings, study: Study, work: Path, simulator: Simulator) -> Progress:
-    path, folder = settings.file, settings.folder
+def _search(settings: StudySettings, study: Study, work: Path, simulator: Simulator) -> Progress:
+    """That of the final test, or of the round in which something failed."""
+    refuse_foreign(settings.folder)
+    search = MixSearch(study, work, settings.folder)
+    with Session(simulator, 1) as session:
+        search.catch_up(session)
+        if settings.dry_run:
+            rounds, test = search.forecast(session)
+            log.info("\n%s\n%s", search, estimate.work_left(rounds, _worker_count(settings)))
+            log.info("\nThen the final test, whose frames the search will mostly have recorded:")
+            _tell_of_work(settings, study, test)
+            return test
+    while True:
+        log.info("\n%s", search)
+        progress = _run(settings, search.trials, work, simulator, search.folder)
+        if not progress.finished:
+            return progress
+        if not search.finished:  # one that was finished already has only written its tables
+            search.take(progress.rows())
+        if search.finished:
+            break
+    log.info("\nThe search's choice is in %s. Now for its final test.", search.write_choice())
+    return _run(settings, search.final_test(), work, simulator, settings.folder)
+
+
+def _run(
+    settings: StudySettings, study: Study, work: Path, simulator: Simulator, folder: Path
+) -> Progress:
+    path = settings.file
     workers = Cluster(settings.cluster) if settings.cluster else settings.workers
     with ExitStack() as held:
         pool = held.enter_context(step_pool(simulator, workers))
         if not isinstance(workers, Cluster):
             held.enter_context(reserved(simulator))  # between drives too, while a model trains
         with Session(simulator, workers) as session:
-            steps = make_plan(study, work, session)
+            steps = make_plan(study, work, session, whole=not study.search)
             held.enter_context(claim(folder))
             progress = Progress(steps, folder)
             set_aside(folder, progress.rows())
@@ -131,7 +169,8 @@ def _run(settings: StudySettings, study: Study, work: Path, simulator: Simulator
         finally:
             write_tables()
         report = write_page()
-    log.info("\n%s", summary(study, Rows.read(folder), report))
+    if folder == settings.folder:  # a search's own scores are not its result
+        log.info("\n%s", summary(study, Rows.read(folder), report))
     return progress
 
 

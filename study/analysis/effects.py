@@ -112,4 +112,4 @@ def study_effects(drills: ScoreGrid) -> tuple[Effects, str] | None:
         scores.loc[group.index].dropna(axis="columns"),
     )
     apart = [axis for axis in telling_axes(drills.labels) if axis != "composition"]
-    return effects and (effects, describe(group[apart].iloc[0]))
+    return (effects, describe(group[apart].iloc[0])) if effects else None

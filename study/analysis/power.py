@@ -36,8 +36,8 @@ def outlook(scores: ScoreGrid) -> Iterator[str]:
         return f"{sds:.1f} SDs" if math.isnan(sd) else scores.scale.text(sds * sd)
 
     levels = {"the ranking": pair_alpha(setups)}
-    if planned_alpha(study) > levels["the ranking"] and setups > 2:
-        levels["a pair named under 'comparisons'"] = planned_alpha(study)
+    if planned_alpha(scores) > levels["the ranking"] and setups > 2:
+        levels["a pair named under 'comparisons'"] = planned_alpha(scores)
     if seeds == 1:
         yield "With one seed, no difference can be found."
     for what, alpha in levels.items() if seeds > 1 else ():

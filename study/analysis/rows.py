@@ -109,11 +109,16 @@ def _finished(runs: pd.DataFrame) -> "pd.Series[str]":
     return runs["run"][runs["status"] == FINISHED]
 
 
+def refuse_foreign(folder: Path) -> None:
+    ours = any((folder / name).exists() for name in ("runs.csv", SETTINGS_FILE))
+    if (folder / "report.html").exists() and not ours:
+        raise UserError(f"{folder} holds another command's report. Choose another --out.")
+
+
 def set_aside(folder: Path, kept: Rows) -> None:
     """Copy the folder's tables to `earlier/` if `kept` would drop a finished row of theirs."""
+    refuse_foreign(folder)
     if not (folder / "runs.csv").exists():
-        if (folder / "report.html").exists() and not (folder / SETTINGS_FILE).exists():
-            raise UserError(f"{folder} holds another command's report. Choose another --out.")
         return
     earlier = _finished(_read_runs(folder))
     if earlier.isin(_finished(kept.runs)).all():

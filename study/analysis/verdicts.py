@@ -13,7 +13,6 @@ from study.analysis.grid import ScoreGrid
 from study.analysis.statistics import ALPHA, Estimate, Standing, seed_means
 from study.spec.cells import Selection
 from study.spec.comparisons import Statement
-from study.spec.file import Study
 
 # The first of these that any part of a comparison has is the verdict on the whole.
 _PRECEDENCE = (Verdict.CONTRADICTED, Verdict.NO_DIFFERENCE, Verdict.UNDECIDED, Verdict.SUPPORTED)
@@ -27,11 +26,11 @@ class Advantage(NamedTuple):
     high: float
 
 
-def planned_alpha(study: Study) -> float:
-    """Bonferroni's level for the differences that the file names. `best` adds none of its own."""
+def planned_alpha(scores: ScoreGrid) -> float:
+    """Bonferroni's level for the differences named in this metric. `best` adds none of its own."""
     asked = {
         frozenset(str(statement.where | side) for _, side in statement.sides())
-        for statement in study.statements
+        for statement in scores.study.statements(scores.metric)
         if not statement.best
     }
     return ALPHA / max(1, len(asked))
@@ -39,28 +38,42 @@ def planned_alpha(study: Study) -> float:
 
 def standing(scores: ScoreGrid, among: Selection) -> Standing:
     """On these drives. The ranking and all claims about a pair read it, so they cannot disagree."""
-    pairs = (_pair(statement, scores, among) for statement in scores.study.statements)
+    pairs = (
+        _pair(statement, scores, among) for statement in scores.study.statements(scores.metric)
+    )
     planned = [pair for pair in pairs if pair]
-    return Standing(scores.merits(among), planned, planned_alpha(scores.study))
+    return Standing(scores.merits(among), planned, planned_alpha(scores))
 
 
 def judge(scores: ScoreGrid) -> pd.DataFrame:
     """A row for each statement of each comparison."""
-    columns = ["comparison", "verdict", "statement", "finding", *Advantage._fields]
+    columns = ["comparison", "verdict", "statement", "finding", *Advantage._fields, "decimals"]
     return pd.DataFrame(_rows(scores), columns=columns)
 
 
-def _rows(scores: ScoreGrid) -> Iterator[tuple[object, ...]]:
-    study = scores.study
+def _rows(ranked: ScoreGrid) -> Iterator[tuple[object, ...]]:
+    study = ranked.study
     for comparison in study.comparisons:
-        parts = [(each, _advantage(each.on(study.rank_on), scores)) for each in comparison.all]
-        found = [verdict(gap.low, gap.high, study.least_that_matters, s.by) for s, gap in parts]
+        scores, margin, units = ranked, study.least_that_matters, ""
+        if (metric := study.metric_of(comparison)) != ranked.metric:
+            scores = ranked.of_metric(metric)
+            margin, units = scores.scale.margin, f", in {metric}"
+        gaps = (_advantage(statement, scores) for statement in study.as_judged(comparison))
+        parts = list(zip(comparison.all, gaps, strict=True))
+        found = [verdict(gap.low, gap.high, margin, statement.by) for statement, gap in parts]
         whole = min(found, key=_PRECEDENCE.index)
         for (statement, gap), finding in zip(parts, found, strict=True):
             # With few seeds, an interval can be wider than the whole range of the metric.
             reach = np.ptp(scores.scale.limits) * (2 if statement.more_in else 1)
             shown = np.clip(gap, -reach, reach)
-            yield comparison.name, str(whole), str(statement), str(finding), *shown
+            yield (
+                comparison.name,
+                str(whole),
+                f"{statement}{units}",
+                str(finding),
+                *shown,
+                scores.scale.decimals,
+            )
 
 
 def _advantage(statement: Statement, scores: ScoreGrid) -> Advantage:
@@ -73,7 +86,7 @@ def _advantage(statement: Statement, scores: ScoreGrid) -> Advantage:
         subject, rivals = pair[0], [pair[1]]
     else:
         total = _total(statement, scores)
-        return Advantage(*map(float, (total.mean, *total.interval(planned_alpha(scores.study)))))
+        return Advantage(*map(float, (total.mean, *total.interval(planned_alpha(scores)))))
     ranked = standing(scores, among)
     ahead = ranked.mean[subject] - np.fmax.reduce(ranked.mean[rivals])
     return Advantage(ahead, *ranked.lead_over(subject, rivals))

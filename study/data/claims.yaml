@@ -1,5 +1,8 @@
 title: The reference study's five claims
 collect: {towns: [Town01], weather: [train]}
+recipes:
+  # The reference study does not say how it labelled its drunk frames. This is the other reading.
+  applied: {label: applied}
 sweep:
   - composition: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
     size: 15000
@@ -7,16 +10,26 @@ sweep:
   - composition: [4, 10]
     size: [2000, 5000, 8000, 10000, 15000]
     seed: [0, 1, 2, 3, 4]
+  - composition: [8, 9, 10]
+    size: 15000
+    recipe: applied
+    seed: [0, 1, 2, 3, 4]
 evaluate: {towns: [Town01, Town02], weather: [train, new], drills: 400}
 
 comparisons:
   - name: 1. Mix 10 at 15,000 frames drives best
+    where: {recipe: default}
     best: {composition: 10, size: 15000}
 
   - name: 2. Hard and medium Drunk-DAgger frames hurt
     all:
-      - {better: {composition: 10}, than: {composition: 8}}
-      - {better: {composition: 10}, than: {composition: 9}}
+      - {where: {recipe: default}, better: {composition: 10}, than: {composition: 8}}
+      - {where: {recipe: default}, better: {composition: 10}, than: {composition: 9}}
+
+  - name: 2b. They hurt when frames are labelled with the steering that was applied
+    all:
+      - {where: {recipe: applied}, better: {composition: 10}, than: {composition: 8}}
+      - {where: {recipe: applied}, better: {composition: 10}, than: {composition: 9}}
 
   - name: 3. Equal left and right turns beat unequal ones
     better: {composition: 3}

@@ -1,5 +1,6 @@
 """From a study file to its steps. Every file and name in it is checked here, before any work."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, partial
@@ -30,7 +31,8 @@ from steerlab_common.settings import Settings
 from study.analysis.rows import TAKEN_NAMES
 from study.execution.steps import Dagger, Evaluate, Extent, Given, Recorded, TownTest, Train
 from study.spec.cells import Cell, Weights
-from study.spec.file import Collect, Study, Test
+from study.spec.file import Study
+from study.spec.sections import STEPS_TIMES, Collect, Lengthening, Test
 from training.networks import Network, find_network
 from training.parent import Parent
 from training.recipes import Recipe, load_recipe
@@ -53,13 +55,16 @@ class Steps(NamedTuple):
         return [*first, *self.references, *chain.from_iterable(rest)]
 
 
-def make_plan(study: Study, work: Path, session: Session) -> Steps:
-    for key, reason in study.idle_keys():
+def make_plan(study: Study, work: Path, session: Session, *, whole: bool = True) -> Steps:
+    """A stage of a search is not the `whole` of its file, so it may leave some keys idle."""
+    for key, reason in study.idle_keys() if whole else ():
         raise UserError(f"{key} has no effect, since {reason}. Use it, or leave it out.")
     if study.scale.metric.code and study.scale.name in TAKEN_NAMES:
         raise UserError(f"metric: a study's tables use the name {study.scale.name}. Rename yours.")
     evaluate = partial(Evaluate, work=work, metric=study.scale.metric.code)
     planner = _Planner(study, work, session)
+    if whole:
+        planner.refuse_idle_maneuvers()
     pairs = [(test, town) for test in study.evaluate for town in dict.fromkeys(test.town)]
     tests = [planner.town_test(test, town) for test, town in pairs]
     _check_skills(study, tests)
@@ -69,10 +74,22 @@ def make_plan(study: Study, work: Path, session: Session) -> Steps:
     )
 
 
+def own_maneuvers(study: Study) -> tuple[Registry[Maneuver], dict[str, dict[str, Maneuver]]]:
+    """All that the study knows, and its own by where they stand in its file."""
+    given, known = study.maneuvers, MANEUVERS
+    if isinstance(given, dict):
+        sources = {"maneuvers": maneuvers_in(given, "maneuvers")} if given else {}
+    else:
+        sources = {f"maneuvers: {name}": read_maneuvers(study.path(name)) for name in given}
+    for source, own in sources.items():
+        known = known.plus(own, source)
+    return known, sources
+
+
 def _check_skills(study: Study, tests: list[TownTest]) -> None:
     """Only now is it known which skills the towns have places for, and the networks can do."""
     drilled = sorted({skill for test in tests for skill in test.skills})
-    for source, selection in study.selections():
+    for source, selection, _ in study.selections():
         for skill in selection.skill or ():
             if skill.casefold() not in drilled:
                 hint = suggestion(skill, drilled)
@@ -88,7 +105,7 @@ class _Planner:
             names += [town for cell in study.models for town in cell.train_towns]
         names = list(dict.fromkeys(names))
         self._towns = _by_name(names, session.towns(map(self._located, names)))
-        self._dataset = read_datasets(*map(self._path, study.dataset or ()))
+        self._dataset = read_datasets(*map(self._study.path, study.dataset or ()))
         # Thousands of cells share a few of each.
         self.model = cache(self._model)
         self._mix = cache(self._load_mix)
@@ -97,7 +114,7 @@ class _Planner:
         self._recipe = cache(self._load_recipe)
         self._recorded = cache(self._record)
         self._chosen = cache(self._choose)
-        self._maneuvers = self._own_maneuvers()
+        self._maneuvers, self._own_maneuvers = own_maneuvers(study)
         self._extent = cache(self._measure)
         extents = (self._extent(*_frames(cell)) for cell in study.models)
         self._largest = Extent(*map(max, zip(*extents, strict=True)))
@@ -132,8 +149,10 @@ class _Planner:
             outside.adapt(recipe)  # refuses what the parent has settled
         frames = _frames(cell)
         source, fault = self._chosen(*frames) if self._dataset else (self._recorded(*frames), None)
+        fit: dict[str, Any] = dict(self._located(self._study.fit))
+        fit["town_shares"] = self._town_shares(cell)
         settings = FitSettings.model_construct(
-            **dict(self._located(self._study.fit), town_shares=self._town_shares(cell)),
+            **fit,
             composition=self._mix(cell.composition) if cell.composition else None,
             size=cell.size,
             network=outside.given if outside else network,
@@ -158,7 +177,7 @@ class _Planner:
         sweeps = (sweep for sweep in self._study.sweep if folder in sweep.start_from)
         named = any("network" in sweep.model_fields_set for sweep in sweeps)
         given = self._network(network) if named else None
-        return Parent.open(self._path(folder), given)
+        return Parent.open(self._study.path(folder), given)
 
     def _camera(self) -> Camera | None:
         """That of `collect`, or else that of the models' folders, which must all agree."""
@@ -173,21 +192,14 @@ class _Planner:
                 )
         return camera
 
-    def _own_maneuvers(self) -> Registry[Maneuver]:
-        given, known = self._study.maneuvers, MANEUVERS
-        if isinstance(given, dict):
-            sources = {"maneuvers": maneuvers_in(given, "maneuvers")} if given else {}
-        else:
-            sources = {f"maneuvers: {name}": read_maneuvers(self._path(name)) for name in given}
-        for source, own in sources.items():
+    def refuse_idle_maneuvers(self) -> None:
+        for source, own in self._own_maneuvers.items():
             mixes = (self._mix(cell.composition) for cell in self._study.models)
             if all(own.keys().isdisjoint(mix.weights) for mix in mixes):
                 raise UserError(
                     f"{source} has no effect, since no composition has {' or '.join(own)}. "
                     "Use it, or leave it out."
                 )
-            known = known.plus(own, source)
-        return known
 
     def _after_dagger(self, cell: Cell) -> Train:
         """From the same start again, on the same size, with a share from every round so far."""
@@ -268,13 +280,16 @@ class _Planner:
 
     def _load_recipe(self, name: str, network: Network) -> Recipe:
         changes = _defined(name, self._study.recipes)
-        given = (
-            self._located(name) if changes is None else {"base": "default", "name": name} | changes
-        )
+        given, own = self._located(name), {}
+        if changes is not None:
+            given = {"base": "default", "name": name} | changes
+            own = {STEPS_TIMES: given.pop(STEPS_TIMES)} if STEPS_TIMES in given else {}
+        times = Lengthening.checked(own, f"recipes: {name}").steps_times
         fit = self._study.fit
         recipe = load_recipe(given, self._home).for_network(network).lasting(fit)
         # Every size gets the steps that the largest needs, so that they differ only in their data.
-        return recipe if fit.epochs else recipe.changed({"steps": recipe.steps_for(*self._largest)})
+        steps = math.ceil(times * recipe.steps_for(*self._largest))
+        return recipe if fit.epochs else recipe.changed({"steps": steps})
 
     def _located(self, value: Any) -> Any:
         """With each file's whole path, which any worker can follow. A name stays as it is."""
@@ -287,10 +302,7 @@ class _Planner:
         if isinstance(value, Path):
             return self._home / value
         is_file = isinstance(value, str) and Path(value).suffix.lower() in _FILE_SUFFIXES
-        return str(self._path(value)) if is_file else value
-
-    def _path(self, name: str) -> Path:
-        return self._home / Path(name).expanduser()
+        return str(self._study.path(value)) if is_file else value
 
 
 def _frames(cell: Cell) -> tuple[Any, ...]:

@@ -1,5 +1,5 @@
 """A study's page and figures, and its summary for the terminal."""
 
-from study.report.page import redraw
+from study.report.redrawing import redraw
 
 __all__ = ["redraw"]

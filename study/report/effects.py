@@ -12,11 +12,12 @@ from study.spec.metric import Scale
 
 
 def sentences(effects: Effects, setups: str, scale: Scale) -> Iterator[str]:
+    which = setups and f" ({setups})"
     others = "the other maneuvers that vary" if effects.fixed else "the other maneuvers"
     yield (
         f"An effect is the change in {scale.name} for {STEP_PCT} more points of a maneuver's "
         f"share, taken from {others} in proportion to their mean shares. It comes from a straight "
-        f"line through {effects.mixes:,} mixes{setups and f' ({setups})'}, and holds only near them."
+        f"line through {effects.mixes:,} mixes{which}, and holds only near them."
     )
     fit, mean = effects.errors.loc[OVERALL]
     yield (

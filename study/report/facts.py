@@ -7,7 +7,7 @@ import pandas as pd
 from study.analysis.grid import ScoreGrid
 from study.analysis.shares import percents
 from study.spec.cells import axis_word, describe
-from study.spec.file import Test
+from study.spec.sections import Test
 
 
 def facts(scores: ScoreGrid) -> Iterator[tuple[str, str]]:

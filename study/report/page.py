@@ -8,57 +8,23 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from steerlab_common.cli import log
-from steerlab_common.errors import UserError
-from steerlab_common.files import atomic, claim, remove
+from steerlab_common.files import atomic, remove
 from steerlab_common.pages import figure_uri, write_page
 from steerlab_common.tables import write_csv
 from study.analysis import skills, summaries
 from study.analysis.effects import SPARE_MIXES, Effects, study_effects
 from study.analysis.grid import ScoreGrid
 from study.analysis.power import chance_gap
-from study.analysis.rows import SETTINGS_FILE, Rows
+from study.analysis.rows import Rows
 from study.analysis.verdicts import judge
 from study.report import effects, figures, heat_maps, sentences
 from study.report.facts import facts, mixes
-from study.report.summary import lone_tables, own_page, ranking_table, summary, with_intervals
-from study.settings import SHIPPED, StudySettings
+from study.report.summary import lone_tables, own_page, ranking_table, with_intervals
 from study.spec.cells import describe, telling_axes
 from study.spec.file import Study
+from study.spec.search import TRIALS_FOLDER
 
 _FIGURES = {"ranking", "skills", "effects", "heat_map", "size", "seen_unseen", "validation"}
-# The keys that decide what is in the rows. The others only say how to read them.
-_MAKING = ("collect", "dataset", "compositions", "maneuvers", "recipes", "fit", "evaluate")
-
-
-def redraw(study: str | Path, out: Path | None = None) -> Path:
-    """Draw the report again from runs.csv and drives.csv, with no model, map or trace."""
-    asked = StudySettings.checked({"study": study, "out": out, "embedded": True}, "redraw")
-    path, folder = asked.file, asked.folder
-    settings, rows = Study.from_yaml(path), Rows.read(folder)
-    if (folder / SETTINGS_FILE).exists():
-        as_run = Study.from_yaml(folder / SETTINGS_FILE)
-        changed = [key for key in _MAKING if getattr(settings, key) != getattr(as_run, key)]
-        if changed and path.parent == SHIPPED:
-            log.info("These rows are those of %s, and are drawn by it.", folder / SETTINGS_FILE)
-            settings = as_run
-        elif changed:
-            raise UserError(
-                f"The rows in {folder} were made with another '{changed[0]}' than {path} has: "
-                f"see {SETTINGS_FILE} there. Run the study again, without --redraw."
-            )
-    metric = settings.scale.name
-    if metric not in rows.drives or (len(rows.drives) and rows.drives[metric].isna().all()):
-        raise UserError(
-            f"{folder / 'drives.csv'} holds no {metric}, by which {path} ranks. Give the file that "
-            "made these rows, or run the study without --redraw, which measures it."
-        )
-    if ScoreGrid(settings, rows).runs.empty:
-        raise UserError(f"{folder / 'runs.csv'} holds no cell of {path}. Is it another study's?")
-    with claim(folder):
-        report = write_report(settings, path.stem, rows, folder)
-    log.info(summary(settings, rows, report))
-    return report
 
 
 def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
@@ -67,7 +33,7 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
     conditions, drills = summaries.by_condition(scores), skills.on_drills(scores)
     by_skill = skills.by_skill(drills)
     write_csv(ranked.drop(columns=["name", "by_seed"]), folder / "ranking.csv")
-    write_csv(findings, folder / "comparisons.csv")
+    write_csv(findings.drop(columns="decimals"), folder / "comparisons.csv")
     fit, fitted_on = study_effects(drills) or (None, "")
     _write_if_any(by_skill.drop(columns="name"), folder / "skills.csv")
     _write_if_any(fit.table if fit else pd.DataFrame(), folder / "effects.csv")
@@ -93,6 +59,8 @@ def write_report(study: Study, name: str, rows: Rows, folder: Path) -> Path:
         spread=list(sentences.seed_spread(scores)),
         ranking=ranking_table(scores, ranked),
         findings=findings,
+        searched=list(sentences.searched(scores)),
+        trials_page=_link(folder, f"{TRIALS_FOLDER}/report.html") if study.is_final_test else None,
         skill_metric=drills.metric,
         skills=_side_by_side(
             dict(list(by_skill.groupby("skill", sort=False))), ranked, drills.scale.decimals
@@ -172,12 +140,15 @@ def _side_by_side(
     return ranked[["name"]].rename(columns={"name": "setup"}).join(pd.DataFrame(columns))
 
 
+def _link(folder: Path, page: str) -> str | None:
+    return f"./{quote(page)}" if (folder / page).is_file() else None
+
+
 def _runs(scores: ScoreGrid, folder: Path) -> list[dict[str, object]]:
     axes = [*telling_axes(scores.cells), "seed"]
     runs = []
     for run in scores.runs.sort_values(["setup", "replicate"], kind="stable").to_dict("records"):
-        page = f"{run['evaluation']}/report.html"
-        link = f"./{quote(page)}" if run["evaluation"] and (folder / page).is_file() else None
+        link = _link(folder, f"{run['evaluation']}/report.html") if run["evaluation"] else None
         name = describe(pd.Series({axis: run[axis] for axis in axes}))
         shows = own_page(scores.study, run["test"])
         runs.append(run | {"name": name, "link": link, "shows": shows})

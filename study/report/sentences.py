@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from scenarios.generated.names import abridged
 from study.analysis import skills, summaries
 from study.analysis.grid import ScoreGrid
 from study.analysis.rows import FAILED, UNKNOWN
 from study.analysis.statistics import pooled_sd
 from study.spec.cells import NEW
+from study.spec.search import BEST_MIX
 
 _WEAKEST = 3
 
@@ -55,6 +57,26 @@ def agreement(scores: ScoreGrid) -> Iterator[str]:
         )
 
 
+def searched(scores: ScoreGrid) -> Iterator[str]:
+    """Of a search's final test: where its choice came from, and its gap to the expert."""
+    study = scores.study
+    if not (study.search and study.is_final_test):
+        return
+    yield (
+        f"Mix {BEST_MIX} was chosen by {study.search.networks:,} trainings, on drills in "
+        f"{', '.join(abridged(study.search.validation.town))}. These results use none of those "
+        "networks, seeds or towns, so the winner's luck is not in them."
+    )
+    gaps = summaries.means(scores.of_metric("gap_m"), skills.all_skills(skills.on_drills(scores)))
+    own = gaps["composition"] == BEST_MIX
+    for gap_m in gaps["mean"][own]:
+        for rival in gaps[~own & (gaps["mean"] > 0)].to_dict("records"):
+            yield (
+                f"Its mean gap_m is {gap_m:.3f}, which is {gap_m / rival['mean']:.2f} times the "
+                f"{rival['mean']:.3f} of {rival['name']}."
+            )
+
+
 def notes(scores: ScoreGrid, ranked: pd.DataFrame) -> Iterator[str]:
     """What a reader must know before trusting the figures."""
     study = scores.study
@@ -66,6 +88,11 @@ def notes(scores: ScoreGrid, ranked: pd.DataFrame) -> Iterator[str]:
             f"Unfinished: {done:,} of {len(scores.cells):,} cells are finished"
             + (f" and {failed:,} failed" if failed else "")
             + ". The ranking and the verdicts rest on the finished ones, and may change."
+        )
+    if study.search and not study.is_final_test:
+        yield (
+            "These are the trainings that a search chooses by. Each mix has one seed, so the best "
+            "scores here are partly luck. Only its final test says how good its choice is."
         )
     if len(scores.setups) > 1 and (sentence := summaries.saturation(ranked, study.scale)):
         yield sentence

@@ -13,7 +13,14 @@ from study.analysis.grid import ScoreGrid
 from study.analysis.rows import Rows
 from study.analysis.summaries import TURNS
 from study.analysis.verdicts import judge
-from study.report.sentences import agreement, notes, seed_spread, skill_losses, weakest_skills
+from study.report.sentences import (
+    agreement,
+    notes,
+    searched,
+    seed_spread,
+    skill_losses,
+    weakest_skills,
+)
 from study.spec.cells import Cell, Selection
 from study.spec.file import Study
 
@@ -46,6 +53,7 @@ def summary(study: Study, rows: Rows, report: Path) -> str:
         lines += [show_table(ranking_table(scores, shown)), summaries.headline(ranked)]
         lines += [*seed_spread(scores), *skill_losses(scores, shown), *agreement(scores)]
         lines += [f"{row.comparison}: {row.verdict}" for row in verdicts.itertuples()]
+        lines += searched(scores)
     return "\n".join([*lines, *notes(scores, ranked), *pages])
 
 

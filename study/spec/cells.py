@@ -21,6 +21,8 @@ class Weights(str):
 
 
 def _name_or_weights(given: Any, as_name: Callable[[Any], str]) -> str:
+    if isinstance(given, Weights):
+        return given
     if not (isinstance(given, Mapping) and given):
         return as_name(given)
     mix = Weights(",".join(f"{name}={weight}" for name, weight in given.items()))

@@ -1,14 +1,15 @@
 """Named comparisons, as a study file states them."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import pandas as pd
 from pydantic import Field, model_validator
 
 from steerlab_common.records import Record
-from steerlab_common.settings import Many, Name
+from steerlab_common.settings import Many, Name, one_of
 from study.spec.cells import SETUP_AXES, Selection
+from study.spec.metric import STUDY_METRICS
 
 
 class Statement(Record):
@@ -81,12 +82,16 @@ class Comparison(Record):
     """It holds when all its statements do. A lone statement can stand beside the name."""
 
     name: Name
+    metric: Annotated[Name, one_of(STUDY_METRICS, "metric")] | None = None  # if not the study's
     all: Many[Statement]
+
+    def __str__(self) -> str:
+        return f"comparison {self.name!r}"
 
     @model_validator(mode="wrap")
     @classmethod
     def _lone_statement(cls, data: Any, validate: Any) -> Self:
         if isinstance(data, Mapping) and "all" not in data:
-            statement = {key: value for key, value in data.items() if key != "name"}
-            data = {key: data[key] for key in data.keys() & {"name"}} | {"all": statement}
+            own = {key: data[key] for key in data.keys() & cls.model_fields.keys()}
+            data = own | {"all": {key: value for key, value in data.items() if key not in own}}
         return validate(data)

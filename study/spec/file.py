@@ -10,62 +10,34 @@ from typing import Any, Self
 import pandas as pd
 from pydantic import Field, model_validator
 
-from collect.settings import RecordingSettings
-from evaluate.scoring.metrics import DRILL_METRICS, METRICS, UNAIDED
-from evaluate.settings import DEFAULT_WEATHER, DRILL_WEATHER, DriveSettings
-from scenarios.generated.names import TownNames, Towns
-from scenarios.weather import SETS
-from steerlab_common.errors import suggestion
 from steerlab_common.records import Record
-from steerlab_common.settings import Many, Name, Names, Seed, setting
-from study.spec.cells import NEW, SETUP_AXES, Cell, Mixes, Rounds, Selection, Size, Start, folding
+from steerlab_common.settings import Many, Name
+from study.spec.cells import SETUP_AXES, Cell, Selection
+from study.spec.checks import check_metric, check_selection, check_statement
 from study.spec.comparisons import Comparison, Statement
-from study.spec.metric import AUTONOMY_METRICS, Scale, find_scale
+from study.spec.metric import Scale, find_scale
+from study.spec.search import BEST_MIX, Search
+from study.spec.sections import STEPS_TIMES, Collect, Sweep, Test
 from training.settings import TrainingSettings
 
 CELL_LIMIT = 50_000
+_ROUTE_SCORES = ("autonomy_pct", "lane_score")
 
 
-class Collect(RecordingSettings):
-    """How a study records. A sweep may name the towns instead."""
-
-    town: Towns | None = setting(None, "where to record", also=("towns",))  # type: ignore[assignment]
-    dagger_pct: float = setting(20, "the share of a mix after a DAgger round", gt=0, lt=100)
-
-
-class Sweep(Record):
-    """Every combination of these values is a cell."""
-
-    composition: Mixes | None = None
-    size: Many[Size] | None = None
-    network: Names = ("pilotnet",)
-    recipe: Names = ("default",)
-    train_towns: Many[TownNames] | None = None
-    train_weather: Many[Names] | None = None
-    dagger_rounds: Many[Rounds] = (0,)
-    start_from: Many[Start] = (NEW,)
-    seed: Many[Seed] = (0,)
+def _searched_sweep(keys: dict[str, Any]) -> tuple[Sweep, ...]:
+    """A search's cells are those of its final test."""
+    search = keys.get("search")
+    return (search.final_test(bool(keys.get("dataset"))),) if search else ()
 
 
-class Test(DriveSettings):
-    """The drives that every model makes."""
-
-    name: Name = setting("main", "needed where there are several tests", identity=False)
-    baseline: bool = setting(False, "show the expert in each model's own report too")
-
-    @property
-    def weathers(self) -> tuple[str, ...]:
-        """As the file names them. None are named where a route file brings its own."""
-        usual = DRILL_WEATHER if self.drills else () if self.routes else (DEFAULT_WEATHER,)
-        return self.weather or usual
-
-    def measures(self, metric: str) -> bool:
-        """A user's own metric takes any drive."""
-        if metric in AUTONOMY_METRICS:
-            return self.autonomy
-        if self.autonomy and metric in UNAIDED:
-            return False
-        return metric not in (METRICS if self.drills else DRILL_METRICS)
+def _searched_comparisons(keys: dict[str, Any]) -> tuple[Comparison, ...]:
+    if not (search := keys.get("search")):
+        return ()
+    tests = keys.get("evaluate", ())
+    by_drills = not keys.get("metric") and any(test.drills for test in tests)
+    on_routes = (name for name in _ROUTE_SCORES for test in tests if test.measures(name))
+    route_score = next(on_routes, None) if by_drills else None
+    return tuple(search.comparisons(bool(keys.get("dataset")), route_score))
 
 
 class Study(Record):
@@ -75,13 +47,14 @@ class Study(Record):
     compositions: dict[Name, dict[str, Any]] = Field(default_factory=dict)
     maneuvers: dict[Name, Any] | Many[Name] = Field(default_factory=dict)  # entries, or their files
     recipes: dict[Name, dict[str, Any]] = Field(default_factory=dict)
-    sweep: Many[Sweep]
+    search: Search | None = None
+    sweep: Many[Sweep] = Field(default_factory=_searched_sweep)
     fit: TrainingSettings = TrainingSettings()
     evaluate: Many[Test]
     metric: Name | None = None
     margin: float | None = Field(None, ge=0, allow_inf_nan=False)
     rank_on: Selection = Selection()
-    comparisons: tuple[Comparison, ...] = ()
+    comparisons: tuple[Comparison, ...] = Field(default_factory=_searched_comparisons)
 
     _home: Path = Path()
 
@@ -95,6 +68,36 @@ class Study(Record):
     def home(self) -> Path:
         """The folder in which its files and modules are looked for."""
         return self._home
+
+    def path(self, name: str) -> Path:
+        return self.home / Path(name).expanduser()
+
+    def changed(self, **keys: Any) -> "Study":
+        """With other values, which are not checked. A plain copy would keep the old cells."""
+        study = self.model_construct(
+            **{k: getattr(self, k) for k in type(self).model_fields} | keys
+        )
+        study._home = self.home
+        return study
+
+    def trials(self, count: int) -> "Study":
+        """The first so many trainings of its search, as a study of their own."""
+        assert self.search
+        test = self.search.validation
+        metric = {} if test.measures(self._column) else {"metric": None, "margin": None}
+        return self.changed(
+            title=f"{self.title or 'A search'}: the mixes that were tried",
+            sweep=self.search.trials(count),
+            evaluate=(test,),
+            rank_on=Selection(),
+            comparisons=(),
+            **metric,
+        )
+
+    @property
+    def is_final_test(self) -> bool:
+        """Whether it tests the choice of a search."""
+        return bool(self.search) and self.cells[0].composition == BEST_MIX
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -131,10 +134,18 @@ class Study(Record):
         """The margin: a smaller difference is no difference. NaN where there is none."""
         return self.scale.margin if self.margin is None else self.margin
 
-    @property
-    def statements(self) -> list[Statement]:
-        """Those of every comparison, each on the drives that it is judged on."""
-        return [one.on(self.rank_on) for comparison in self.comparisons for one in comparison.all]
+    def metric_of(self, comparison: Comparison) -> str:
+        return comparison.metric or self._column
+
+    def as_judged(self, comparison: Comparison) -> list[Statement]:
+        """Its statements, each on its drives. `rank_on` speaks only of the study's own metric."""
+        own = self.metric_of(comparison) == self._column
+        return [one.on(self.rank_on) if own else one for one in comparison.all]
+
+    def statements(self, metric: str) -> list[Statement]:
+        """Those of every comparison by this metric."""
+        asked = (one for one in self.comparisons if self.metric_of(one) == metric)
+        return [statement for comparison in asked for statement in self.as_judged(comparison)]
 
     def tests_of(self, metric: str) -> list[str]:
         return [test.name for test in self.evaluate if test.measures(metric)]
@@ -147,13 +158,13 @@ class Study(Record):
     def runs_per_cell(self) -> int:
         return sum(len(set(test.town)) for test in self.evaluate)
 
-    def selections(self) -> Iterator[tuple[str, Selection]]:
-        """Each, with where it stands in the file."""
-        yield "rank_on", self.rank_on
+    def selections(self) -> Iterator[tuple[str, Selection, str]]:
+        """Each, with where it stands in the file and the metric that it is read by."""
+        yield "rank_on", self.rank_on, self._column
         for comparison in self.comparisons:
             for statement in comparison.all:
                 given = (value for _, value in statement if isinstance(value, Selection))
-                yield from ((f"comparison {comparison.name!r}", value) for value in given)
+                yield from ((str(comparison), value, self.metric_of(comparison)) for value in given)
 
     def idle_keys(self) -> Iterator[tuple[str, str]]:
         """The keys that would change nothing, each with the reason."""
@@ -175,6 +186,8 @@ class Study(Record):
         for name, changes in self.recipes.items():
             for key in sorted(overruled & changes.keys()):
                 yield f"recipes: {name}: {key}", "'fit' sets the length for every recipe"
+            if self.fit.epochs and STEPS_TIMES in changes:
+                yield f"recipes: {name}: {STEPS_TIMES}", "'fit' sets the length in epochs"
 
     def _axes(self, sweep: Sweep) -> list[tuple[Any, ...]]:
         collect = self.collect
@@ -188,6 +201,12 @@ class Study(Record):
     def _holds_together(self) -> Self:
         if (self.collect is None) == (self.dataset is None):
             raise ValueError("give either 'collect', to record, or 'dataset', to use recordings.")
+        if (self.search is None) != ("sweep" in self.model_fields_set):
+            raise ValueError("give either 'sweep', to list the mixes, or 'search', to find one.")
+        if self.search:
+            self.search.check_against(self.evaluate)
+            if BEST_MIX in map(str.casefold, self.compositions):
+                raise ValueError(f"compositions: {BEST_MIX} is the search's choice. Rename yours.")
         count = sum(math.prod(map(len, self._axes(sweep))) for sweep in self.sweep)
         if count > CELL_LIMIT:
             raise ValueError(f"the sweep has {count:,} cells, and the limit is {CELL_LIMIT:,}.")
@@ -200,16 +219,14 @@ class Study(Record):
                 raise ValueError(f"{key}: two names differ only in letter case. Rename one.")
         if setup_axes := self.rank_on.wanted.keys() & set(SETUP_AXES):
             raise ValueError(f"rank_on chooses drives, so it cannot name {min(setup_axes)}.")
-        if not self.tests_of(metric := self._column):
-            needs = "'drills: N'" if metric in DRILL_METRICS else "routes"
-            needs += " and 'autonomy: true'" if metric in AUTONOMY_METRICS else ""
-            needs += " and no 'autonomy'" if metric in UNAIDED else ""
-            raise ValueError(f"metric: no test measures {metric}, which needs one with {needs}.")
-        for source, selection in self.selections():
-            self._check_selection(selection, source)
+        check_metric(self, self._column, "metric")
+        for comparison in (one for one in self.comparisons if one.metric):
+            check_metric(self, find_scale(str(comparison.metric)).name, str(comparison))
+        for source, selection, metric in self.selections():
+            check_selection(self, selection, source, metric)
         for comparison in self.comparisons:
             for statement in comparison.all:
-                self._check_statement(statement, f"comparison {comparison.name!r}")
+                check_statement(self, statement, str(comparison))
         return self
 
     def _check_sweep(self, sweep: Sweep) -> None:
@@ -220,43 +237,3 @@ class Study(Record):
             raise ValueError("sweep: give a composition and a size, which say what to record.")
         elif not (sweep.train_towns or self.collect.town):
             raise ValueError("collect: give the towns to record in, such as 'towns: [Town01]'.")
-
-    def _check_statement(self, statement: Statement, source: str) -> None:
-        setups = self.cell_table[list(SETUP_AXES)].drop_duplicates()
-        if statement.best:
-            field = statement.where.of(setups)
-            if (found := len(statement.best.of(field))) != 1 or len(field) < 2:
-                raise ValueError(
-                    f"{source}: 'best' must name one setup among several, "
-                    f"and names {found} of {len(field)}."
-                )
-        elif statement.better == statement.than:
-            raise ValueError(f"{source}: 'better' and 'than' are the same.")
-        elif any(weights.empty for _, weights in statement.weights(setups)):
-            raise ValueError(
-                f"{source}: the sweep has no pair of setups that differ only as it says."
-            )
-
-    def _check_selection(self, selection: Selection, source: str) -> None:
-        """Names are checked now, so that a slip does not come to light after the last run."""
-        cells, metric = self.cell_table, self._column
-        tests = [test for test in self.evaluate if test.measures(metric)]
-        if selection.skill and not any(test.drills for test in tests):
-            raise ValueError(f"{source}: only drills have a skill, and none measures {metric}.")
-        known = {axis: set(cells[axis]) for axis in SETUP_AXES} | {
-            "test": {test.name for test in tests},
-            "town": {Path(town).stem for test in tests for town in test.town},
-        }
-        # A route file brings weathers of its own, and a weather file a name of its own.
-        weathers = [name for test in tests for name in test.weathers or [""]]
-        if all(name.isalnum() for name in weathers):
-            known["weather"] = {w for name in weathers for w in SETS.get(name.lower(), [name])}
-        for key, labels in selection.wanted.items():
-            for wanted in labels if key in known else ():
-                if folding(key)(wanted) not in map(folding(key), known[key]):
-                    some = key not in SETUP_AXES and len(tests) < len(self.evaluate)
-                    raise ValueError(
-                        f"{source}: this study has no {key} {wanted!r}"
-                        + (f" with {metric}. " if some else ". ")
-                        + suggestion(wanted, sorted(known[key]))
-                    )

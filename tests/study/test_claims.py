@@ -31,13 +31,13 @@ def verdicts(study, rows):
     ("truth", "verdict"),
     [(as_claimed, "supported"), (lambda cell, town: 130 - as_claimed(cell, town), "contradicted")],
 )
-def test_a_clear_truth_decides_all_five(simulate, truth, verdict):
-    assert verdicts(CLAIMS, simulate(CLAIMS, truth)) == [verdict] * 5
+def test_a_clear_truth_decides_them_all(simulate, truth, verdict):
+    assert verdicts(CLAIMS, simulate(CLAIMS, truth)) == [verdict] * 6
 
 
 @pytest.mark.parametrize(("seed_sd", "verdict"), [(6, "undecided"), (0.3, "no difference")])
 def test_equal_mixes_are_no_different_only_if_the_seeds_can_tell(simulate, seed_sd, verdict):
-    assert verdicts(CLAIMS, simulate(CLAIMS, lambda *_: 80, seed_sd)) == [verdict] * 5
+    assert verdicts(CLAIMS, simulate(CLAIMS, lambda *_: 80, seed_sd)) == [verdict] * 6
 
 
 def mixes(comparisons, count=4, seeds=5, **keys):
@@ -69,6 +69,22 @@ def test_the_margin_and_compound_claims(simulate, parts, keys, verdict):
     study = mixes([{"all": parts}], **keys)
     rows = simulate(study, lambda cell, _: 70 if cell.composition == "2" else 80)
     assert verdicts(study, rows) == [verdict]
+
+
+def test_a_comparison_can_have_a_metric_of_its_own(simulate):
+    tests = [{"name": "drills", "drills": 4}, {"name": "long", "autonomy": True}]
+    keys = {
+        "evaluate": [test | {"towns": "Town02"} for test in tests],
+        "rank_on": {"test": "drills"},
+    }
+    claims = [beats(0, 1), beats(0, 1, metric="autonomy_pct"), beats(0, 1, metric="gap_m")]
+    study = mixes(claims, **keys)
+    rows = simulate(study, lambda cell, _: 80 + 10 * (cell.composition == "0"))
+    rows.drives["autonomy_pct"] *= 0.1
+    assert verdicts(study, rows) == ["supported", "supported", "contradicted"]
+    assert judge(ScoreGrid(study, rows))["difference"][1] == pytest.approx(1, abs=0.1)
+    with pytest.raises(ValueError, match="no test measures autonomy_pct"):
+        mixes(claims)
 
 
 def test_a_claim_can_be_about_one_skill(simulate):
@@ -120,7 +136,7 @@ def test_the_dry_run_uses_a_typical_sd_until_there_are_results(simulate):
 def test_one_seed_decides_nothing(simulate):
     rows = simulate(CLAIMS, as_claimed)
     rows.runs.loc[rows.runs["seed"] != "0", "status"] = "waiting"
-    assert verdicts(CLAIMS, rows) == ["undecided"] * 5
+    assert verdicts(CLAIMS, rows) == ["undecided"] * 6
 
 
 def test_an_interval_ends_where_the_metric_does(simulate):
@@ -141,7 +157,7 @@ def test_sides_are_matched_on_the_axes_that_they_do_not_name(simulate):
     """Mix 10 is also swept at small sizes, where mix 8 is not."""
     findings = judge(ScoreGrid(CLAIMS, simulate(CLAIMS, as_claimed)))
     differences = findings.set_index("statement")["difference"]
-    assert differences["mix 10 beats mix 8"] == pytest.approx(25, abs=1)
+    assert differences["mix 10 beats mix 8, where recipe default"] == pytest.approx(25, abs=1)
     assert differences.filter(like="by more in").item() == pytest.approx(13, abs=0.5)
 
 
@@ -163,4 +179,4 @@ def test_a_model_is_paired_with_itself_across_towns(simulate):
 
 def test_less_is_better_for_a_gap(simulate):
     study = Study.model_validate(load_yaml(find_study("claims")) | {"metric": "gap_m"})
-    assert verdicts(study, simulate(study, as_claimed)) == ["contradicted"] * 5
+    assert verdicts(study, simulate(study, as_claimed)) == ["contradicted"] * 6

@@ -280,6 +280,10 @@ def test_a_step_that_fails_does_not_stop_the_others(out):
             {"recipes": {"long": {"steps": 9}}, "sweep": {"recipe": "long"}},
             "long: steps has no effect",
         ),
+        (
+            {"recipes": {"long": {"steps_times": 0}}, "sweep": {"recipe": "long"}},
+            "long: steps_times: Input should be greater than 0",
+        ),
         ({"evaluate": {"route_count": 1000, "repeats": 1000}}, "the limit is 200,000"),
     ],
 )

@@ -2,7 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from simulator.choice import EMBEDDED
+from simulator.session import Session
 from steerlab_common.errors import UserError
+from study.execution.plan import make_plan
 from study.settings import find_study
 from study.spec.file import Study
 
@@ -31,10 +34,27 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("quickstart", 1), ("compositions", 400), ("claims", 120), ("generalisation", 15)],
+    {"quickstart": 1, "compositions": 400, "claims": 135, "generalisation": 15}.items(),
 )
 def test_shipped_studies_have_their_cells_once_each(name, cells):
     assert len(Study.from_yaml(find_study(name)).cells) == cells
+
+
+def planned(name, work):
+    """The drives of a shipped study's first seed."""
+    study = Study.from_yaml(find_study(name))
+    sweeps = [sweep.model_copy(update={"seed": (0,)}) for sweep in study.sweep]
+    with Session(EMBEDDED, 1) as session:
+        return make_plan(study.changed(sweep=sweeps), work, session).cells
+
+
+def test_longer_shares_its_default_cells_with_claims_and_triples_the_others(tmp_path):
+    known = {drive.folder for drives in planned("claims", tmp_path).values() for drive in drives}
+    draws = {}
+    for cell, drives in planned("longer", tmp_path).items():
+        assert [drive.folder in known for drive in drives] == [cell.recipe == "default"] * 2
+        draws[cell.recipe] = drives[0].model.draws
+    assert draws["longer"] == 3 * draws["default"]
 
 
 def test_a_word_is_a_switch_or_a_name_as_its_key_asks(tmp_path):
