@@ -16,7 +16,7 @@ from recordings.store import episode_path
 from scenarios.camera import Camera
 from scenarios.looks import look_of
 from scenarios.maneuvers import MANEUVERS, Maneuver
-from scenarios.sites import find_sites
+from scenarios.sites import SiteKind, has_site
 from scenarios.town_shares import TownShares
 from scenarios.towns import Town
 from scenarios.weather import Weather, load_weathers
@@ -149,7 +149,13 @@ class Goal:
 
     def towns_for(self, maneuver: str) -> list[Town]:
         kinds = self.maneuvers.find(maneuver).sites
-        return [town for town in self.towns if any(find_sites(town.roads, kind) for kind in kinds)]
+        return [town for town in self.towns if not self._site_kinds[town].isdisjoint(kinds)]
+
+    @cached_property
+    def _site_kinds(self) -> dict[Town, set[SiteKind]]:
+        """Found town by town, because only a few towns' roads stay in memory."""
+        kinds = {kind for name in self.frames for kind in self.maneuvers.find(name).sites}
+        return {town: {kind for kind in kinds if has_site(town, kind)} for town in self.towns}
 
     def _series(self, simulator: str, town: Town, weather: Weather, maneuver: str) -> Series:
         own = f"town {town.name}", f"weather {weather.name}", f"maneuver {maneuver}"

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from scenarios.commands import Command
+from scenarios.generated.names import LIMIT_TOWNS
 from scenarios.geometry import Floats
 from scenarios.roads.junctions import TURN_RAD
 from scenarios.roads.lanes import SPACING_M, Place
 from scenarios.roads.network import RoadNetwork
 from scenarios.roads.path import COMMAND_NOTICE_M, LANE_CHANGE_M, LanePath
 from scenarios.roads.planner import is_open, lane_changes, wander
+from scenarios.towns import Town
 
 ROAD_SITE_M = 14.0
 # Highway curves and ramps are gentler than this, and the turns of a town are sharper.
@@ -53,6 +55,12 @@ class Site(NamedTuple):
 def find_sites(roads: RoadNetwork, kind: SiteKind) -> tuple[Site, ...]:
     """Every site of a kind, in the map's order."""
     return tuple(_FINDERS[kind](roads))
+
+
+@lru_cache(maxsize=LIMIT_TOWNS * len(SiteKind))
+def has_site(town: Town, kind: SiteKind) -> bool:
+    """Kept by town, since a study asks often about more towns than have their roads in memory."""
+    return any(True for _ in _FINDERS[kind](town.roads))
 
 
 def suits(kind: SiteKind, path: LanePath, length_m: float) -> bool:
