@@ -1,4 +1,4 @@
-"""The search: on synthetic scores, and once with very small networks that really train."""
+"""The search: on synthetic scores, and once really recorded and driven, with an instant trainer."""
 
 import shutil
 
@@ -15,15 +15,22 @@ from study.report import redraw
 from study.run import run_study
 from study.settings import find_study
 from study.spec.file import Study
+from tests.study.test_own_parts import TRAINER
 from tests.study.test_run import BLOCK, FILES, SETTINGS, made, tables
 
+OWN_FILES = {
+    "practice.yaml": BLOCK.replace("80", "90"),
+    "twin.yaml": FILES["other.yaml"],
+    "instant.yaml": "trainer: instant:train\n",
+    # How it steers depends on its frames, so each mix has a score of its own.
+    "instant.py": TRAINER.replace("=STEER", "=float(sum(abs(s[2]) for s in samples)) / -9000"),
+}
 SEARCH = {
     "size": 100,
     "networks": 5,
     "rounds": 2,
     "maneuvers": ["forward", "drunk_dagger_soft"],
-    "network": "nvidia-64",
-    "recipe": "recipe.yaml",
+    "recipe": "instant.yaml",
     "validation": {"towns": "practice.yaml", "drills": 2, "skill": "left_bend"},
     "baselines": "mix.yaml",
     "test_seeds": 0,
@@ -34,11 +41,11 @@ def write_search(folder, search=None, **changes):
     settings = {
         "collect": SETTINGS["collect"],
         "search": SEARCH | (search or {}),
-        "fit": {"steps": 4},
         "evaluate": SEARCH["validation"] | {"towns": "other.yaml"},
     }
-    files = {"practice.yaml": BLOCK.replace("80", "90"), "twin.yaml": FILES["other.yaml"]}
-    for name, text in (FILES | files | {"tiny.yaml": yaml.safe_dump(settings | changes)}).items():
+    for name, text in (
+        FILES | OWN_FILES | {"tiny.yaml": yaml.safe_dump(settings | changes)}
+    ).items():
         (folder / name).write_text(text)
     return folder / "tiny.yaml"
 
@@ -103,9 +110,11 @@ def test_a_slip_stops_the_search_before_any_work(tmp_path, search, changes, mess
 
 @pytest.fixture(scope="module")
 def searched(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("search")
-    assert run_study(write_search(folder), out=folder / "out", workers=1).finished
-    return folder / "out"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("study.report.page._figures", lambda *_: ())  # they take most of the time
+        folder = tmp_path_factory.mktemp("search")
+        assert run_study(write_search(folder), out=folder / "out", workers=1).finished
+        yield folder / "out"
 
 
 def test_only_the_final_test_of_the_choice_is_reported(searched):
@@ -114,7 +123,7 @@ def test_only_the_final_test_of_the_choice_is_reported(searched):
         ["best_mix", "other"],
         ["mix.yaml", "other"],
     ]
-    assert trials["town"].to_list() == ["practice"] * 5
+    assert trials["town"].to_list() == ["practice"] * 5 and trials["gap_m"].nunique() > 1
     choice = load_composition(searched / "best_mix.yaml")
     assert choice.shares == load_composition(runs["shares"][0]).shares
 
@@ -133,6 +142,26 @@ def test_a_stopped_search_ends_as_an_unbroken_one(searched, tmp_path, caplog):
     for folder in (".", "search"):
         assert tables(out / folder) == tables(searched / folder)
     assert (out / "best_mix.yaml").read_text() == (searched / "best_mix.yaml").read_text()
+
+
+def test_a_failed_training_stops_the_search_and_is_not_left_out(searched, tmp_path):
+    out = shutil.copytree(searched, tmp_path / "out")
+    shutil.rmtree(next(out.glob("evaluations/mixtry2-*")))
+    (next(out.glob("models/mixtry2-*")) / "model.onnx").write_text("damaged")
+    (out / "best_mix.yaml").unlink()
+    outcome = run_study(write_search(tmp_path), out=out, workers=1)
+    assert outcome.runs["status"].to_list() == ["finished", "failed", "finished"]
+    assert not outcome.finished and not (out / "best_mix.yaml").exists()
+
+
+def test_a_studys_own_maneuver_is_searched_or_refused(tmp_path, caplog):
+    own = {"nudge": {"title": "a nudge", "sites": ["road"], "swerve": {"steer": 0.2}}}
+    with pytest.raises(UserError, match="maneuvers has no effect"):
+        run_study(write_search(tmp_path, maneuvers=own), out=tmp_path / "out", dry_run=True)
+    caplog.set_level("INFO", "steerlab")
+    file = write_search(tmp_path, {"maneuvers": ["Nudge", "forward"]}, maneuvers=own)
+    run_study(file, out=tmp_path / "out", dry_run=True)
+    assert "on mixes of forward, nudge" in caplog.text and "models to train: 5" in caplog.text
 
 
 def test_the_rows_are_enough_to_redraw(searched, tmp_path):
