@@ -9,7 +9,7 @@ from pathlib import Path
 from steerlab_common.errors import UserError
 
 # Part of the identity of all stored work, so raise it with any change that alters results.
-RELEASE = "0.2.0.dev3"
+RELEASE = "0.2.0.dev4"
 FORMAT_VERSION = 2
 
 

@@ -29,7 +29,7 @@ class Forecourts(NamedTuple):
 
 def lay_forecourts(lanes: tuple[Lane, ...], paving: Paving, look: Look) -> Forecourts:
     rng = np.random.default_rng(look.seed)
-    turns = shapely.multipoints(np.concatenate([_turning(lane)[::4] for lane in lanes]))
+    turns = turning_places(lanes)
     shapely.prepare(turns)
 
     def plots(share: float, lengths_m: tuple[float, float], depth_m: float) -> Iterator[Geometry]:
@@ -49,7 +49,11 @@ def lay_forecourts(lanes: tuple[Lane, ...], paving: Paving, look: Look) -> Forec
     return Forecourts(driveways, plazas)
 
 
+def turning_places(lanes: tuple[Lane, ...]) -> Geometry:
+    """The points, about 2 m apart, at which lanes lie in a junction or a bend."""
+    return shapely.multipoints(np.concatenate([_turning(lane)[::4] for lane in lanes]))
+
+
 def _turning(lane: Lane) -> Floats:
-    """The places on a lane that lie in a junction or a bend."""
     bends = np.abs(np.diff(lane.yaw_rad)) * BEND_RADIUS_M > np.diff(lane.s_m)
     return lane.points[1:, :2][bends | (lane.junction is not None)]

@@ -11,6 +11,7 @@ from scenarios.looks import Colour, Look
 from scenarios.roads.lanes import Lane, Marking
 from scenarios.roads.network import RoadNetwork
 from scenarios.segmentation import TAGS
+from simulator.embedded.forecourts import turning_places
 from simulator.embedded.mesh import QUAD, Mesh
 from simulator.embedded.paving import KERBSTONE_M, TOLERANCE_M, edges
 from simulator.embedded.stage import Stage
@@ -18,6 +19,8 @@ from simulator.embedded.stage import Stage
 REACH_M = 70.0
 KERB_TOP_REACH_M = 28.0
 LONGEST_M = 24.0
+# A junction has no markings, so with no kerb either nothing would show the way through it.
+KEPT_NEAR_TURNS_M = 6.0
 DASHES_IN_STEP = 12  # any twelfths of a dash's period fit this many periods a whole number of times
 
 PAINT, VERGE, KERB_TOP, KERB_FACE = range(4)  # as in shaders/stroke.glsl
@@ -92,12 +95,20 @@ def _road_edges(stage: Stage, level: int) -> Iterator[Floats]:
             np.abs(ground.lift(middles[:, :2], other) - middles)[:, 2] < 1
         )
     has_kerb = shapely.dwithin(paving.sidewalk, shapely.points(middles), 0.3) | look.kerbs
+    turns = shapely.STRtree(shapely.get_parts(turning_places(stage.town.roads.lanes)))
+
+    def edge(own: Floats, width_m: float, colour: Colour | Floats, kind: int) -> Floats:
+        at_turn = np.zeros(2 * len(own))
+        ends = shapely.points(own[..., :2].reshape(-1, 2))
+        at_turn[turns.query(ends, "dwithin", KEPT_NEAR_TURNS_M)[0]] = 1
+        return _stroke(own, width_m, colour, periods=at_turn.reshape(-1, 2), kind=kind)
+
     kerbs, verges = (ground.lift(pieces[~is_joint & k], level) for k in (has_kerb, ~has_kerb))
-    yield _stroke(verges, 0.35, np.add(look.road, look.land) * 0.42, kind=VERGE)
+    yield edge(verges, 0.35, np.add(look.road, look.land) * 0.42, VERGE)
     if look.kerb_m:
         top = kerbs - KERBSTONE_M / 2 * _right_of(kerbs)
-        yield _stroke(top, KERBSTONE_M, look.kerb, kind=KERB_TOP)
-        yield _stroke(kerbs, look.kerb_m, np.multiply(look.kerb, 0.5), kind=KERB_FACE)
+        yield edge(top, KERBSTONE_M, look.kerb, KERB_TOP)
+        yield edge(kerbs, look.kerb_m, np.multiply(look.kerb, 0.5), KERB_FACE)
 
 
 def _outside(pieces: Floats, shape: shapely.Geometry) -> Floats:

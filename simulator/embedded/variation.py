@@ -73,7 +73,8 @@ def variation_of(look: Look, seed: int | None) -> Variation:
         return red, green, blue
 
     # One of the two may be missing altogether, but never both, or nothing would show the lane.
-    missing = rng.choice(["paint", "kerb", "neither"], p=[0.15, 0.15, 0.7])
+    # Kerbs go more often, since a network learns a sparse dashed line only where it has to.
+    missing = rng.choice(["paint", "kerb", "neither"], p=[0.1, 0.35, 0.55])
     road = gains(0.7, 1.12, 0.03)
     is_plain = rng.random() < 0.5  # a sidewalk of the road's own colour
     like_road = np.multiply(road, look.road) / np.maximum(look.sidewalk, 1)
@@ -87,10 +88,10 @@ def variation_of(look: Look, seed: int | None) -> Variation:
         paved=float(np.clip(between(-1, 1.7), 0, 1)),
         paint=gains(0.75, 1.05, 0.06),
         paint_width=between(0.8, 1.7),
-        paint_gaps=1 if missing == "paint" else between(0, 0.45),
+        paint_gaps=1 if missing == "paint" else between(0, 0.15 if missing == "kerb" else 0.45),
         dash_rate=int(rng.integers(9, 15)) / 12,
         dash_length=between(0.75, 1.35),
-        kerb_gaps=1 if missing == "kerb" else between(0, 0.55),
+        kerb_gaps=1 if missing == "kerb" else between(0, 0.3 if missing == "paint" else 0.55),
         kerb_height=between(0.45, 1.6),
         kerb_face=between(0.3, 1.6),
         kerb_top=between(0.75, 1.2),

@@ -121,7 +121,7 @@ def test_a_look_can_hide_the_kerb_or_the_line_and_change_nothing_else(
 def test_episodes_lack_the_line_or_the_kerb_but_never_both():
     drawn = [variation_of(load_look("Town01"), seed).surfaces for seed in range(300)]
     gone = np.array([(each.paint_gaps == 1, each.kerb_gaps == 1) for each in drawn])
-    assert gone.mean(axis=0) == pytest.approx(0.15, abs=0.06)
+    assert gone.mean(axis=0) == pytest.approx([0.1, 0.35], abs=0.06)
     assert not gone.all(axis=1).any()
 
 
@@ -135,6 +135,23 @@ def test_a_missing_line_is_missing_from_the_picture(shoot, open_road):
             shows(shoot(open_road, camera=CLASSES, look_seed=next(seeds)), "road_line").any()
             != is_missing
         )
+
+
+def test_a_missing_kerb_still_stands_at_a_bend(shoot, town_from, open_road, bare):
+    flat = bare("kerb_m: 0")
+    plan = f"look: {open_road.look}\nstreets: [{{points: [[0, 0], [200, 0], [200, 80]], dead_end: true}}]"
+    bent = town_from("bent.yaml", plan)
+    look = stage_for(bent).look
+    seed = next(s for s in range(99) if variation_of(look, s).surfaces.kerb_gaps == 1)
+    unkerbed = town_from("flat.yaml", plan.replace(str(open_road.look), str(flat.look)))
+
+    def kerb_pixels(x_m):
+        start = Pose(x_m, 2, 0, 0)
+        pictures = (shoot(town, start=start, look_seed=seed) for town in (bent, unkerbed))
+        return (np.abs(np.subtract(*pictures)).max(axis=2) > 8).sum()
+
+    assert kerb_pixels(50) == 0
+    assert kerb_pixels(182) > 40
 
 
 def test_a_seed_gives_one_look_and_no_seed_gives_the_towns_own(shoot, street, bare):

@@ -1,5 +1,6 @@
 // Markings and kerbs, drawn a pixel wider than they are and blended by their true cover.
 // `detail` is the signed half width, the distance in dash periods, and the painted share of one.
+// For a road's edge, the second is 1 beside a junction or a bend, where it is never missing.
 // `extra` is the level direction across the line, towards the road, and the kind of stroke.
 
 const float PAINT = 0.0, VERGE = 1.0, KERB_TOP = 2.0, KERB_FACE = 3.0;  // as in stroke_mesh.py
@@ -25,7 +26,7 @@ void main() {
 
     // Seen from the sidewalk, a kerb's face is hidden.
     float opacity = upright ? smoothstep(0.3, -0.3, off_side) : kind == PAINT ? paint_strength : 1.0;
-    float gaps = kind == PAINT ? paint_gaps : kerb_gaps;
+    float gaps = kind == PAINT ? paint_gaps : detail.y > 0.5 ? min(kerb_gaps, 0.3) : kerb_gaps;
     // Wear comes and goes along a street.
     float drift = 0.14 * sin(dot(position.xy, vec2(0.043, 0.057)) + 40.0 * shuffle);
     line = vec4(half_m / true_m, detail.y * dash_rate, gaps < 1.0 ? opacity : 0.0, gaps + drift);
