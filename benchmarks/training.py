@@ -42,7 +42,7 @@ class Comparison(NamedTuple):
 def measure_training(data: Path, size: int = 1920, epochs: int = 5) -> Comparison:
     """Train three times on `size` frames of the dataset in `data`."""
     settings = {"epochs": epochs, "steps": None, "side_cameras": "none", "dropout_scale": 1}
-    settings |= {"optimiser": "adam", "learning_rate": 0.003}
+    settings |= {"optimiser": "adam", "learning_rate": 0.003, "freeze_batch_norm_last": 0}
     augmented = load_recipe("default").for_network(NETWORK).changed(settings | {"resize": None})
     plain = augmented.model_copy(update={"augment": Recipe().augment})
     runs = []

@@ -18,7 +18,7 @@ from training.networks import NETWORKS, Network, Size, find_network
 from training.settings import TrainingSettings
 
 RECIPES = Path(__file__).parent / "data" / "recipes"
-FIRST_WEIGHTS = ("edge_gain", "zero_last_layer", "dropout_scale")
+FIRST_WEIGHTS = ("edge_gain", "zero_last_layer", "last_relu_shift", "dropout_scale")
 """The keys that say how a new network's layers are made."""
 
 
@@ -106,10 +106,11 @@ class Recipe(Record):
     learning_rate: float = Field(default=1e-3, gt=0, le=1)
     schedule: Literal["constant", "cosine"] = "constant"
     warm_up: Share = 0.0
-    average_last: Share = 0.0
+    freeze_batch_norm_last: Share = 0.0
     dropout_scale: float = Field(default=1.0, ge=0, le=1.9)
     batch_norm_momentum: float | None = Field(default=None, ge=0, lt=1)
     zero_last_layer: bool = False
+    last_relu_shift: float = Field(default=0.0, ge=0, le=10)
     edge_gain: float | None = Field(default=None, gt=0, le=100)
 
     batch_parts: int = Field(default=2, ge=1, le=64)

@@ -1,9 +1,10 @@
 """A model's convolutions in training, on its own weights, at about twice the speed of Keras.
 
-- Batch normalisation is one fused operation, and the bias that it would cancel is left out.
+- Batch normalisation is one fused operation, and the bias that it would cancel is left out. Once
+  frozen, it is folded into the convolution.
 - Dropout masks are windows on a pool that is drawn once.
 - With bfloat16, channels are padded with zeros to a multiple of 16, which oneDNN's fast
-  kernels need. The weights stay float32.
+  normalisation needs. The weights stay float32.
 - The batch goes through in parts that run side by side, and each is normalised by itself.
 """
 
@@ -45,10 +46,10 @@ def convolve(
     values = tf.split(pictures, sizes)
     for layer, following in zip(layers, [*layers[1:], None], strict=True):
         if isinstance(layer, keras.layers.Conv2D):
-            biased = not isinstance(following, keras.layers.BatchNormalization)
-            values = [_conv(layer, tf.cast(part, dtype), biased) for part in values]
+            kernel, bias = _folded(layer, following)
+            values = [_conv(layer, tf.cast(part, dtype), kernel, bias) for part in values]
         elif isinstance(layer, keras.layers.BatchNormalization):
-            values = _normalise(layer, values)
+            values = _normalise(layer, values) if layer.trainable else values
         elif isinstance(layer, keras.layers.Dropout):
             values = _drop(layer, values, step) if layer.rate else values
         else:
@@ -58,16 +59,28 @@ def convolve(
     return tf.cast(tf.concat(values, 0)[..., :channels], tf.float32)
 
 
-def _conv(layer: keras.layers.Conv2D, values: tf.Tensor, biased: bool) -> tf.Tensor:
-    block = _CHANNEL_BLOCK if values.dtype == tf.bfloat16 else 1
+def _folded(layer: keras.layers.Conv2D, norm: keras.Layer) -> tuple[tf.Tensor, tf.Tensor | None]:
+    """The kernel and the bias, which take in a frozen batch normalisation that follows."""
+    if not isinstance(norm, keras.layers.BatchNormalization):
+        return layer.kernel.value, layer.bias.value
+    if norm.trainable:
+        return layer.kernel.value, None
+    scale = norm.gamma * tf.math.rsqrt(norm.moving_variance + norm.epsilon)
+    return layer.kernel * scale, norm.beta - norm.moving_mean * scale
+
+
+def _conv(
+    layer: keras.layers.Conv2D, values: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor | None
+) -> tf.Tensor:
+    block = _CHANNEL_BLOCK if values.dtype == tf.bfloat16 and bias is None else 1
     filters = layer.filters + -layer.filters % block
-    kernel = _padded(layer.kernel, (*layer.kernel_size, values.shape[-1], filters))
+    kernel = _padded(kernel, (*layer.kernel_size, values.shape[-1], filters))
     values = tf.nn.conv2d(
         values, tf.cast(kernel, values.dtype), layer.strides, layer.padding.upper()
     )
-    if not biased:
+    if bias is None:
         return values
-    return tf.nn.bias_add(values, tf.cast(_padded(layer.bias, (filters,)), values.dtype))
+    return tf.nn.bias_add(values, tf.cast(bias, values.dtype))
 
 
 def _normalise(layer: keras.layers.BatchNormalization, parts: list[tf.Tensor]) -> list[tf.Tensor]:
@@ -99,6 +112,6 @@ def _drop(layer: keras.layers.Dropout, parts: list[tf.Tensor], step: tf.Tensor) 
     ]
 
 
-def _padded(weights: keras.Variable, shape: tuple[int, ...]) -> tf.Tensor:
+def _padded(weights: tf.Tensor, shape: tuple[int, ...]) -> tf.Tensor:
     extra = [(0, new - old) for new, old in zip(shape, weights.shape, strict=True)]
-    return tf.pad(weights.value, extra)
+    return tf.pad(weights, extra)

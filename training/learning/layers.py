@@ -20,6 +20,8 @@ layers = keras.layers
 _CHANGED_BY = {
     "dropout_scale": layers.Dropout,
     "batch_norm_momentum": layers.BatchNormalization,
+    "freeze_batch_norm_last": layers.BatchNormalization,
+    "last_relu_shift": layers.BatchNormalization,
     "zero_last_layer": layers.Dense,
     "edge_gain": layers.Conv2D,
 }
@@ -48,6 +50,11 @@ def build(network: Network, recipe: Recipe, seed: int) -> keras.Model:
             layer.momentum = recipe.batch_norm_momentum
         elif isinstance(layer, layers.Dense) and layer.units == 1 and recipe.zero_last_layer:
             layer.kernel.assign(0 * layer.kernel)
+    # Unshifted, a narrow layer's ReLUs can all be off at once, and small errors get no answer.
+    shifts = [norm.beta for norm in batch_norms(model) if norm.center]
+    if shifts and recipe.last_relu_shift:
+        narrowest = min(reversed(shifts), key=lambda shift: shift.shape[0])
+        narrowest.assign(narrowest + recipe.last_relu_shift)
     first = next((layer for layer in every if isinstance(layer, layers.Conv2D)), None)
     if first and recipe.edge_gain:
         _start_on_edges(first, recipe.edge_gain)
@@ -91,6 +98,10 @@ def _try_out(model: keras.Model) -> None:
         model.save(Path(scratch, KERAS_FILE))
         write_onnx(model, Path(scratch, ONNX_FILE))
         open_session(Path(scratch, ONNX_FILE))
+
+
+def batch_norms(model: keras.Model) -> list[keras.Layer]:
+    return [layer for layer in _within(model) if isinstance(layer, layers.BatchNormalization)]
 
 
 def _within(model: keras.Model) -> Iterator[keras.Layer]:

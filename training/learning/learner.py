@@ -1,6 +1,7 @@
 """A network while it learns: one step, and the state that a checkpoint must keep."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -10,11 +11,12 @@ from agents.model_card import Preprocessing
 from steerlab_common.identity import changed_settings
 from training.learning.backend import has_bfloat16, has_gpu, keras, steering, tf
 from training.learning.convolutions import after, convolutions_of, convolve
+from training.learning.layers import batch_norms
 from training.learning.optimisers import Optimiser
 from training.recipes import Recipe
 from training.samples.dataset import Sample, Samples
 
-_AVERAGE_EVERY = 5  # steps; neighbouring ones have nearly the same weights
+_SETTLING = 10  # time constants of a moving average
 
 
 class Learner:
@@ -24,25 +26,19 @@ class Learner:
         self._model, self._recipe, self._is_table = model, recipe, is_table
         self._schedule = schedule(recipe, steps)
         self._optimiser = Optimiser(recipe.optimiser, model.trainable_variables)
-        self._steps, self._averaged_steps = steps, round(recipe.average_last * steps)
-        # Batch normalisation's statistics are averaged too, to suit the averaged weights.
-        floats = (v for v in model.weights if self._averaged_steps and "float" in v.dtype)
-        self._averages = [(v.value, tf.Variable(tf.zeros_like(v.value))) for v in floats]
-        self._average = tf.function(self._take_in, autograph=False)
         self._state = [*model.variables, *self._optimiser.means, *self._optimiser.squares]
-        self._state += [average for _, average in self._averages]
+        self._norms = [layer for layer in batch_norms(model) if layer.trainable]
+        # However short the fit, moving averages must have forgotten their first values.
+        settled = max(
+            (_SETTLING / max(1 - norm.momentum, 1e-9) for norm in self._norms), default=steps
+        )
+        self._frozen_from = max((1 - recipe.freeze_batch_norm_last) * steps, settled)
         self._learn = tf.function(self._step, autograph=False)
         self._validate = tf.function(self._validation_loss, autograph=False)
 
     def learn(self, step: tf.Tensor, batch: Sample) -> float:
         """Take one step, and return the batch's loss before it."""
-        loss, left = float(self._learn(step, batch)), self._steps - 1 - int(step)
-        if left < self._averaged_steps and left % _AVERAGE_EVERY == 0:
-            taken = (self._averaged_steps - 1 - left) // _AVERAGE_EVERY + 1
-            self._average(tf.constant(1 / taken))
-            for weights, average in self._averages if left == 0 else ():
-                weights.assign(average)
-        return loss
+        return float(self._learn(step, batch, int(step) >= self._frozen_from))
 
     def loss(self, batch: Sample) -> float:
         """As the network would drive: without dropout, and normalised by its moving averages."""
@@ -55,8 +51,8 @@ class Learner:
         for variable, value in zip(self._state, state, strict=True):
             variable.assign(value)
 
-    def _step(self, step: tf.Tensor, batch: Sample) -> tf.Tensor:
-        with tf.GradientTape() as tape:
+    def _step(self, step: tf.Tensor, batch: Sample, frozen: bool) -> tf.Tensor:
+        with tf.GradientTape() as tape, _by_moving_averages(self._norms if frozen else []):
             steer = self._quickly(step, batch) if self._is_table else self._steer(batch, True)
             loss = tf.add_n([self._loss(steer, batch), *self._model.losses])
         taken = tf.cast(step + 1, tf.float32)
@@ -66,10 +62,6 @@ class Learner:
             if weights.constraint:
                 weights.assign(weights.constraint(weights))
         return loss
-
-    def _take_in(self, share: tf.Tensor) -> None:
-        for weights, average in self._averages:
-            average.assign_add(tf.cast(share, average.dtype) * (weights - average))
 
     def _quickly(self, step: tf.Tensor, batch: Sample) -> tf.Tensor:
         layers, parts = convolutions_of(self._model), 1 if has_gpu() else self._recipe.batch_parts
@@ -85,6 +77,21 @@ class Learner:
 
     def _loss(self, steer: tf.Tensor, batch: Sample) -> tf.Tensor:
         return tf.reduce_mean(loss_function(self._recipe)(batch.steer[:, tf.newaxis], steer))
+
+
+@contextmanager
+def _by_moving_averages(norms: list[keras.Layer]) -> Iterator[None]:
+    """Keras normalises so in a layer that is not trainable. Our optimiser still trains its scale.
+
+    A batch's own mean shifts every frame's steering, which hides errors smaller than that shift.
+    """
+    for layer in norms:
+        layer.trainable = False
+    try:
+        yield
+    finally:
+        for layer in norms:
+            layer.trainable = True
 
 
 def loss_function(recipe: Recipe) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:

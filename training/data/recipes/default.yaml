@@ -42,7 +42,20 @@ networks:
     <<: &short_start {dropout_scale: 0, zero_last_layer: true, edge_gain: 8}
     even_light: true
     optimiser: muon
-    learning_rate: 0.004
+    learning_rate: 0.008
+    steps: {at_least: 1600}
+    freeze_batch_norm_last: 0.8
+    last_relu_shift: 1.5
+    # Harsher light for real pictures, and milder hues, since yellow is all that shows a centre line
+    # on a pale road.
+    augment:
+      shadow: 0.6
+      tint: 0.3
+      contrast: [0.6, 1.4]
+      saturation: [0.7, 1.8]
+      hue_deg: 15
+      blur: 0.2
+      noise: 6
   pilotnet-command:
     <<: *short_start
     learning_rate: 0.003
