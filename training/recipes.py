@@ -176,7 +176,8 @@ class Recipe(Record):
         ):
             self.refuse([] if used else keys.split(), why, copied=False)
         if self.trainer:
-            self.refuse([*FIRST_WEIGHTS, "batch_norm_momentum"], "with a trainer of your own")
+            norms = ["batch_norm_momentum", "freeze_batch_norm_last"]
+            self.refuse([*FIRST_WEIGHTS, *norms], "with a trainer of your own")
         if not network.is_table:
             self.refuse(["batch_parts", "precision"], "on a network of your own")
         unused = ["decision_share", "augment.early_command"]
