@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import warnings
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
@@ -34,6 +35,8 @@ ONE_THREAD = dict.fromkeys(
 ) | {"LP_NUM_THREADS": "0"}
 # loky restarts a worker that has grown by 300 MB, which loading TensorFlow alone exceeds.
 _ROOM_TO_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
+# A worker that has held a large fit's frames still outgrows that. Its restart loses no work.
+warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
 
 
 @dataclass(frozen=True)
