@@ -27,3 +27,12 @@ def shared_cases(shared_data):
     if not folder.is_dir():
         missing(f"no test cases in {folder}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def keras():
+    """Keras, started as a fit would start it, so that test order cannot change a fit's weights."""
+    from training.learning import backend
+
+    backend.start(threads=None)
+    return backend.keras

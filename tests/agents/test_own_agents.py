@@ -151,7 +151,7 @@ def test_an_object_drives_in_this_process_and_is_never_resumed():
     assert steer(choose_agent(None, Counting)) == 0.5
 
 
-def test_a_one_element_tensor_is_a_number():
+def test_a_one_element_tensor_is_a_number(keras):
     from training.learning.backend import tf
 
     class Agent:

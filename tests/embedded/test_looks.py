@@ -119,9 +119,9 @@ def test_a_look_can_hide_the_kerb_or_the_line_and_change_nothing_else(
 
 
 def test_episodes_lack_the_line_or_the_kerb_but_never_both():
-    drawn = [variation_of(load_look("Town01"), seed).surfaces for seed in range(300)]
+    drawn = [variation_of(load_look("Town01"), seed).surfaces for seed in range(2000)]
     gone = np.array([(each.paint_gaps == 1, each.kerb_gaps == 1) for each in drawn])
-    assert gone.mean(axis=0) == pytest.approx([0.1, 0.35], abs=0.06)
+    assert gone.mean(axis=0) == pytest.approx([0.1, 0.35], abs=0.03)
     assert not gone.all(axis=1).any()
 
 
@@ -138,12 +138,11 @@ def test_a_missing_line_is_missing_from_the_picture(shoot, open_road):
 
 
 def test_a_missing_kerb_still_stands_at_a_bend(shoot, town_from, open_road, bare):
-    flat = bare("kerb_m: 0")
-    plan = f"look: {open_road.look}\nstreets: [{{points: [[0, 0], [200, 0], [200, 80]], dead_end: true}}]"
-    bent = town_from("bent.yaml", plan)
+    plan = STREET.replace("[600, 0]", "[200, 0], [200, 80]")
+    bent = town_from("bent.yaml", plan.format(open_road.look))
+    unkerbed = town_from("flat.yaml", plan.format(bare("kerb_m: 0").look))
     look = stage_for(bent).look
     seed = next(s for s in range(99) if variation_of(look, s).surfaces.kerb_gaps == 1)
-    unkerbed = town_from("flat.yaml", plan.replace(str(open_road.look), str(flat.look)))
 
     def kerb_pixels(x_m):
         start = Pose(x_m, 2, 0, 0)

@@ -137,12 +137,10 @@ def test_the_model_keeps_its_card_and_steers_as_it_did():
     assert agent.steer(colour_ramps(), Command.FOLLOW) == pytest.approx(-0.561, abs=0.01)
 
 
-def test_keras_loads_the_model_and_steers_alike():
-    from training.learning import backend
+def test_keras_loads_the_model_and_steers_alike(keras):
 
     # As a fit would start it, so that test order cannot change a fit's weights.
-    backend.start(threads=None)
-    model = backend.keras.saving.load_model(RELEASED / "model/model.keras")
+    model = keras.saving.load_model(RELEASED / "model/model.keras")
     preprocessing = NetworkAgent(RELEASED / "model").card.preprocessing
     steer = model(preprocessing.tensor(preprocessing.picture(colour_ramps())))
     assert steer.numpy().item() == pytest.approx(-0.561, abs=0.01)

@@ -99,14 +99,15 @@ def test_even_light_leaves_classes_alone(episodes):
 
 
 @pytest.mark.parametrize("network", ["pilotnet", "pilotnet-command"])
-def test_the_saved_network_evens_the_light_itself(tmp_path, network):
+def test_the_saved_network_evens_the_light_itself(keras, tmp_path, network):
     """So a program that crops, resizes and feeds model.onnx or model.keras still steers right."""
     from training.learning import backend, layers
 
     episode = record(tmp_path, "plain", [0.1] * 4)
     job = job_for([episode], "pilotnet", base="default")
     picture = job.samples().frames.picture(0)
-    model = layers.build(find_network(network), job.recipe.changed({"zero_last_layer": False}), 0)
+    random = job.recipe.changed({"zero_last_layer": False, "last_relu_shift": 0})
+    model = layers.build(find_network(network), random, 0)
     command = [np.eye(6, dtype=np.float32)[:1]] * (network != "pilotnet")
 
     def steer(of, image):
