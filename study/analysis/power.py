@@ -9,8 +9,8 @@ from study.analysis.grid import ScoreGrid
 from study.analysis.statistics import POWER, expected_reach, pair_alpha, pooled_sd
 from study.analysis.verdicts import planned_alpha
 
-TYPICAL_DRILL_SD = 2.7
-"""Of `drill_score` between training seeds, for 15,000 frames at the default length."""
+TYPICAL_DRILL_SD = 1.4
+"""Of `drill_score` between training seeds, for 15,000 frames and 400 drills in an unseen town."""
 _ENOUGH_DF = 6  # fewer leave a measured SD uncertain by more than a third
 _MOST_SEEDS = 100
 
