@@ -68,14 +68,14 @@ class Trace:
         return len(self.ticks)
 
     def __getitem__(self, column: str) -> Floats:
+        if column not in self._columns:
+            self._columns[column] = self.ticks[column].to_numpy()
         return self._columns[column]
 
     @cached_property
     def _columns(self) -> dict[str, Floats]:
-        """Scoring asks for columns hundreds of times, and pandas is slow to hand one over."""
-        return {
-            name: self.ticks[name].to_numpy() for name in (*_NUMBERS, "expert_steer", "waiting")
-        }
+        """Those asked for so far. Scoring asks often, and pandas is slow to hand one over."""
+        return {}
 
     @cached_property
     def xyz(self) -> Floats:

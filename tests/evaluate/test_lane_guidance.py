@@ -87,6 +87,7 @@ def test_corrections_are_counted_and_stored_and_the_wrong_lane_still_costs(middl
     assert measure(guided)["lane_corrections"] == 2
     assert np.isnan(measure(alone)["lane_corrections"])
     assert measure(alone)["in_lane_pct"] < 15 < 80 < measure(guided)["in_lane_pct"] < 97
+    assert Command.LANE_LEFT in set(guided.trace["command"]) - set(alone.trace["command"])
     write_trace(tmp_path / "trace.parquet", guided.trace)
     assert read_trace(tmp_path / "trace.parquet").corrections == guided.trace.corrections
 
