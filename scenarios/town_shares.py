@@ -10,6 +10,7 @@ from scenarios.compositions import Composition, read_weights
 from scenarios.generated.names import expanded
 from scenarios.towns import town_key
 from steerlab_common.errors import UserError
+from steerlab_common.records import YAML_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class TownShares:
         for group in self.weights:
             for town in expanded([group]):
                 # A map or a plan goes by its file's name.
-                is_file = town.endswith((".xodr", ".yaml", ".yml"))
+                is_file = town.endswith((".xodr", *YAML_SUFFIXES))
                 key = town_key(Path(town).stem if is_file else town)
                 if groups.setdefault(key, group) != group:
                     raise UserError(f"--town-shares gives {town} two shares. Give it one.")
