@@ -76,6 +76,11 @@ class AgentSpec:
         """Whether it can follow a planned route."""
         return self.agent.uses_command if self.agent else self == EXPERT
 
+    @cached_property
+    def uses_pedals(self) -> bool:
+        """Whether its speed is its own doing. The harness's pedals are the expert's."""
+        return self.agent.uses_pedals if self.agent else self == EXPERT
+
     def new_driver(self) -> Driver:
         """A driver that remembers nothing of an earlier drive."""
         if (agent := self.agent) is None:
@@ -107,7 +112,7 @@ def choose_agent(model: Path | None, agent: Any, folder: Path = Path()) -> Agent
         code = find_code(agent, "agent", folder)
         spec = AgentSpec(code.spec, code=code, occasion=uuid4().hex[:12])
     # Asked now, they are checked before any work and travel with every job.
-    _ = spec.identity, spec.camera, spec.uses_command
+    _ = spec.identity, spec.camera, spec.uses_command, spec.uses_pedals
     return spec
 
 

@@ -10,10 +10,12 @@ from agents.navigator import Navigator
 from scenarios.geometry import wrap
 from scenarios.maneuvers import Weave
 from scenarios.roads.path import LanePath
-from simulator.world import TICK_HZ
+from simulator.world import TICK_HZ, Control
 
 # The expert is gentle about small offsets, and would hardly reach one line before the next.
 _WEAVE_EAGERNESS = 1.8
+# A learner that is this much faster than the expert would be can only just be stopped in time.
+_RECKLESS_MPS = 2.5
 
 
 class HeldSteering:
@@ -80,7 +82,7 @@ class Supervised:
         self._learner, self._navigator = learner, navigator
         self._rescuing = False
 
-    def __call__(self, moment: Moment) -> float:
+    def __call__(self, moment: Moment) -> float | Control:
         path, guidance = self._navigator.path, moment.guidance
         error_rad = abs(wrap(moment.state.pose.yaw_rad - float(path.yaw_rad[guidance.index])))
         # A lane change begins a lane away from the plan, and only overshooting it is a fault.
@@ -90,4 +92,8 @@ class Supervised:
             self._rescuing = True
         elif abs(guidance.offset_m) < 0.3:
             self._rescuing = self._rescuing and error_rad > math.radians(15)
-        return moment.expert_steer if self._rescuing else self._learner(moment)
+        if self._rescuing:
+            return moment.expert_steer
+        action = self._learner(moment)
+        is_reckless = moment.state.speed_mps > moment.target_mps + _RECKLESS_MPS
+        return action.steer if isinstance(action, Control) and is_reckless else action

@@ -8,6 +8,7 @@ from scenarios.roads.path import LanePath
 
 # From the middle of the car. Looking further cuts corners: 0.3 m at this distance, 0.4 m at 3 m.
 LOOK_AHEAD_M = 2.5
+_LOOK_AHEAD_S = 0.43  # further only above 20 km/h, where so near a goal would make the car weave
 # Like CARLA's autopilot, the expert lets a few decimetres pass: this near the lane's centre, it
 # heeds only a share of its offset. It never aims as if from further off than the steepest offset,
 # and so closes in at about 20°.
@@ -30,7 +31,7 @@ def expert_steer(
 
     here_s_m = s_m + max(dx * cos + dy * sin, -1.0)
     askew_rad = wrap(pose.yaw_rad - _heading_rad(path, index, here_s_m - vehicle.REAR_AXLE_M))
-    goal_s_m = here_s_m + LOOK_AHEAD_M
+    goal_s_m = here_s_m + max(LOOK_AHEAD_M, _LOOK_AHEAD_S * speed_mps)
     goal = index
     while goal + 1 < len(rows) and rows[goal + 1][4] <= goal_s_m:
         goal += 1

@@ -1,5 +1,6 @@
 """A model folder as a driver. It runs on ONNX Runtime, so driving never loads TensorFlow."""
 
+import math
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -8,19 +9,24 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from agents.drivers import Observation
 from agents.model_card import CARD_FILE, ONNX_FILE, ModelCard, Preprocessing, load_card
+from agents.speed import SpeedController
 from scenarios.camera import Image
 from scenarios.commands import Command
-from scenarios.vehicle import FULL_LOCK_DEG
+from scenarios.vehicle import CRUISE_MPS, FULL_LOCK_DEG
+from simulator.world import Control
 from steerlab_common.errors import UserError
 
 _ONE_HOT = dict(zip(Command, np.eye(len(Command), dtype=np.float32)[:, np.newaxis], strict=True))
 _ACTIVATIONS = {"Relu", "Elu", "LeakyRelu", "PRelu", "Selu", "Tanh", "Sigmoid"}
 _BEFORE_ACTIVATION = {"Add", "Sub", "Mul", "BatchNormalization"}
+# A network never says exactly 0, and would creep through a red light on what it does say.
+_STOP_BELOW_MPS = 0.6
 
 
 class OnnxNetwork:
-    """An ONNX file whose inputs are a picture and, if it has a second, a one-hot command."""
+    """An ONNX file that takes a picture and, if it takes more, a one-hot command and a speed."""
 
     def __init__(self, path: Path, preprocessing: Preprocessing) -> None:
         self._path = path
@@ -35,13 +41,19 @@ class OnnxNetwork:
     def values(self, picture: Image, command: Command) -> NDArray[np.float32]:
         return self._session.run(None, self._feed(picture, command))[0]
 
+    def outputs(self, picture: Image, command: Command, speed_mps: float) -> list[float]:
+        """The steering and, from a network with pedals, the speed that it wants."""
+        values = self._session.run(None, self._feed(picture, command, speed_mps))
+        return [value.item() for value in values]
+
     def relied_on(self, picture: Image) -> NDArray[np.float32]:
         """VisualBackProp (Bojarski et al., arXiv 1611.05418): 0 to 1 for each pixel.
 
         Each layer's mean activity is enlarged and multiplied into that of the layer before it,
         so what is left is the detail that mattered all the way to the last convolution.
         """
-        _, *layers = self._probe.run(None, self._feed(picture, Command.FOLLOW))
+        outputs = self._probe.run(None, self._feed(picture, Command.FOLLOW))
+        layers = outputs[len(self._session.get_outputs()) :]
         mask = np.ones((1, 1), np.float32)
         for layer in reversed(layers):
             activity = np.maximum(layer[0], 0).mean(axis=0)
@@ -49,8 +61,11 @@ class OnnxNetwork:
             mask /= mask.max() or 1
         return np.asarray(cv2.resize(mask, picture.shape[1::-1]))
 
-    def _feed(self, picture: Image, command: Command) -> dict[str, NDArray[np.float32]]:
-        values = self._preprocessing.tensor(picture), _ONE_HOT[command]
+    def _feed(
+        self, picture: Image, command: Command, speed_mps: float = CRUISE_MPS
+    ) -> dict[str, NDArray[np.float32]]:
+        speed = np.array([[speed_mps]], np.float32)
+        values = self._preprocessing.tensor(picture), _ONE_HOT[command], speed
         return dict(zip(self._inputs, values, strict=False))
 
     @cached_property
@@ -82,12 +97,26 @@ class NetworkAgent:
                 "guess. Import the data to a new --out with --camera FILE, and train on that."
             )
         self.camera = self.card.camera
-        self.uses_command = self.card.uses_command
+        self.uses_command, self.uses_pedals = self.card.uses_command, self.card.uses_pedals
+        # With no speed to learn a throttle for, it remembers nothing from one drive to the next.
+        self._speed = SpeedController(cruise_mps=math.inf)
         self._to_our_lock = self.card.full_lock_deg / FULL_LOCK_DEG
         self._network = OnnxNetwork(Path(folder) / ONNX_FILE, self.card.preprocessing)
 
     def steer(self, image: Image, command: Command) -> float:
-        output = self._network.output(self.card.preprocessing.picture(image), command)
+        return self._steering(self._network.output(self.card.preprocessing.picture(image), command))
+
+    def act(self, observation: Observation) -> Control:
+        """For a network that gives a speed too."""
+        picture, speed_mps = (
+            self.card.preprocessing.picture(observation.image),
+            observation.speed_mps,
+        )
+        steer, target_mps = self._network.outputs(picture, observation.command, speed_mps)
+        pedals = self._speed.pedals(speed_mps, target_mps if target_mps > _STOP_BELOW_MPS else 0)
+        return Control(self._steering(steer), *pedals)
+
+    def _steering(self, output: float) -> float:
         # In this order of arguments a NaN stays a NaN, for the loop to report.
         return max(min(output * self._to_our_lock, 1.0), -1.0)
 

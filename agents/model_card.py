@@ -122,6 +122,8 @@ class Provenance(Record):
     unknown_towns: bool = False  # whether some of the frames came from towns not named here
     weathers: tuple[str, ...] = ()
     unknown_weathers: bool = False
+    speeds_kmh: tuple[float, ...] = ()  # the cruising speeds
+    traffic: tuple[str, ...] = ()
     maps: tuple[str, ...] = ()  # kinds of map
     map_hashes: tuple[str, ...] = ()
     composition: str | None = None
@@ -183,6 +185,7 @@ class ModelCard(Stored):
     camera: Camera | None
     preprocessing: Preprocessing
     uses_command: bool = False
+    uses_pedals: bool = False
     full_lock_deg: float = Field(gt=0, le=90)  # the wheel angle that an output of 1 means
     data: Provenance = Provenance()
     settings: dict[str, Any] = Field(default_factory=dict)  # the recipe as it was used

@@ -2,9 +2,10 @@
 
 import signal
 
-from agents.drivers import AgentFailure, UsersAgent
+from agents.drivers import AgentFailure, Observation, UsersAgent
 from scenarios.camera import Image
 from scenarios.commands import Command
+from simulator.world import Control
 from steerlab_common.child import Child
 from steerlab_common.errors import UserError
 from steerlab_common.user_code import UserCode
@@ -36,12 +37,15 @@ class AgentProcess:
     def steer(self, image: Image, command: Command) -> float:
         return float(self._child.call("in steer", self._timeout_s, _ask, "steer", image, command))
 
+    def act(self, observation: Observation) -> Control:
+        return Control(*self._child.call("in act", self._timeout_s, _ask, "act", observation))
+
     def _start(self) -> None:
         self._child = child = Child(AgentFailure)
         own_s = child.call("while its module was imported", TIMEOUT_S, _load, self._code)
         self._timeout_s = own_s or TIMEOUT_S
         made = child.call("in __init__", self._timeout_s, _make, self._code)
-        self.camera, self.uses_command, self.files = made
+        self.camera, self.uses_command, self.uses_pedals, self.files = made
 
 
 def _load(code: UserCode) -> float | None:
@@ -55,7 +59,7 @@ def _load(code: UserCode) -> float | None:
 def _make(code: UserCode) -> tuple[object, ...]:
     global _agent
     _agent = UsersAgent(code)
-    return _agent.camera, _agent.uses_command, _agent.files
+    return _agent.camera, _agent.uses_command, _agent.uses_pedals, _agent.files
 
 
 def _ask(method: str, *arguments: object) -> object:

@@ -32,11 +32,17 @@ def rows(scratch: Path, model: Path) -> Iterator[Row]:
     ours = alone(_ours, model, 4, 1, scratch / "one-worker", one_thread=True)
     limit = alone(_limit, model, scratch / "one-worker", one_thread=True)
     yield Row("Evaluation, one worker, ticks/s", ours, limit, "render + ONNX", 0.75)
+    dense = alone(_ours, model, 4, 1, scratch / "dense", "dense", one_thread=True)
+    yield Row("Evaluation in dense traffic, ticks/s", dense, ours, "empty roads", 0.6)
 
 
-def _ours(model: Path, routes: int, workers: int | None, out: Path) -> float:
+def _ours(
+    model: Path, routes: int, workers: int | None, out: Path, traffic: str = "empty"
+) -> float:
     def ticks() -> int:
-        done = evaluate([TOWN], model=model, route_count=routes, workers=workers, out=out)
+        done = evaluate(
+            [TOWN], model=model, route_count=routes, workers=workers, out=out, traffic=traffic
+        )
         return sum(len(done.trace(drive)) for drive in done.routes.drive)
 
     return per_second(ticks)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
@@ -18,9 +19,11 @@ from scenarios.roads.path import LanePath
 from scenarios.routes import generate_routes
 from scenarios.segmentation import COLOURS
 from scenarios.towns import Town
+from scenarios.traffic import SHAPES, VEHICLE_SHAPES, WALKER_SHAPES
 from scenarios.vehicle import CRUISE_MPS, REAR_AXLE_M, curvature_per_m
 from scenarios.weather import load_weather
-from simulator.world import TICK_HZ, TICK_S, Control, Scene, World
+from simulator.actors import Actors
+from simulator.world import TICK_HZ, TICK_S, Collision, Control, Scene, World
 
 _ROUTE_M = 30
 _PLACES = 5
@@ -175,6 +178,28 @@ def _lights(world: World, town: Town, paths: list[LanePath]) -> Iterator[Reading
         yield Reading("lights: not green, when cycling", _lights_not_green(world, town), 1, lights)
 
 
+def _traffic(world: World, town: Town, paths: list[LanePath]) -> Iterator[Reading]:
+    """One actor stands in the lane ahead, leaves for a tick, and is then driven into."""
+    path = min(paths, key=lambda path: np.ptp(path.yaw_rad))
+    start = path.pose(0)
+    camera = Camera(
+        width=64, height=48, fov_deg=20, x_m=2.5, z_m=1, pitch_deg=0, kind="segmentation"
+    )
+    for shape, who in ((VEHICLE_SHAPES[0], "car"), (WALKER_SHAPES[0], "pedestrian")):
+        row = 1, shape, (200, 30, 30), (*start.moved(9), 0), 0.0, False
+        there = Actors._make(np.array([value]) for value in row)
+        away = there._replace(poses=there.poses + np.array([0, 0, 30, 0, 0]))
+        world.start(replace(_scene(town, start, camera), actors=there))
+        seen = _share_of(world.images()[0], [who])
+        yield Reading(f"traffic: {who} ahead, share seen", seen, 0.05, 1)
+        world.step(Control(0.0), away)
+        left = _share_of(world.images()[0], [who]) / max(seen, 0.01)
+        yield Reading(f"traffic: {who} moved, still seen", left, 0, 0.2)
+        states = (world.step(Control(0.0, 0.3), there) for _ in range(5 * TICK_HZ))
+        hit = any(Collision(1, SHAPES[shape].type_id) in state.collisions for state in states)
+        yield Reading(f"traffic: {who} hit, and reported", hit, 1, 1)
+
+
 def _lights_not_green(world: World, town: Town) -> int:
     return sum(world.light(s.id) is not Light.GREEN for s in town.roads.signals if s.is_light)
 
@@ -186,4 +211,5 @@ PARTS = {
     "segmentation": _segmentation,
     "collision": _collisions,
     "lights": _lights,
+    "traffic": _traffic,
 }

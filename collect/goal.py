@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from agents.choice import AgentSpec
-from collect.settings import RecordingSettings
+from collect.settings import Conditions, RecordingSettings
 from recordings.episode import Episode, open_episode
 from recordings.store import episode_path
 from scenarios.camera import Camera
@@ -20,6 +20,7 @@ from scenarios.sites import SiteKind, has_site
 from scenarios.town_shares import TownShares
 from scenarios.towns import Town
 from scenarios.weather import Weather, load_weathers
+from simulator.traffic.model import counts_in
 from simulator.world import TICK_HZ
 from steerlab_common.errors import UserError
 from steerlab_common.files import slug
@@ -45,6 +46,7 @@ class Series:
     seed: int
     driver: AgentSpec | None = None
     flags: Mapping[str, str] = field(default_factory=dict, compare=False)  # as the user typed them
+    conditions: Conditions = field(default_factory=Conditions)
 
     @cached_property
     def key(self) -> str:
@@ -53,6 +55,7 @@ class Series:
         return _identity(
             (self.simulator, self.town.name, self.town.map_hash, look_of(self.town), self.weather),
             (self.maneuver, self.camera, self.side_cameras, self.seed, driver),
+            self.conditions,
         )
 
     @property
@@ -74,6 +77,7 @@ class Quota:
         self.episodes: list[Episode] = []
         self._held = 0
         self._group = 2 if series.maneuver.two_sided else 1  # a left one comes with a right one
+        self._longest = math.ceil(EPISODE_LIMIT_FRAMES / series.conditions.keep_every)
 
     @property
     def lacking(self) -> int:
@@ -83,7 +87,7 @@ class Quota:
         """Takes in what is stored, and gives the next episodes that are sure to be needed."""
         while self.lacking or len(self.episodes) % self._group:
             if not self._path(len(self.episodes)).exists():
-                surely = len(self.episodes) + math.ceil(self.lacking / EPISODE_LIMIT_FRAMES)
+                surely = len(self.episodes) + math.ceil(self.lacking / self._longest)
                 numbers = range(len(self.episodes), math.ceil(surely / self._group) * self._group)
                 return [number for number in numbers if not self._path(number).exists()]
             self.episodes.append(open_episode(self._path(len(self.episodes))))
@@ -110,6 +114,7 @@ class Goal:
     # What the user typed, by flag, or as "town NAME" and "weather NAME" for one of several files.
     flags: Mapping[str, str] = field(default_factory=dict)
     maneuvers: Registry[Maneuver] = field(default_factory=lambda: MANEUVERS)
+    conditions: Conditions = field(default_factory=Conditions)
 
     @classmethod
     def of(
@@ -120,6 +125,9 @@ class Goal:
         weathers = load_weathers(how.weather)
         if how.town_shares:
             rest["town_shares"] = TownShares.load(how.town_shares)
+        for town in towns:
+            counts_in(town, how.traffic)  # refuses more than fit, before any work
+        rest["conditions"] = Conditions(**how.model_dump(include=set(Conditions.model_fields)))
         return cls(towns, weathers, frames, camera, how.side_cameras, how.seed, **rest)
 
     def quotas(self, simulator: str, data: Path) -> Iterator[Quota]:
@@ -165,8 +173,8 @@ class Goal:
             if " " not in flag or flag in own
         }
         driver = self.driver if self.maneuvers[maneuver].driven_m is not None else None
-        settings = (self.camera, self.side_cameras, self.seed, driver, typed)
-        return Series(simulator, town, weather, self.maneuvers[maneuver], *settings)
+        how = self.camera, self.side_cameras, self.seed, driver, typed, self.conditions
+        return Series(simulator, town, weather, self.maneuvers[maneuver], *how)
 
     def stored(self, simulator: str, data: Path) -> tuple[list[Episode], int]:
         """Without driving: the goal's episodes that are in `data`, and the frames that it lacks."""

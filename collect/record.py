@@ -18,6 +18,7 @@ from recordings.store import write_episode
 from scenarios.geometry import wrap
 from simulator.world import TICK_S, SimulatorError, World
 from steerlab_common.errors import UserError
+from steerlab_common.identity import changed_settings
 
 TRIES = 25
 
@@ -46,16 +47,16 @@ def record(world: World, job: Job) -> Recorded:
 
 def _record(world: World, job: Job) -> Recorded:
     series = job.series
-    viewer = Viewer() if job.show else None
+    viewer, every = Viewer() if job.show else None, series.conditions.keep_every
     for dropped, script in enumerate(islice(scripts(series, job.number), TRIES)):
-        if take := play(world, script, viewer, series.name(job.number)):
+        if take := play(world, script, viewer, series.name(job.number), every):
             columns = _columns(series, take)
             if fault := frozen_camera(columns, series.camera):
                 raise SimulatorError(
                     f"The camera froze, so {series.name(job.number)} was dropped: {fault}"
                 )
             write_episode(job.data, _info(series, job.number), columns)
-            return Recorded(len(take.ticks), dropped)
+            return Recorded(len(take.images), dropped)
     raise UserError(
         f"{series.town.name} has too little room for {series.maneuver.name}: no place suited it, "
         f"or {TRIES} tries in a row hit something. Record it in another town. "
@@ -80,6 +81,7 @@ def _info(series: Series, number: int) -> EpisodeInfo:
         settings={
             "maneuver": series.maneuver.model_dump(mode="json", exclude={"title"}),
             "weather": series.weather.model_dump(),
+            **changed_settings(series.conditions),
             "flags": dict(series.flags),
         },
     )
@@ -90,17 +92,20 @@ def _columns(series: Series, take: Take) -> dict[str, Any]:
     path, columns = take.path, defaultdict(list)
     navigator = Navigator(path, first_index=take.ticks[0].guidance.index)
     side_m = series.camera.side_offset_m
-    for frame, (tick, images) in enumerate(zip(take.ticks, take.images, strict=True)):
+    for number, tick in enumerate(take.ticks):
         pose, speed_mps = tick.state.pose, tick.state.speed_mps
         guidance = navigator.update(pose)
+        if (images := take.images.get(number)) is None:
+            continue
         row = {
-            "time_s": frame * TICK_S,
+            "time_s": number * TICK_S,
             **dict(zip(IMAGES, images, strict=False)),
             "steer": expert_steer(path, guidance.index, pose, speed_mps),
             "applied_steer": tick.control.steer,
             "throttle": tick.control.throttle,
             "brake": tick.control.brake,
             "speed_kmh": speed_mps * 3.6,
+            "target_speed_kmh": tick.target_mps * 3.6,
             "x_m": pose.x_m,
             "y_m": pose.y_m,
             "yaw_deg": math.degrees(wrap(pose.yaw_rad)),

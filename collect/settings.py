@@ -9,9 +9,10 @@ from pydantic import model_validator
 from scenarios.camera import Camera, load_camera
 from scenarios.compositions import Composition
 from scenarios.generated.names import TOWNS_HELP, Towns
+from scenarios.traffic import Density, speed_setting, traffic_setting
 from simulator.choice import SimulatorSettings
 from steerlab_common.errors import UserError
-from steerlab_common.settings import Many, Name, Seed, Settings, UserPath, or_text, setting
+from steerlab_common.settings import Many, Name, Seed, Settings, Switch, UserPath, or_text, setting
 
 FRAMES = 3000
 SURPLUS = 4
@@ -26,7 +27,26 @@ def town_shares_setting() -> Any:
     )
 
 
-class RecordingSettings(Settings):
+class Conditions(Settings):
+    """Those settings of a recording that its episodes note down."""
+
+    speed: float = speed_setting()
+    traffic: Density = traffic_setting()
+    vary_look: Switch = setting(
+        "on",
+        "give each episode other kerbs, paint and light in the embedded simulator",
+        metavar="on|off",
+    )
+    keep_every: int = setting(
+        1,
+        "keep only every Nth tick as a frame, which is quicker; use it with --surplus 1",
+        metavar="N",
+        ge=1,
+        le=15,
+    )
+
+
+class RecordingSettings(Conditions):
     """How frames are recorded, whatever the maneuver. These are a study's `collect` keys too."""
 
     town: Towns = setting(..., TOWNS_HELP, metavar="TOWN", also=("towns",))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from collect.settings import Conditions
 from recordings.episode import Episode, EpisodeInfo
 from recordings.shortage import RECORDED, Shortage, find_shortage
 from scenarios.camera import Camera
@@ -60,6 +61,7 @@ def _conditions(episodes: Sequence[Episode]) -> dict[str, Any]:
         "weather": set(weathers) != set(SETS["train"]) and weathers,
         "camera": camera.as_flag(first.flags.get("camera", "CAMERA.yaml")),
         "side_cameras": first.side_cameras,
+        **{name: first.settings.get(name) for name in Conditions.model_fields},
         "carla": first.map == "server" and first.flags.get("carla", "HOST:PORT").split(),
         "maps": _as_given(infos, "maps")[:1],
         "seed": first.seed or None,

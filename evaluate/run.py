@@ -72,4 +72,5 @@ def _schedule(
     # The expert is a reference, so unless told otherwise it does the drills that any driver does.
     asked = bool(settings.skill) or any(driver.agent for driver in drivers)
     with_commands = asked and all(driver.uses_command for driver in drivers)
-    return make_drill_schedule(settings, towns, session.label, with_commands)
+    with_pedals = asked and all(driver.uses_pedals for driver in drivers)
+    return make_drill_schedule(settings, towns, session.label, with_commands, with_pedals)

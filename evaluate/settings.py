@@ -2,14 +2,15 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import model_validator
 
 from evaluate.scoring.rules import RULES
 from scenarios.generated.names import TOWNS_HELP, Towns
+from scenarios.traffic import EMPTY, Density, speed_setting, traffic_setting
 from simulator.choice import SimulatorSettings
 from steerlab_common.errors import UserError
 from steerlab_common.records import YAML_SUFFIXES
-from steerlab_common.settings import Many, Name, Seed, Settings, UserPath, one_of, setting
+from steerlab_common.settings import Many, Name, Seed, Settings, Switch, UserPath, one_of, setting
 
 DEFAULT_WEATHER = "ClearNoon"
 DRILL_WEATHER = ("train", "new")
@@ -17,13 +18,7 @@ DRILL_WEATHER = ("train", "new")
 RulesName = Annotated[Name, one_of(RULES, "rules")]
 JunctionRule = Annotated[Name, one_of(("any", "planned"), "junction rule")]
 Lights = Annotated[Name, one_of(("green", "cycle"), "light setting")]
-# YAML reads on and off as true and false.
-Switch = Annotated[
-    Name,
-    one_of(("on", "off"), "switch"),
-    BeforeValidator(lambda given: ("off", "on")[given] if isinstance(given, bool) else given),
-]
-_RULES_HELP = f"the version of the CARLA Leaderboard's rules: {', '.join(RULES)}"
+_RULES_HELP = f"the CARLA Leaderboard's rules, or a benchmark's: {', '.join(RULES)}"
 
 
 def _town_setting(default: Any) -> Any:
@@ -110,14 +105,24 @@ class DriveSettings(Settings):
         "put the car back whenever it strays 1 m, and give NVIDIA's autonomy figure",
         group="route",
     )
+    decide_every: int = setting(
+        1,
+        "ask a model or an agent only on every Nth tick; 3 is 10 Hz, and about 2.5 times as quick",
+        metavar="N",
+        group="route",
+        ge=1,
+        le=15,
+    )
+    speed: float = speed_setting()
+    traffic: Density = traffic_setting(group="route")
     rules: RulesName = setting("1.0", _RULES_HELP, metavar="NAME", group="scoring")
     lights: Lights = setting(
         "green",
-        "hold lights green, or let them cycle while the harness stops for them",
+        "hold lights green, or let them cycle; the harness stops a driver that only steers",
         metavar="green|cycle",
     )
     repeats: int = setting(1, "drives of each route in each weather", metavar="N", ge=1, le=1000)
-    seed: Seed = setting(0, "another seed gives other drills, and other raindrops", metavar="N")
+    seed: Seed = setting(0, "another seed gives other drills, traffic and raindrops", metavar="N")
     baseline: bool = setting(
         True, "drive the same routes with the expert and with straight", flag=False
     )
@@ -131,7 +136,8 @@ class DriveSettings(Settings):
 
     def for_references(self) -> Self:
         """The same routes, once each: all that the expert and `straight` need, being blind."""
-        once = {"weather": None, "deal_weather": False, "repeats": 1, "seed": 0}
+        once: dict[str, Any] = {"weather": None, "deal_weather": False, "repeats": 1}
+        once |= {"seed": 0} if self.traffic == EMPTY else {}
         once = {} if self.drills else once
         return self.model_copy(update=once | {"baseline": True})
 
@@ -146,6 +152,8 @@ class DriveSettings(Settings):
                 "autonomy",
                 "rules",
                 "lights",
+                "traffic",
+                "decide_every",
                 "repeats",
             ]
             self.refuse([*generating, *others], "with --drills")
@@ -154,10 +162,10 @@ class DriveSettings(Settings):
             self.refuse(["skill"], "without --drills N")
         if self.routes:
             self.refuse(generating, "with --routes")
-        if self.autonomy and self.lights == "cycle":
+        if self.autonomy and (self.lights == "cycle" or self.traffic != EMPTY):
             raise UserError(
-                "--autonomy counts time, so waiting at lights would flatter it. "
-                "Leave out --lights cycle."
+                "--autonomy counts time, so waiting for lights or traffic would flatter it. "
+                f"Leave out {'--lights cycle' if self.lights == 'cycle' else '--traffic'}."
             )
         return self
 

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from pydantic import Field
 
 from scenarios.camera import Camera, Image
+from scenarios.traffic import CRUISE_KMH, EMPTY
 from scenarios.vehicle import FULL_LOCK_DEG
 from steerlab_common.errors import UserError
 from steerlab_common.records import Record, Stored
@@ -26,7 +27,7 @@ UNLABELLED = "unlabelled"
 IMAGES = ("image", "image_left", "image_right")
 NUMBERS = (
     *("steer", "steer_left", "steer_right", "applied_steer", "throttle", "brake"),
-    *("speed_kmh", "x_m", "y_m", "yaw_deg", "lane_offset_m"),
+    *("speed_kmh", "x_m", "y_m", "yaw_deg", "lane_offset_m", "target_speed_kmh"),
 )
 LABELS = ("maneuver", "command", "town", "weather", "simulator")
 SCHEMA = pa.schema(
@@ -116,6 +117,15 @@ class EpisodeInfo(Stored):
         return self.settings.get("flags", {})
 
     @property
+    def speed(self) -> float | None:
+        """The cruising speed in km/h, which an import does not know."""
+        return None if self.imported else float(self.settings.get("speed", CRUISE_KMH))
+
+    @property
+    def traffic(self) -> str | None:
+        return None if self.imported else str(self.settings.get("traffic", EMPTY))
+
+    @property
     def imported(self) -> bool:
         return "imported_from" in self.settings
 
@@ -131,7 +141,12 @@ class Episode:
     ) -> pa.Table:
         """These columns of these frames (default: all), once the whole file has proved intact."""
         file = pq.ParquetFile(pa.BufferReader(self.content()))
-        table = file.read(None if columns is None else list(columns), use_threads=False)
+        names, stored = list(SCHEMA.names if columns is None else columns), file.schema_arrow.names
+        table = file.read([name for name in names if name in stored], use_threads=False)
+        # Format 1 has no target speed.
+        for name in (name for name in names if name not in stored):
+            field = SCHEMA.field(name)
+            table = table.add_column(names.index(name), field, pa.nulls(len(table), field.type))
         return table if frames is None else table.take(pa.array(frames, pa.int64()))
 
     def content(self) -> bytes:

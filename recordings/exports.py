@@ -121,10 +121,10 @@ def _digest(rows: Iterable[Sequence[str]], pictures: Iterable[bytes]) -> str:
 
 
 def restored_columns(
-    exported: Exported, rows: Sequence[Row], folder: Path
+    exported: Exported, names: Sequence[str], rows: Sequence[Row], folder: Path
 ) -> dict[str, list[Any]] | None:
     """The columns of an exported episode, or None if its rows or pictures have been changed."""
-    cells = dict(zip(SCHEMA.names, zip(*(row.cells for row in rows), strict=True), strict=True))
+    cells = dict(zip(names, zip(*(row.cells for row in rows), strict=True), strict=True))
     pictures = PictureFolder(folder)
     try:
         columns: dict[str, list[Any]] = {
@@ -136,6 +136,6 @@ def restored_columns(
     found = (picture for column in columns.values() for picture in column if picture is not None)
     if _digest((row.cells for row in rows), found) != exported.digest:
         return None
-    for column in ("time_s", *NUMBERS):
+    for column in cells.keys() & {"time_s", *NUMBERS}:
         columns[column] = [float(cell) if cell else None for cell in cells[column]]
     return columns | {"command": [cell or None for cell in cells["command"]]}

@@ -33,7 +33,8 @@ from steerlab_common.identity import identity
 from steerlab_common.settings import command_line, takes
 from steerlab_common.tables import show_table
 
-_EXPORTED_COLUMNS = [column_for(name) for name in SCHEMA.names]
+# Format 1 had no target speed.
+_EXPORTED_COLUMNS = SCHEMA.names, [name for name in SCHEMA.names if name != "target_speed_kmh"]
 
 
 @dataclass
@@ -88,13 +89,18 @@ class _Importer:
 
     def _restore(self, table: Table, exported: Mapping[str, Exported]) -> Iterator[Row]:
         """Stores the episodes that are just as they were exported, and yields the other rows."""
-        if not (exported and table.columns == _EXPORTED_COLUMNS):
+        forms = (names for names in _EXPORTED_COLUMNS if table.columns == [*map(column_for, names)])
+        if not (exported and (names := next(forms, None))):
             yield from table.rows
             return
         for name, group in groupby(table.rows, lambda row: row.cells[0]):
             rows, entry = list(group), exported.get(name)
             as_told = entry and not self.labeller.changes(entry.info)
-            if entry and as_told and (columns := restored_columns(entry, rows, table.folder)):
+            if (
+                entry
+                and as_told
+                and (columns := restored_columns(entry, names, rows, table.folder))
+            ):
                 self._store(entry.info, columns)
             else:
                 yield from rows

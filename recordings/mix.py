@@ -162,15 +162,24 @@ def _largest_with_validation(
 
 
 def _by_town(pool: _Frames, count: int, towns: TownShares) -> Iterator[tuple[_Frames, int]]:
-    """One maneuver's frames and their count, for each group of towns that recorded it."""
-    for group, wanted in towns.among(info.town for info, _ in pool).counts(count).items():
-        own = [(info, frames) for info, frames in pool if towns.group_of(info.town) == group]
-        if (free := sum(len(frames) for _, frames in own)) < wanted:
+    """One maneuver's frames and their count, for each group of towns that recorded it.
+
+    Validation takes whole episodes, and what that leaves a group short of comes from the others.
+    """
+    counts = towns.among(info.town for info, _ in pool).counts(count)
+    own = {name: [one for one in pool if towns.group_of(one[0].town) == name] for name in counts}
+    spare = {name: sum(len(frames) for _, frames in own[name]) - counts[name] for name in counts}
+    for name, wanted in counts.items():
+        if (recorded := sum(info.frames for info, _ in own[name])) < wanted:
             raise UserError(
-                f"--town-shares asks for {wanted:,} frames of {own[0][0].maneuver} from {group}, "
-                f"which can spare {free:,}. Run collect with the same --town-shares and --size."
+                f"--town-shares asks for {wanted:,} frames of {pool[0][0].maneuver} from {name}, "
+                f"which has {recorded:,}. Run collect with the same --town-shares and --size."
             )
-        yield own, wanted
+    short = 0
+    for name in sorted(counts, key=spare.__getitem__):
+        change = min(short, spare[name])
+        counts[name], short = counts[name] + change, short - change
+    return ((own[name], wanted) for name, wanted in counts.items())
 
 
 def _spread(

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scenarios.geometry import Floats
+from scenarios.geometry import Floats, Pose
 from scenarios.roads.lanes import Lane
 from scenarios.roads.network import RoadNetwork
+from scenarios.traffic import Shape
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,6 +20,13 @@ def outline(lane: Lane) -> Floats:
     """(n, 2) corners of the lane's surface, about 2 m apart."""
     kept = [*range(0, len(lane.points) - 1, 4), -1]
     return np.concatenate([lane.edge(-1)[kept], lane.edge(1)[kept][::-1]])[:, :2]
+
+
+def footprint(pose: Pose, shape: Shape, least_m: float) -> Floats:
+    """(4, 2) corners of an actor, enlarged where it would be too small to see."""
+    ahead_m, right_m = max(shape.length_m, least_m) / 2, max(shape.width_m, least_m) / 2
+    signs = ((1, 1), (-1, 1), (-1, -1), (1, -1))
+    return np.array([pose.moved(ahead * ahead_m, right * right_m)[:2] for ahead, right in signs])
 
 
 def draw_roads(axes: "Axes", roads: RoadNetwork) -> None:

@@ -39,13 +39,14 @@ class Start:
     path: LanePath
     offset_m: float
     heading_deg: float
-    seed: int  # of the rain
+    seed: int  # of the rain and of a hazard
+    length_m: float  # how far the drill can go
 
     @property
     def pose(self) -> Pose:
         return self.path.pose(0).moved(0, self.offset_m, math.radians(self.heading_deg))
 
-    def other_ways(self, skill: Skill) -> list[LanePath]:
+    def other_ways(self) -> list[LanePath]:
         """The legal ways that part from `path` while the drill lasts."""
         path, roads, rng = self.path, self.path.roads, np.random.default_rng(0)
         # Inside a junction, its ways may run together for some metres more.
@@ -56,7 +57,7 @@ class Start:
             if misfit_m < _TOGETHER_M and roads.lanes[place.lane].junction is not None
             if place.lane not in path.places[:, 0]
         ]
-        lanes = path.places[: path.index_at(_length_m(skill)) + 1, 0].tolist()
+        lanes = path.places[: path.index_at(self.length_m) + 1, 0].tolist()
         for index, (lane, taken) in enumerate(pairwise(lanes), start=1):
             if taken in (onward := roads.lanes[lane].successors):
                 begun = list(map(path.place, range(index)))
@@ -64,11 +65,13 @@ class Start:
         return [wander(roads, places, path.length_m, rng) for places in forks]
 
 
-def has_site(roads: RoadNetwork, skill: Skill) -> bool:
-    return next(starts(roads, skill, 0, 0), None) is not None
+def has_start(roads: RoadNetwork, skill: Skill, cruise_mps: float = CRUISE_MPS) -> bool:
+    return next(starts(roads, skill, 0, 0, cruise_mps), None) is not None
 
 
-def starts(roads: RoadNetwork, skill: Skill, number: int, seed: int) -> Iterator[Start]:
+def starts(
+    roads: RoadNetwork, skill: Skill, number: int, seed: int, cruise_mps: float = CRUISE_MPS
+) -> Iterator[Start]:
     """Tries at one drill. The first that the expert passes is the drill.
 
     A later try is in another place and a little easier, since some starts suit no place at all.
@@ -77,20 +80,19 @@ def starts(roads: RoadNetwork, skill: Skill, number: int, seed: int) -> Iterator
     phase = np.random.default_rng(entropy).random(len(_STEPS))
     where, along, offset, heading = (phase + number * _STEPS) % 1
     rng = np.random.default_rng([*entropy, number + 1])
-    sites, ease = _sites(roads, skill.site), 1.0
+    sites, ease, length_m = _sites(roads, skill.site), 1.0, skill.seconds * cruise_mps
+    beyond_m = _BEYOND_M + 4 * cruise_mps * bool(skill.hazard)  # a vehicle ahead needs road too
     for _ in range(_DRAWS if sites else 0):
         site, spread_m = sites[int(where * len(sites))]
+        if skill.site is DrillSite.TRAFFIC_LIGHT:
+            site = site.before_light(skill.hazard, cruise_mps, along)
         first = min(round(along * spread_m / 0.5), len(site.places) - 1)
-        path = wander(roads, site.places[first:], _length_m(skill) + _BEYOND_M, rng)
-        if _suits(skill, path):
+        path = wander(roads, site.places[first:], length_m + beyond_m, rng)
+        if _suits(skill, path, length_m):
             off = _within(skill.offset_m, offset, ease), _within(skill.heading_deg, heading, ease)
-            yield Start(path, *off, int(rng.integers(2**31)))
+            yield Start(path, *off, int(rng.integers(2**31)), length_m)
             ease *= 0.9
         where, along = rng.random(2)
-
-
-def _length_m(skill: Skill) -> float:
-    return skill.seconds * CRUISE_MPS
 
 
 def _within(ranges: Ranges, share: float, ease: float) -> float:
@@ -101,9 +103,9 @@ def _within(ranges: Ranges, share: float, ease: float) -> float:
     return round(float(mildest + ease * (low + part * (high - low) - mildest)), 3)
 
 
-def _suits(skill: Skill, path: LanePath) -> bool:
-    end = path.index_at(_length_m(skill) + 3)
-    if path.length_m < _length_m(skill) + 3:
+def _suits(skill: Skill, path: LanePath, length_m: float) -> bool:
+    end = path.index_at(length_m + 3)
+    if path.length_m < length_m + 3:
         return False
     if skill.site not in (DrillSite.STRAIGHT, DrillSite.TWO_WAY_STRAIGHT):
         return True
@@ -172,4 +174,5 @@ _FINDERS: dict[DrillSite, Callable[[RoadNetwork], _Sites]] = {
     DrillSite.RIGHT_EXIT: _exits(Command.RIGHT),
     DrillSite.LEFT_LANE_CHANGE: partial(_as_found, kind=SiteKind.LEFT_LANE_CHANGE),
     DrillSite.RIGHT_LANE_CHANGE: partial(_as_found, kind=SiteKind.RIGHT_LANE_CHANGE),
+    DrillSite.TRAFFIC_LIGHT: partial(_as_found, kind=SiteKind.TRAFFIC_LIGHT),
 }

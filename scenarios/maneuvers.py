@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from scenarios.sites import SiteKind
+from scenarios.traffic import HazardName
 from steerlab_common.records import Record, load_yaml
 from steerlab_common.registry import Registry
 from steerlab_common.settings import Many, Name, one_of, setting
@@ -53,6 +54,8 @@ class Maneuver(Record):
     weave: Weave | None = None
     # A network drives the site, and this far past it.
     driven_m: float | None = Field(None, ge=0, le=30)
+    hazard: HazardName | None = None
+    seconds: float | None = Field(None, ge=1, le=20)  # how long it lasts, in place of the site
     # The car starts up to this far off the lane's centre and heading, so no two passes are equal.
     start_off_m: float = Field(0.1, ge=0, le=10)
     start_off_deg: float = Field(1.0, ge=0, le=80)
@@ -62,6 +65,10 @@ class Maneuver(Record):
         keys = [k for k in ("swerve", "stray", "weave", "driven_m") if getattr(self, k) is not None]
         if len(keys) > 1:
             raise ValueError(f"give {keys[0]} or {keys[1]}, not both")
+        for key in (key for key in ("swerve", "stray") if key in keys and self.seconds):
+            raise ValueError(f"a {key} lasts until the car has recovered, so leave out seconds")
+        if self.hazard and self.hazard.needs_light and self.sites != (SiteKind.TRAFFIC_LIGHT,):
+            raise ValueError(f"the hazard {self.hazard} needs 'sites: [traffic_light]'")
         return self
 
     @property

@@ -16,6 +16,8 @@ from scenarios.roads.network import RoadNetwork
 from scenarios.roads.path import COMMAND_NOTICE_M, LANE_CHANGE_M, LanePath
 from scenarios.roads.planner import is_open, lane_changes, wander
 from scenarios.towns import Town
+from scenarios.traffic import Hazard
+from scenarios.vehicle import CRUISE_MPS
 
 ROAD_SITE_M = 14.0
 # Highway curves and ramps are gentler than this, and the turns of a town are sharper.
@@ -24,7 +26,8 @@ _BEFORE_TURN_M, _AFTER_TURN_M = 5.0, 1.0
 _BEFORE_FORK_M, _AFTER_FORK_M = 7.0, 1.0
 _AFTER_JUNCTION_M = 3.0
 _PARTED_M = 0.4
-_ONWARD_M = 70.0
+_ONWARD_M = 70.0  # at 10 km/h
+_BEFORE_LIGHT_M = 80.0
 
 
 class SiteKind(StrEnum):
@@ -38,6 +41,7 @@ class SiteKind(StrEnum):
     HIGHWAY_TURN = "highway_turn"
     LEFT_LANE_CHANGE = "left_lane_change"
     RIGHT_LANE_CHANGE = "right_lane_change"
+    TRAFFIC_LIGHT = "traffic_light"
 
 
 class Site(NamedTuple):
@@ -46,9 +50,19 @@ class Site(NamedTuple):
     places: tuple[Place, ...]
     length_m: float
 
-    def path(self, roads: RoadNetwork, rng: np.random.Generator) -> LanePath:
+    def path(
+        self, roads: RoadNetwork, rng: np.random.Generator, cruise_mps: float = CRUISE_MPS
+    ) -> LanePath:
         """It goes on by random exits, with room for any recovery unless the map ends."""
-        return wander(roads, self.places, self.length_m + _ONWARD_M, rng)
+        onward_m = _ONWARD_M * max(cruise_mps / CRUISE_MPS, 1)
+        return wander(roads, self.places, self.length_m + onward_m, rng)
+
+    def before_light(self, hazard: Hazard | None, cruise_mps: float, share: float) -> "Site":
+        """The end of a site that ends at a stop line: where cars wait, or with time to brake."""
+        braking_m = 4 + cruise_mps * (0.7 + 1.5 * share) + cruise_mps**2 / 5
+        before_m = 2.2 + 1.6 * share if hazard is Hazard.GREEN_LIGHT else braking_m
+        places = self.places[-round(before_m / SPACING_M) - 1 :]
+        return Site(places, (len(places) - 1) * SPACING_M)
 
 
 @lru_cache(maxsize=48)
@@ -154,6 +168,12 @@ def _lane_changes(roads: RoadNetwork, side: int) -> Iterator[Site]:
             yield Site((start, Place(beside.lane, beside.point + 1)), 0.75 * LANE_CHANGE_M)
 
 
+def _lights(roads: RoadNetwork) -> Iterator[Site]:
+    for line, signal in sorted(roads.signal_at.items()):
+        if signal.is_light and is_open(roads, line):
+            yield Site(tuple(_behind(roads, line, _BEFORE_LIGHT_M)), _BEFORE_LIGHT_M)
+
+
 def _site(path: LanePath, from_m: float, to_m: float) -> Site:
     first, last = path.index_at(from_m), path.index_at(to_m)
     places = tuple(map(path.place, range(first, last + 1)))
@@ -195,4 +215,5 @@ _FINDERS: dict[SiteKind, Callable[[RoadNetwork], Iterator[Site]]] = {
     SiteKind.HIGHWAY_TURN: partial(_commanded_turns, highway=True),
     SiteKind.LEFT_LANE_CHANGE: partial(_lane_changes, side=-1),
     SiteKind.RIGHT_LANE_CHANGE: partial(_lane_changes, side=1),
+    SiteKind.TRAFFIC_LIGHT: _lights,
 }

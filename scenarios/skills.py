@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from scenarios.traffic import HazardName
 from steerlab_common.errors import UserError
 from steerlab_common.records import Record, load_yaml
 from steerlab_common.registry import Registry
@@ -27,6 +28,7 @@ class DrillSite(StrEnum):
     RIGHT_EXIT = "right_exit"
     LEFT_LANE_CHANGE = "left_lane_change"
     RIGHT_LANE_CHANGE = "right_lane_change"
+    TRAFFIC_LIGHT = "traffic_light"
 
 
 def _ranges(limit: float) -> Any:
@@ -54,7 +56,14 @@ class Skill(Record):
     offset_m: Annotated[Ranges, *_ranges(10)] = ((0.0, 0.0),)
     heading_deg: Annotated[Ranges, *_ranges(80)] = ((0.0, 0.0),)
     seconds: float = Field(4.5, ge=1, le=20)
+    hazard: HazardName | None = None
     taught_by: Many[Name] | None = setting(None, "maneuvers to suggest", identity=False)
+
+    @model_validator(mode="after")
+    def _has_its_light(self) -> Self:
+        if self.hazard and self.hazard.needs_light and self.site is not DrillSite.TRAFFIC_LIGHT:
+            raise ValueError(f"the hazard {self.hazard} needs 'site: traffic_light'")
+        return self
 
     @property
     def needs_command(self) -> bool:
@@ -68,15 +77,22 @@ def read_skills(path: Path) -> dict[str, Skill]:
 SKILLS = Registry("skill", read_skills(Path(__file__).parent / "data" / "skills.yaml"))
 
 
-def choose_skills(given: Iterable[str], with_commands: bool) -> tuple[Skill, ...]:
+def choose_skills(
+    given: Iterable[str], with_commands: bool, with_pedals: bool = False
+) -> tuple[Skill, ...]:
     """The skills named, those of the YAML files named, and for `all` those that suit the driver."""
-    usual = [one.name for one in SKILLS.values() if with_commands or not one.needs_command]
+
+    def lacking(skill: Skill) -> str | None:
+        if skill.needs_command and not with_commands:
+            return "following a command, which not every driver here takes"
+        if skill.hazard and not with_pedals:
+            return "the pedals, which not every driver here works"
+        return None
+
+    usual = [skill.name for skill in SKILLS.values() if not lacking(skill)]
     known, names = SKILLS.choose(given, read_skills, usual)
     skills = tuple(known[name] for name in names)
     for skill in skills:
-        if skill.needs_command and not with_commands:
-            raise UserError(
-                f"The skill {skill.name} tests following a command, which not every driver here "
-                "takes. Leave it out."
-            )
+        if what := lacking(skill):
+            raise UserError(f"The skill {skill.name} tests {what}. Leave it out.")
     return skills

@@ -7,8 +7,10 @@ from scenarios.camera import Camera, Image
 from scenarios.geometry import Pose
 from scenarios.roads.lanes import Light
 from scenarios.towns import Town
+from scenarios.traffic import EMPTY, Hazard
 from scenarios.vehicle import CRUISE_MPS
 from scenarios.weather import Weather
+from simulator.actors import Actors
 
 TICK_HZ = 30
 TICK_S = 1 / TICK_HZ
@@ -59,11 +61,19 @@ class Scene:
     cameras: tuple[Camera, ...] = ()
     speed_mps: float = CRUISE_MPS
     cycle_lights: bool = False  # otherwise they are held green
-    seed: int = 0  # for passing things such as rain
+    seed: int = 0  # for the rain and the traffic
     # Draws other kerbs, paint, surfaces and light in the embedded simulator, and moves nothing
     # solid. None is the town's one fixed look, in which every test drives.
     look_seed: int | None = None
     unseen_top: float = 0.0  # the share of each picture that nobody looks at, which may be left out
+    # Where in steerlab's own cycle the lights begin. With None, a server runs its own cycle.
+    lights_at_s: float | None = None
+    actors: Actors | None = None  # the other vehicles and pedestrians, where they are at first
+
+    # The rest is for whoever steps the world, and moves those actors.
+    cruise_mps: float = CRUISE_MPS
+    traffic: str = EMPTY
+    hazard: Hazard | None = None
 
 
 class World(Protocol):
@@ -73,8 +83,8 @@ class World(Protocol):
     def start(self, scene: Scene) -> State:
         """Put the car at the scene's start, already rolling at its speed."""
 
-    def step(self, control: Control) -> State:
-        """Apply a control for one tick."""
+    def step(self, control: Control, actors: Actors | None = None) -> State:
+        """Apply a control for one tick, in which the scene's actors move to where these are."""
 
     def images(self) -> tuple[Image, ...]:
         """What each camera sees in the latest state. Ticks that never ask cost less."""

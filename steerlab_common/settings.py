@@ -195,3 +195,11 @@ Names = Annotated[Many[Name], AfterValidator(_distinct)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, le=2**31 - 1)]
+
+
+_SWITCHED = {"true": "on", "yes": "on", "false": "off", "no": "off"}
+Switch = Annotated[
+    Name,
+    one_of(("on", "off"), "switch"),
+    BeforeValidator(lambda given: _SWITCHED.get(str(given).lower(), given)),
+]

@@ -79,7 +79,8 @@ class FitJob:
         """Validation uses the centre camera alone, as driving does."""
         recipe = self.recipe if split == "train" else self.recipe.changed({"side_cameras": "none"})
         table, episodes = self.selection.split(split), self.selection.episodes
-        return load_frames(table, episodes, recipe, self.preprocessing, self.full_lock_deg)
+        how = self.preprocessing, self.full_lock_deg, self.network.uses_pedals
+        return load_frames(table, episodes, recipe, *how)
 
     def samples(self) -> Samples:
         frames, recipe, seed = self.frames("train"), self.recipe, self.seed

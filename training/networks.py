@@ -22,6 +22,7 @@ Size = tuple[Pixels, Pixels]
 class _Needs(Record):
     size: Size = (160, 120)
     uses_command: bool = False
+    uses_pedals: bool = False
     smallest_side: int = 1
 
 
@@ -35,6 +36,7 @@ class Network:
     uses_command: bool
     smallest_side: int = 1
     is_table: bool = False  # then its layers are known, and train by a quicker way
+    uses_pedals: bool = False  # then it takes its speed too, and gives the speed that it wants
 
     @classmethod
     def of(cls, code: UserCode) -> Self:
@@ -44,6 +46,8 @@ class Network:
             key: getattr(function, key) for key in _Needs.model_fields if hasattr(function, key)
         }
         needs = _Needs.checked(stated, code.spec)
+        if needs.uses_pedals and not needs.uses_command:
+            raise UserError(f"{code.spec} uses the pedals, so it must take the command too.")
         return cls(code.spec, code, **dict(needs), is_table=isinstance(function, Architecture))
 
     def check_inputs(self, takes_command: bool) -> None:
@@ -82,6 +86,7 @@ class Architecture(Record):
     initialiser: str = "HeNormal"
     output: str = "linear"
     command_units: int = 0  # of each turn command's head, which reads the first dense layer
+    uses_pedals: bool = False
 
     def __call__(self, shape: tuple[int, int, int]) -> Any:
         from training.learning.layers import from_table  # loads TensorFlow
@@ -118,6 +123,17 @@ _PILOTNET = Architecture(
 TABLES = {
     "pilotnet": _PILOTNET,
     "pilotnet-command": _PILOTNET.model_copy(update={"command_units": 32}),
+    "pilotnet-drive": _PILOTNET.model_copy(update={"command_units": 32, "uses_pedals": True}),
+    # For wide junctions: more pixels than PilotNet's, in cheaper layers, and larger heads.
+    "widenet-command": Architecture(
+        size=(224, 80),
+        convolutions=(Conv(16, 5, 2), Conv(32, 3, 2), Conv(48, 3, 2), Conv(64, 3), Conv(96, 3, 2)),
+        dense=(Dense(160), Dense(64), Dense(16)),
+        activation="relu",
+        batch_norm=True,
+        output="tanh",
+        command_units=48,
+    ),
     "nvidia-64": Architecture(
         size=(64, 64),
         convolutions=(*(Conv(n, 3, stride=2) for n in (24, 36, 48)), Conv(64, 3), Conv(64, 3)),

@@ -57,7 +57,7 @@ class Parent:
         own = self.given if self.given and not self.given.is_table else None
         content = identity(self.folder / KERAS_FILE, card.fingerprint, card.preprocessing, own)
         code = UserCode(card.network, content, str(self.folder), given=self.model)
-        return Network(card.network, code, size, card.uses_command, is_table=is_table)
+        return Network(card.network, code, size, card.uses_command, 1, is_table, card.uses_pedals)
 
     @property
     def preprocessing(self) -> Preprocessing:
@@ -133,7 +133,15 @@ class Parent:
         card, theirs = self.card, self.card.data
         seen: dict[str, Any] = {
             key: tuple(sorted({*getattr(own, key), *getattr(theirs, key)}))
-            for key in ("simulators", "towns", "weathers", "maps", "map_hashes")
+            for key in (
+                "simulators",
+                "towns",
+                "weathers",
+                "maps",
+                "map_hashes",
+                "speeds_kmh",
+                "traffic",
+            )
         }
         for key, names in (("unknown_towns", theirs.towns), ("unknown_weathers", theirs.weathers)):
             seen[key] = getattr(own, key) or getattr(theirs, key) or not names

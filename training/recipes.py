@@ -36,6 +36,7 @@ class Augmentation(Record):
     mirror_whitens: bool = False
     mirror_except: tuple[str, ...] = ()
     early_command: Share = 0.0
+    other_speed: Share = 0.0
     shadow: Share = 0.0
     tint: Share = 0.0
     tilt_deg: float = Field(default=0.0, ge=0, le=90)  # of the shadow's and the tint's rectangles
@@ -180,6 +181,13 @@ class Recipe(Record):
             self.refuse([*FIRST_WEIGHTS, *norms], "with a trainer of your own")
         if not network.is_table:
             self.refuse(["batch_parts", "precision"], "on a network of your own")
+        if self.trainer and self.trainer.uses_pedals:
+            raise UserError(
+                f"The trainer {self.trainer.name} can only learn to steer. For the pedals, give a "
+                "Keras network as --network, or drive with an agent that has act."
+            )
+        if not network.uses_pedals:
+            self.refuse(["augment.other_speed"], f"on {network.name}, which is not told its speed")
         unused = ["decision_share", "augment.early_command"]
         self.refuse(
             ["exit_weights"] if network.uses_command else unused,

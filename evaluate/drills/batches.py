@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from agents.choice import STRAIGHT, AgentSpec
+from agents.drivers import now_and_then
 from agents.loop import Driver
 from agents.model import NetworkAgent
-from evaluate.drills.play import Drill, Track, find_drill, judge, now_and_then, track
+from evaluate.drills.play import Drill, Track, find_drill, heedless, judge, track
 from evaluate.driving.observers import small_jpeg
 from evaluate.scoring.metrics import DRILL_METRICS
 from scenarios.skills import Skill
@@ -34,6 +35,7 @@ class Batch:
     skill: Skill
     weathers: dict[int, Weather]  # by the drill's number
     seed: int
+    cruise_mps: float
     with_floor: bool  # whether `straight` drives them too
     name: str
 
@@ -68,14 +70,16 @@ def _play(world: World, batch: Batch, driver: AgentSpec, number: int) -> dict[st
     skill, weather = batch.skill, batch.weathers[number]
     any_exit = not (skill.needs_command or (driver.agent and driver.uses_command))
     row: dict[str, Any] = {"town": batch.town.name, "drill": drill_name(skill, number)}
-    drill = find_drill(world, batch.town, weather, skill, number, batch.seed, any_exit)
+    where = batch.town, weather, skill, number, batch.seed
+    drill = find_drill(world, *where, any_exit, batch.cruise_mps)
     if drill is None:
         return row | {"error": _IMPOSSIBLE}
     driven = _drive(world, drill, driver)
-    judged = judge(driven, drill)
+    judged = judge(driven, drill, driver.uses_pedals)
     expert = judged.expert
     if batch.with_floor:
-        row["straight_score"] = judge(_drive(world, drill, STRAIGHT), drill).drill_score
+        floor = judge(_drive(world, drill, STRAIGHT), drill, with_pedals=bool(skill.hazard))
+        row["straight_score"] = floor.drill_score
     ticks = {name: getattr(driven, name) for name in TICK_COLUMNS} | {
         "lane_offset_m": expert.lane_offset_m + driven.across_m(expert),
         "expert_x_m": expert.x_m,
@@ -94,8 +98,9 @@ def _play(world: World, batch: Batch, driver: AgentSpec, number: int) -> dict[st
 
 def _drive(world: World, drill: Drill, driver: AgentSpec) -> Track:
     def new_driver() -> Driver:
-        steer = driver.new_driver()
-        return now_and_then(steer, DECIDE_EVERY_TICKS) if driver.model else steer
+        if driver == STRAIGHT and drill.skill.hazard:
+            return heedless(drill.scene)
+        return now_and_then(driver.new_driver(), DECIDE_EVERY_TICKS if driver.model else 1)
 
     cameras = (driver.camera,) if driver.agent else ()
     unseen = (

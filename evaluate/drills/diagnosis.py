@@ -8,6 +8,7 @@ import pandas as pd
 from agents.choice import AgentSpec
 from scenarios.skills import Ranges, Skill
 from scenarios.towns import PLANS
+from scenarios.traffic import CRUISE_KMH
 from steerlab_common.records import yaml_names
 from steerlab_common.settings import command_line
 
@@ -68,4 +69,8 @@ def collect_command(weak: Sequence[Skill], driver: AgentSpec) -> str | None:
     if any(name.startswith("lane_change") for name in maneuvers):
         towns.append("Town04")  # Town01 has one lane each way
     camera = driver.camera.as_flag("YOUR_CAMERA.yaml")
-    return command_line("collect", town=[*dict.fromkeys(towns)], maneuver=maneuvers, camera=camera)
+    speeds_kmh = driver.card.data.speeds_kmh if driver.card else ()
+    speed = next((f"{kmh:g}" for kmh in speeds_kmh if kmh != CRUISE_KMH), None)
+    return command_line(
+        "collect", town=[*dict.fromkeys(towns)], maneuver=maneuvers, camera=camera, speed=speed
+    )

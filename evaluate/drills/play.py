@@ -3,28 +3,35 @@
 import math
 from collections.abc import Callable
 from functools import cache
-from itertools import count, islice
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from agents.drivers import AgentFailure, expert
-from agents.loop import Action, Driver, Moment, Simulation
+from agents.loop import Driver, Moment, Simulation
 from agents.navigator import Navigator
+from agents.speed import SpeedController
 from scenarios.camera import Image
 from scenarios.drills import Start, starts
 from scenarios.geometry import Floats, wrap
+from scenarios.roads.lanes import Light
 from scenarios.roads.path import LanePath
 from scenarios.skills import Skill
 from scenarios.towns import Town
+from scenarios.vehicle import CRUISE_MPS, LENGTH_M
 from scenarios.weather import Weather
 from simulator.embedded.world import EmbeddedWorld
-from simulator.world import TICK_HZ, Scene, World
+from simulator.world import TICK_HZ, Control, Scene, World
 
 GAP_SCALE_M = 0.3
 """A mean gap of this much leaves 37 points of 100."""
 PASS_M, PASS_DEG = 0.9, 20.0
 """A driver passes if it ends this near to where, and to how, the expert ends."""
+
+ALONG_SHARE = 0.1
+"""For a driver with pedals, a metre ahead of the expert or behind it counts as this much aside."""
+RED_LIGHT = "red light"
 
 _EXPERT_ENDS_M = 0.4
 _NEXT_LANE_MARGIN_M = 0.3
@@ -42,8 +49,13 @@ class Track(NamedTuple):
     lane_offset_m: Floats  # from the centre of the planned lane
     lane_yaw_rad: Floats
     frames: list[Image]  # one a second
-    hit: str | None
+    hit: str | None  # or RED_LIGHT, if it ran one
     error: str | None  # how the agent failed
+
+    def along_m(self, other: "Track") -> Floats:
+        """How far ahead of `other` this car is at each moment, along the other's lane."""
+        dx, dy = self.x_m - other.x_m, self.y_m - other.y_m
+        return dx * np.cos(other.lane_yaw_rad) + dy * np.sin(other.lane_yaw_rad)
 
     def across_m(self, other: "Track") -> Floats:
         """How far right of `other` this car is at each moment, across the other's lane."""
@@ -68,19 +80,28 @@ class Judgement(NamedTuple):
 
 
 def find_drill(
-    world: World, town: Town, weather: Weather, skill: Skill, number: int, seed: int, any_exit: bool
+    world: World,
+    town: Town,
+    weather: Weather,
+    skill: Skill,
+    number: int,
+    seed: int,
+    any_exit: bool,
+    cruise_mps: float = CRUISE_MPS,
 ) -> Drill | None:
     """None where the expert passes from no start, or fails in `world` from the one chosen.
 
     Starts are always chosen on the embedded car, so a server's noise cannot change the drills.
     """
-    for start in islice(starts(town.roads, skill, number, seed), _TRIES):
-        scene = Scene(town, weather, start.pose, seed=start.seed)
+    for start in islice(starts(town.roads, skill, number, seed, cruise_mps), _TRIES):
+        scene = Scene(
+            town, weather, start.pose, seed=start.seed, cruise_mps=cruise_mps, hazard=skill.hazard
+        )
         if (planned := _expert(_bare_world(), scene, start.path, skill)) is None:
             continue
         if not isinstance(world, EmbeddedWorld):
             planned = _expert(world, scene, start.path, skill)
-        others = (_expert(world, scene, way, skill) for way in start.other_ways(skill) if any_exit)
+        others = (_expert(world, scene, way, skill) for way in start.other_ways() if any_exit)
         return planned and Drill(skill, start, scene, [planned, *filter(None, others)])
     return None
 
@@ -90,49 +111,55 @@ def track(
 ) -> Track:
     ticks, rows, frames = round(skill.seconds * TICK_HZ), [], []
     hit = error = None
-    simulation = Simulation(world, obey_signals=False)
+    has_light = bool(skill.hazard and skill.hazard.needs_light)
+    simulation = Simulation(world, obey_signals=has_light)
     # Starting on the second point puts a lane change in force from the first tick.
     navigator = Navigator(path, first_index=int(path.changing[1]), lane_guidance=False)
     now = simulation.reset(scene, navigator)
-    steer, driver = 0.0, None
+    control, driver = Control(0.0), None
     for tick in range(ticks):
         try:
             driver = driver or new_driver()  # an agent's reset can fail too
-            steer = driver(now)
+            control = now.control(driver(now))
         except AgentFailure as failure:
             error = str(failure)
         x_m, y_m, _, yaw_rad = now.state.pose
-        guidance = now.guidance
-        rows.append((x_m, y_m, yaw_rad, now.state.speed_mps, steer, guidance.offset_m, guidance[0]))
+        index, _, offset_m, _ = now.guidance
+        rows.append((x_m, y_m, yaw_rad, now.state.speed_mps, control.steer, offset_m, index))
         if scene.cameras and tick % TICK_HZ == 0:
             frames.append(world.images()[0])
-        if (hit := now.state.hit) or error:
+        hit = now.state.hit or (RED_LIGHT if has_light and _runs_light(now, path) else None)
+        if hit or error:
             break
-        now = simulation.step(Action(steer))
-    *columns, index = np.pad(np.array(rows), ((0, ticks - len(rows)), (0, 0)), mode="edge").T
-    return Track._make([*columns, path.yaw_rad[index.astype(int)], frames, hit, error])
+        now = simulation.step(control)
+    *columns, indices = np.pad(np.array(rows), ((0, ticks - len(rows)), (0, 0)), mode="edge").T
+    return Track._make([*columns, path.yaw_rad[indices.astype(int)], frames, hit, error])
 
 
-def now_and_then(driver: Driver, every_ticks: int) -> Driver:
-    """Asks a driver that has no memory only so often, and carries its last change on in between.
-
-    Merely holding the steering would make it late, which moves a skill's score by up to 2 points.
-    """
-    ticks, before, last = count(), math.nan, math.nan
-
-    def steer(moment: Moment) -> float:
-        nonlocal before, last
-        if (since := next(ticks) % every_ticks) == 0:
-            before, last = last, driver(moment)
-        change = 0.0 if math.isnan(before) else (last - before) * since / every_ticks
-        return max(-1.0, min(last + change, 1.0))
-
-    return steer
+def _runs_light(now: Moment, path: LanePath) -> bool:
+    """As on a route, it is the tail that counts."""
+    line_m, signal = next(stop for stop in path.stops if stop.signal.is_light)
+    is_on_line = 0 <= now.guidance.s_m - 0.4 * LENGTH_M - line_m <= 1.5
+    return is_on_line and now.world.light(signal.id) is Light.RED
 
 
-def judge(driven: Track, drill: Drill) -> Judgement:
+def heedless(scene: Scene) -> Driver:
+    """The floor of a drill for the pedals: it neither steers nor changes its speed."""
+    speed, held_mps = SpeedController(cruise_mps=scene.cruise_mps), math.nan
+
+    def drive(moment: Moment) -> Control:
+        nonlocal held_mps
+        held_mps = moment.state.speed_mps if math.isnan(held_mps) else held_mps
+        return Control(0.0, *speed.pedals(moment.state.speed_mps, held_mps))
+
+    return drive
+
+
+def judge(driven: Track, drill: Drill, with_pedals: bool = False) -> Judgement:
     best = min(drill.experts, key=lambda other: np.abs(driven.across_m(other)).mean())
     gaps_m = np.abs(driven.across_m(best))
+    if with_pedals:
+        gaps_m = np.hypot(gaps_m, ALONG_SHARE * driven.along_m(best))
     if driven.error:  # left standing, it would seem to keep its lane
         gaps_m = np.hypot(driven.x_m - best.x_m, driven.y_m - best.y_m)
     failed = bool(driven.hit or driven.error)

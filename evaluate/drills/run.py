@@ -30,7 +30,13 @@ def run_drills(
     metrics: Registry[Metric],
     settings: EvaluateSettings,
 ) -> DrillEvaluation:
-    notes = model_notes(driver, schedule.towns, schedule.simulator)
+    speeds_kmh = driver.card.data.speeds_kmh if driver.card and driver.uses_pedals else ()
+    if speeds_kmh and settings.speed not in speeds_kmh:
+        raise UserError(
+            f"{driver.name} chooses its own speed, and learnt to cruise at {speeds_kmh[0]:g} km/h. "
+            f"Drills compare it with the expert, so give --speed {speeds_kmh[0]:g}."
+        )
+    notes = model_notes(driver, schedule.towns, schedule.simulator, settings.speed)
     info = DrillsInfo.of(schedule, driver, notes).measuring(metrics)
     folder = settings.out or default_folder(f"{driver.name}-drills", schedule.towns, info.identity)
     evaluation = DrillEvaluation(folder, info)

@@ -10,11 +10,10 @@ import pandas as pd
 from evaluate.drills.batches import Batch, drill_name
 from evaluate.driving.schedule import check_names
 from evaluate.settings import DRILL_WEATHER, DriveSettings
-from scenarios.drills import has_site
+from scenarios.drills import has_start
 from scenarios.looks import look_of
 from scenarios.skills import Skill, choose_skills
 from scenarios.towns import Town
-from scenarios.vehicle import CRUISE_MPS
 from scenarios.weather import Weather, load_weathers
 from steerlab_common.errors import UserError
 from steerlab_common.files import slug
@@ -63,7 +62,7 @@ class DrillSchedule:
 
     @property
     def metres(self) -> float:
-        return CRUISE_MPS * sum(b.skill.seconds * len(b.weathers) for b in self.batches)
+        return sum(b.cruise_mps * b.skill.seconds * len(b.weathers) for b in self.batches)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -77,8 +76,8 @@ class DrillSchedule:
         return tuple(dict.fromkeys(notes))
 
     def _batches(self, town: Town) -> Iterator[Batch]:
-        settings = self.settings
-        if not (skills := [skill for skill in self.skills if has_site(town.roads, skill)]):
+        settings, cruise_mps = self.settings, self.settings.speed / 3.6
+        if not (skills := [one for one in self.skills if has_start(town.roads, one, cruise_mps)]):
             raise UserError(f"{town.name} has no place for any of these skills. Choose others.")
         for turn, skill in enumerate(skills):
             numbers = range(len(range(turn, settings.drills or 0, len(skills))))
@@ -90,15 +89,21 @@ class DrillSchedule:
                     for number in numbers[begin : begin + _BATCH_DRILLS]
                 }
                 name = f"{self.towns.index(town)}-{slug(town.name)}-{skill.name}-{begin:05}"
-                yield Batch(town, skill, weathers, settings.seed, settings.baseline, name)
+                yield Batch(
+                    town, skill, weathers, settings.seed, cruise_mps, settings.baseline, name
+                )
 
 
 def make_drill_schedule(
-    settings: DriveSettings, towns: Sequence[Town], simulator: str, with_commands: bool
+    settings: DriveSettings,
+    towns: Sequence[Town],
+    simulator: str,
+    with_commands: bool,
+    with_pedals: bool = False,
 ) -> DrillSchedule:
-    """`with_commands` says whether every driver that is to be compared takes commands."""
+    """The last two say what every driver that is to be compared can do."""
     check_names(towns)
-    skills = choose_skills(settings.skill or ["all"], with_commands)
+    skills = choose_skills(settings.skill or ["all"], with_commands, with_pedals)
     weathers = load_weathers(settings.weather or DRILL_WEATHER)
     schedule = DrillSchedule(settings, simulator, tuple(towns), skills, weathers)
     _ = schedule.batches  # refuses a town with no place, before any work

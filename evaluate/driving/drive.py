@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agents.choice import AgentSpec
-from agents.drivers import AgentFailure
+from agents.drivers import AgentFailure, now_and_then
 from agents.loop import Driver, drive
 from agents.navigator import Navigator
 from evaluate.driving.observers import (
+    ActorLog,
     ChangingWeather,
     FrameKeeper,
     LightLog,
@@ -31,6 +32,7 @@ from evaluate.settings import EvaluateSettings
 from scenarios.roads.path import LanePath
 from scenarios.routes import Weathers
 from scenarios.towns import Town
+from scenarios.traffic import EMPTY
 from simulator.world import Scene, World
 from steerlab_common.user_code import UserCode
 
@@ -67,11 +69,19 @@ def play(world: World, job: DriveJob, metrics: Sequence[UserCode] = ()) -> Drive
         cameras=(job.driver.camera,) if job.pictured else (),
         cycle_lights=settings.lights == "cycle",
         seed=job.seed,
+        cruise_mps=settings.speed / 3.6,
+        traffic=settings.traffic,
     )
     # A path caches what driving needs. On a copy, that is freed when the drive ends.
     guided = settings.lane_guidance == "on" and job.driver.uses_command
     navigator = Navigator(copy(job.path), settings.junctions == "any", lane_guidance=guided)
     keeper = FrameKeeper(world)
+
+    def new_driver() -> Driver:
+        return now_and_then(
+            job.driver.new_driver(), settings.decide_every if job.driver.agent else 1
+        )
+
     with ExitStack() as stack:
         observers: list[Observer] = [keeper] if job.pictured else []
         if len({weather for _, weather in job.weathers}) > 1:
@@ -82,7 +92,7 @@ def play(world: World, job: DriveJob, metrics: Sequence[UserCode] = ()) -> Drive
         if job.show:
             observers.append(showing(world, job.name))
         scored = record_drive(
-            world, scene, navigator, job.driver.new_driver, rules, observers, settings.autonomy
+            world, scene, navigator, new_driver, rules, observers, settings.autonomy
         )
     frames = keeper.frames
     kept = {at: frames[at] for lead_up in lead_ups(scored, frames) for at in lead_up.frames}
@@ -109,6 +119,8 @@ def record_drive(
     interventions: list[int] = []
     lights = LightLog(world, scene.town.roads)
     observers = [*observers, lights] if scene.cycle_lights else observers
+    others = ActorLog()
+    observers = [*observers, others] if scene.traffic != EMPTY else observers
     progress = Progress(navigator.path, navigator.path.length_m, rules)
     error = None
     try:
@@ -120,7 +132,7 @@ def record_drive(
             if navigator.path is not progress.path:
                 replanned_at.append(number)
                 progress = progress.along(navigator.path)
-            told = tick.expert_steer, tick.guidance.command, waiting
+            told = tick.expert_steer, tick.guidance.command, waiting, tick.target_mps
             rows.append((time_s, *pose, speed_mps, *control, *told))
             if touched := state.collisions:
                 contacts += [Contact(number, *collision) for collision in touched]
@@ -140,5 +152,7 @@ def record_drive(
         wall_s=time.perf_counter() - began_s,
         interventions=tuple(interventions) if autonomy else None,
         corrections=navigator.corrections,
+        actors=others.table(),
+        traffic_mps=tuple(others.mean_speeds_mps),
     )
     return score_progress(on_the_way_taken(trace, scene.town.roads), progress, rules)

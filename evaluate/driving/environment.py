@@ -12,17 +12,18 @@ from agents.loop import Action, Moment, Simulation
 from agents.navigator import Navigator
 from evaluate.scoring.progress import Progress
 from evaluate.scoring.rules import RULES, Status
-from evaluate.settings import JunctionRule, Lights, Switch
+from evaluate.settings import JunctionRule, Lights
 from scenarios.camera import Camera, Image, load_camera
 from scenarios.commands import Command
 from scenarios.generated.names import Towns
 from scenarios.routes import generate_routes
+from scenarios.traffic import Density, speed_setting, traffic_setting
 from scenarios.weather import load_weathers
 from simulator.choice import Simulator, SimulatorSettings
 from simulator.session import Session
 from simulator.world import Scene
 from steerlab_common.errors import UserError
-from steerlab_common.settings import Many, Name, one_of, or_text, setting
+from steerlab_common.settings import Many, Name, Switch, one_of, or_text, setting
 
 COMMANDS = tuple(Command)
 _TOP_SPEED_MPS = 60.0
@@ -36,10 +37,11 @@ class EnvironmentSettings(SimulatorSettings):
     route_length: float = setting(400, "metres", ge=20, le=20_000)
     junctions: JunctionRule = setting("planned", "whether any legal exit will do")
     lane_guidance: Switch = setting("on", "whether a car in the wrong lane is told to change back")
-    lights: Lights = setting(
-        "green", "hold lights green, or let them cycle while the harness stops"
-    )
-    vary_look: bool = setting(False, "give each episode other kerbs, paint and light")
+    lights: Lights = setting("green", "hold lights green, or let them cycle")
+    speed: float = speed_setting()
+    traffic: Density = traffic_setting()
+    pedals: bool = setting(False, "the action has a throttle and a brake, and nothing stops for it")
+    vary_look: Switch = setting("off", "give each episode other kerbs, paint and light")
     render_mode: Annotated[Name, one_of(("rgb_array",), "render mode")] | None = None
 
 
@@ -48,7 +50,7 @@ _holders: WeakValueDictionary[Simulator, "DriveEnv"] = WeakValueDictionary()
 
 
 class DriveEnv(gymnasium.Env[Observation, np.ndarray]):
-    """Steer along a generated route, while the harness works the pedals.
+    """Drive along a generated route. Without `pedals`, the harness works them.
 
     The reward is the metres of route gained, less the share of half a lane by which the car is off
     its centre. An episode terminates at the route's end, at a collision, or far off the route.
@@ -66,7 +68,8 @@ class DriveEnv(gymnasium.Env[Observation, np.ndarray]):
         camera = chosen.camera
         self._camera = camera = camera if isinstance(camera, Camera) else load_camera(camera)
         self.render_mode = chosen.render_mode
-        self.action_space = spaces.Box(-1, 1, (1,), np.float32)
+        least = np.array([-1, 0, 0] if chosen.pedals else [-1], np.float32)
+        self.action_space: spaces.Box = spaces.Box(least, np.ones_like(least))
         self.observation_space = spaces.Dict(
             image=spaces.Box(0, 255, (camera.height, camera.width, 3), np.uint8),
             command=spaces.Discrete(len(COMMANDS)),
@@ -91,7 +94,9 @@ class DriveEnv(gymnasium.Env[Observation, np.ndarray]):
             (self._camera,),
             cycle_lights=settings.lights == "cycle",
             seed=scene_seed,
-            look_seed=look_seed if settings.vary_look else None,
+            look_seed=look_seed if settings.vary_look == "on" else None,
+            cruise_mps=settings.speed / 3.6,
+            traffic=settings.traffic,
         )
         self._navigator = Navigator(
             route.path, settings.junctions == "any", lane_guidance=settings.lane_guidance == "on"
@@ -107,10 +112,14 @@ class DriveEnv(gymnasium.Env[Observation, np.ndarray]):
                 "This environment is closed, or another has been reset on its server since. "
                 "Give each environment a server of its own."
             )
-        if np.size(action) != 1 or not np.isfinite(action).all():
-            raise ValueError(f"The action is one steering value from -1 to 1, got {action!r:.60}.")
+        space = self.action_space
+        if np.size(action) != len(space.low) or not np.isfinite(action).all():
+            wanted = "one steering value from -1 to 1"
+            wanted += ", a throttle and a brake from 0 to 1" * self._settings.pedals
+            raise ValueError(f"The action is {wanted}, got {action!r:.60}.")
         before_pct = self._progress.completion_pct
-        self._now = now = self._simulation.step(Action(float(np.clip(action, -1, 1).item())))
+        values = np.clip(np.ravel(action), space.low, space.high).tolist()
+        self._now = now = self._simulation.step(Action(*values))
         ending = self._advance(now)
         gained_m = (self._progress.completion_pct - before_pct) / 100 * self._progress.route_m
         half_lane_m = float(self._navigator.path.width_m[now.guidance.index]) / 2
@@ -157,8 +166,10 @@ class DriveEnv(gymnasium.Env[Observation, np.ndarray]):
 
     def _info(self) -> dict[str, Any]:
         now = self._now
+        control = now.control(now.expert_steer)
         return {
-            "expert_action": np.array([now.expert_steer], np.float32),
+            "expert_action": np.array(control[: len(self.action_space.low)], np.float32),
+            "expert_speed_mps": now.target_mps,
             "command": str(now.guidance.command),
             "lane_offset_m": now.guidance.offset_m,
             "completion_pct": self._progress.completion_pct,

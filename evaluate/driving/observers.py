@@ -5,19 +5,22 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from agents.drivers import Agent
 from agents.loop import Tick
 from agents.overlay import at_width
 from agents.viewer import Viewer
-from evaluate.driving.trace import FRAME_TICKS, LightChange
+from evaluate.driving.trace import ACTOR_TICKS, FRAME_TICKS, LightChange
 from recordings.episode import encode_image
 from scenarios.camera import Image
 from scenarios.roads.lanes import Light
 from scenarios.roads.network import RoadNetwork
 from scenarios.roads.path import LanePath
 from scenarios.routes import Weathers
+from scenarios.traffic import SHAPES
 from scenarios.weather import PARAMETERS, Weather
+from simulator.actors import IS_WALKER, Actors
 from simulator.world import TICK_HZ, World
 
 Observer = Callable[[int, Tick], None]
@@ -25,6 +28,7 @@ Observer = Callable[[int, Tick], None]
 _LIGHT_SEARCH_TICKS = TICK_HZ // 2
 _FRAME_WIDTH = 320
 _LIGHT_RANGE_M = 15
+_ACTOR_RANGE_M = 50
 
 
 class FrameKeeper:
@@ -65,6 +69,35 @@ class LightLog:
                 self.changes.append(LightChange(number, signal_id, light))
 
 
+class ActorLog:
+    """Notes where the actors near the car are, and how fast the town's vehicles go."""
+
+    def __init__(self) -> None:
+        self._near: dict[int, Actors] = {}
+        self.mean_speeds_mps: list[float] = []
+
+    def __call__(self, number: int, tick: Tick) -> None:
+        actors, is_due = tick.actors, number % ACTOR_TICKS == 0
+        if actors and (is_due or tick.state.collisions):
+            self._near[number] = actors.only(actors.near(tick.state.pose, _ACTOR_RANGE_M))
+        if actors and is_due and len(speeds := actors.speeds_mps[~IS_WALKER[actors.shapes]]):
+            self.mean_speeds_mps.append(round(float(speeds.sum()) / len(speeds), 2))
+
+    def table(self) -> pd.DataFrame | None:
+        if not self._near:
+            return None
+        seen = Actors._make(map(np.concatenate, zip(*self._near.values(), strict=True)))
+        motion = np.column_stack([seen.poses[:, :4], seen.speeds_mps]).astype(np.float32)
+        return pd.DataFrame(
+            {
+                "tick": np.repeat(list(self._near), [len(one.ids) for one in self._near.values()]),
+                "actor_id": seen.ids,
+                "type_id": np.array([shape.type_id for shape in SHAPES])[seen.shapes],
+                **dict(zip(("x_m", "y_m", "z_m", "yaw_rad", "speed_mps"), motion.T, strict=True)),
+            }
+        )
+
+
 class ChangingWeather:
     """Follows a route file's weathers, in steps of one percent of the route."""
 
@@ -99,9 +132,7 @@ def filming(
 
     relied_on = getattr(explained, "relied_on", None)
     with Clip(file, plan.roads, plan) as clip:
-        yield lambda _, tick: clip.add(
-            world.images()[0], tick.state.pose, tick.control.steer, tick.guidance.command, relied_on
-        )
+        yield lambda _, tick: clip.add(world.images()[0], tick, relied_on)
 
 
 def showing(world: World, title: str) -> Observer:

@@ -19,8 +19,9 @@ from scenarios.looks import look_of
 from scenarios.route_files import UndrivableRoute, read_routes
 from scenarios.routes import Route, Weathers, generate_routes
 from scenarios.towns import Town
-from scenarios.vehicle import CRUISE_MPS
+from scenarios.traffic import EMPTY
 from scenarios.weather import Weather, load_weather, load_weathers
+from simulator.traffic.model import counts_in
 from steerlab_common.errors import UserError
 from steerlab_common.files import slug
 from steerlab_common.identity import identity
@@ -148,7 +149,13 @@ class Schedule:
         ]
 
     def _driver_notes(self, driver: AgentSpec) -> Iterator[str]:
-        yield from model_notes(driver, self.towns, self.simulator)
+        settings = self.settings
+        yield from model_notes(driver, self.towns, self.simulator, settings.speed)
+        helped = {"lights": settings.lights == "cycle" and any(map(_has_lights, self.towns))}
+        helped["traffic"] = settings.traffic != EMPTY
+        if any(helped.values()) and not driver.uses_pedals:
+            stops = " and ".join(what for what, is_helped in helped.items() if is_helped)
+            yield f"The harness stops for {stops}: that is not the driver's doing."
         if self.settings.junctions == "planned" and not driver.uses_command:
             yield (
                 "This driver takes no command, so it cannot know which way a planned route turns. "
@@ -164,11 +171,12 @@ class Schedule:
                 "autonomy_pct and interventions take the place of the driving and lane scores."
             )
         for town in self.towns if self.settings.lights == "cycle" else ():
-            if any(signal.is_light for signal in town.roads.signals):
-                yield f"The harness stops for {town.name}'s lights: that is not the driver's doing."
-            else:
+            if not _has_lights(town):
                 yield f"{town.name} has no traffic lights, so --lights cycle changes nothing there."
-        reach_m = RULES[self.settings.rules].time_limit_s * CRUISE_MPS
+        for town in self.towns if self.settings.traffic != EMPTY else ():
+            vehicles, pedestrians = counts_in(town, self.settings.traffic)
+            yield f"{town.name} has {vehicles} other vehicles and {pedestrians} pedestrians."
+        reach_m = RULES[self.settings.rules].time_limit_s * self.settings.speed / 3.6
         if too_long := sum(route.path.length_m > reach_m for route in self.routes):
             yield (
                 f"The {self.settings.rules} rules end a drive before the car has covered "
@@ -181,7 +189,7 @@ class Schedule:
                 "the Leaderboard counts a missing route."
             )
         if hazards := sum(route.hazards for route in self.routes):
-            yield f"The route file's {hazards} scripted hazards were left out: the roads are empty."
+            yield f"The route file's {hazards} scripted hazards were left out."
         weathers_each = Counter((d.town, d.route) for d in self.drives if d.repeat == 0)
         if min(weathers_each.values()) < len({drive.weather for drive in self.drives}):
             yield (
@@ -190,12 +198,22 @@ class Schedule:
             )
 
 
-def model_notes(driver: AgentSpec, towns: Sequence[Town], simulator: str) -> Iterator[str]:
+def _has_lights(town: Town) -> bool:
+    return any(signal.is_light for signal in town.roads.signals)
+
+
+def model_notes(
+    driver: AgentSpec, towns: Sequence[Town], simulator: str, speed_kmh: float
+) -> Iterator[str]:
     if card := driver.card:
         for town in towns:
             if (seen := card.data.seen(town.name, town.map_hash)) != "unseen":
                 yield _SEEN_NOTES[seen].format(town.name)
         yield from card.data.notes()
+        if (learnt_at := card.data.speeds_kmh) and speed_kmh not in learnt_at:
+            speeds = " and ".join(f"{kmh:g}" for kmh in learnt_at)
+            kept = ", and keeps to that" if card.uses_pedals else ""
+            yield f"The model learnt at {speeds} km/h{kept}. This test's --speed is {speed_kmh:g}."
         if (learnt_in := card.data.simulators) and simulator not in learnt_in:
             yield f"The model learnt from another simulator ({', '.join(learnt_in)})."
 
@@ -228,11 +246,14 @@ def make_schedule(settings: DriveSettings, towns: Sequence[Town], simulator: str
     ]
     routes = tuple(route for of_town in by_town for route in of_town)
     used = weathers or [weather for route in routes for _, weather in route.weathers]
-    if settings.seed and simulator == "embedded" and not any(w.precipitation for w in used):
+    is_seeded = settings.traffic != EMPTY or any(weather.precipitation for weather in used)
+    if settings.seed and simulator == "embedded" and not is_seeded:
         raise UserError(
-            "--seed has no effect here: it varies only the embedded simulator's raindrops, and "
-            "these drives have none. For other routes, give --route-seed."
+            "--seed has no effect here: it varies only traffic and the embedded simulator's "
+            "raindrops, and these drives have none. For other routes, give --route-seed."
         )
+    for town in towns:
+        counts_in(town, settings.traffic)  # refuses more than fit, before any work
     return Schedule(
         settings.model_copy(update={"junctions": settings.junction_rule}),
         simulator,

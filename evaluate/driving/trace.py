@@ -22,12 +22,15 @@ from steerlab_common.release import FORMAT_VERSION, check_format, stamp
 
 FRAME_TICKS = TICK_HZ // 2
 """How far apart the frames are from which those that led to a failure are kept."""
+ACTOR_TICKS = TICK_HZ // 5
+"""How often the other actors are noted."""
 
 _NUMBERS = ("time_s", "x_m", "y_m", "z_m", "yaw_rad", "speed_mps", "steer", "throttle", "brake")
 COLUMNS = {
     **dict.fromkeys((*_NUMBERS, "expert_steer"), "float64"),
     "command": "str",
     "waiting": "bool",
+    "target_mps": "float64",
 }
 
 Places = NDArray[np.int64]
@@ -63,6 +66,10 @@ class Trace:
     format_version: int = FORMAT_VERSION
     interventions: tuple[int, ...] | None = None  # where the car was put back, if it could be
     corrections: Sequence[int] | None = None  # where lane guidance began, if it was on
+    # In traffic: a row for each actor near the car, every `ACTOR_TICKS` and at each contact, and
+    # the mean speed of all the town's vehicles, every `ACTOR_TICKS`.
+    actors: pd.DataFrame | None = None
+    traffic_mps: tuple[float, ...] = ()
 
     def __len__(self) -> int:
         return len(self.ticks)
@@ -112,22 +119,36 @@ def write_trace(path: Path, trace: Trace) -> None:
         "wall_s": trace.wall_s,
         "interventions": trace.interventions,
         "corrections": trace.corrections,
+        "traffic_mps": trace.traffic_mps,
     }
     images = pa.array(map(trace.frames.get, range(len(trace))), pa.binary())
     table = pa.Table.from_pandas(trace.ticks, preserve_index=False, nthreads=1)
     table = table.append_column("image", images).replace_schema_metadata(None)
+    if trace.actors is not None:
+        table = table.append_column("actors", _by_tick(trace.actors, len(trace)))
     with (
         atomic(path) as draft,
         pq.ParquetWriter(
             draft,
             table.schema,
             compression="zstd",
-            use_dictionary=["command"],
+            use_dictionary=["command", "actors.list.element.type_id"],
             write_page_checksum=True,
         ) as writer,
     ):
         writer.write_table(table)
         writer.add_key_value_metadata({"steerlab": json.dumps(about, separators=(",", ":"))})
+
+
+def _by_tick(actors: pd.DataFrame, ticks: int) -> pa.ListArray:
+    rows = pa.RecordBatch.from_pandas(actors.drop(columns="tick"), nthreads=1).to_struct_array()
+    return pa.ListArray.from_arrays(actors["tick"].searchsorted(np.arange(ticks + 1)), rows)
+
+
+def _in_rows(by_tick: pa.ListArray) -> pd.DataFrame:
+    actors = pa.Table.from_struct_array(by_tick.flatten()).to_pandas(use_threads=False)
+    actors.insert(0, "tick", by_tick.value_parent_indices())
+    return actors
 
 
 def read_trace(path: Path) -> Trace:
@@ -137,8 +158,10 @@ def read_trace(path: Path) -> Trace:
             check_format(path, about["format_version"])
             table = stored.read(use_threads=False)
         pictured = np.flatnonzero(table["image"].is_valid())
+        ticks = table.select([name for name in COLUMNS if name in table.schema.names])
+        has_actors = "actors" in table.schema.names
         return Trace(
-            table.select(list(COLUMNS)).to_pandas(use_threads=False),
+            ticks.to_pandas(use_threads=False).reindex(columns=list(COLUMNS)),
             tuple(np.array(plan, dtype=np.int64) for plan in about["plans"]),
             tuple(about["replanned_at"]),
             tuple(Contact(*contact) for contact in about["contacts"]),
@@ -149,6 +172,8 @@ def read_trace(path: Path) -> Trace:
             about["format_version"],
             None if about.get("interventions") is None else tuple(about["interventions"]),
             about.get("corrections"),
+            _in_rows(table["actors"].combine_chunks()) if has_actors else None,
+            tuple(about.get("traffic_mps", ())),
         )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(

@@ -41,6 +41,7 @@ _MESSAGES: dict[str, str] = {
     Kind.DEVIATION: "Agent deviated from the route at {place}",
     Kind.BLOCKED: "Agent got blocked at {place}",
     Kind.TIMEOUT: "Route timeout.",
+    Kind.MIN_SPEED: "Average speed is {percent}% of the surrounding traffic's one",
 }
 
 

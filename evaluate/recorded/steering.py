@@ -13,7 +13,7 @@ from agents.model_card import Crop, Preprocessing
 from recordings.episode import Episode, picture_id
 from scenarios.camera import Camera, Image
 from scenarios.commands import Command
-from scenarios.vehicle import FULL_LOCK_DEG
+from scenarios.vehicle import CRUISE_MPS, FULL_LOCK_DEG
 from steerlab_common.errors import UserError
 from training.samples.viewpoint import Viewpoints
 
@@ -36,7 +36,8 @@ def steer_episode(job: Job) -> pd.DataFrame:
     """A row for each frame. All steering is in shares of our car's full lock."""
     driver, episode = job
     info, agent = episode.info, driver.agent
-    stored = episode.read(["image", "steer", "command"])
+    stored = episode.read(["image", "steer", "command", "speed_kmh"])
+    speeds_mps = np.nan_to_num(stored["speed_kmh"].to_numpy() / 3.6, nan=CRUISE_MPS).tolist()
     images = stored["image"].to_pylist()
     commands = [Command(name or Command.FOLLOW) for name in stored["command"].to_pylist()]
     label = (stored["steer"].to_numpy() * info.full_lock_deg / FULL_LOCK_DEG).clip(-1, 1)
@@ -52,7 +53,11 @@ def steer_episode(job: Job) -> pd.DataFrame:
             drivers.reset(agent)
             for frame in frames:
                 image = turned(episode.decode(images[frame]))
-                steered[frame] = drivers.steering(agent, image, told[frame])
+                if agent.uses_pedals:
+                    seen = drivers.Observation(image, told[frame], speeds_mps[frame])
+                    steered[frame] = drivers.acting(agent, seen).steer
+                else:
+                    steered[frame] = drivers.steering(agent, image, told[frame])
         except drivers.AgentFailure as failure:
             raise UserError(
                 f"{driver.name} failed on frame {frame} of {episode.path}: {failure}."

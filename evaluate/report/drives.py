@@ -1,18 +1,23 @@
 """What the report shows of each drive: its path, its charts, and what led to each infraction."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from evaluate.driving.trace import Trace
 from evaluate.folder import Evaluation
 from evaluate.leaderboard.writing import message
 from evaluate.report.plots import Chart, View, chart, map_path
 from evaluate.scoring.lead_up import lead_ups
 from evaluate.scoring.rules import Kind
 from evaluate.scoring.score import ScoredDrive
+from scenarios.drawing import footprint
+from scenarios.geometry import Pose
 from scenarios.roads.path import LanePath
+from scenarios.traffic import SHAPES
 from scenarios.vehicle import WIDTH_M
 from simulator.world import TICK_HZ
 from steerlab_common.pages import data_uri
@@ -32,7 +37,10 @@ _TITLES: dict[str, str] = {
     Kind.DEVIATION: "Left the route",
     Kind.TIMEOUT: "Ran out of time",
     Kind.BLOCKED: "Got stuck",
+    Kind.MIN_SPEED: "Was slower than the traffic",
 }
+_SHAPES = {shape.type_id: shape for shape in SHAPES}
+_AROUND_EVENT_M = 25
 
 
 class Event(NamedTuple):
@@ -46,6 +54,7 @@ class Event(NamedTuple):
     parted_m: float | None  # how far the car had come when its steering left the expert's
     tick: int
     pictured: list[int]  # the ticks of the frames that led to it
+    actors: str  # the outlines of those who were near
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,7 @@ class Detail:
     offset: Chart
     lane_margin_m: float  # how far off centre the car still counts as in its lane
     steering: Chart
+    speed: Chart | None  # where the expert had something to slow down for
     events: list[Event]
 
 
@@ -105,6 +115,8 @@ def detail_of(drive: ScoredDrive) -> Detail | None:
     if not len(trace):
         return None
     roads, xyz = plan.roads, trace.xyz
+    speeds_kmh = [3.6 * trace["target_mps"], 3.6 * trace["speed_mps"]]
+    slows = np.ptp(speeds_kmh[0]) > 0
     return Detail(
         view=View.around(xyz, square=True),
         start=(xyz[0, 0], xyz[0, 1]),
@@ -114,6 +126,7 @@ def detail_of(drive: ScoredDrive) -> Detail | None:
         offset=chart(trace.travelled_m, [drive.lanes.offset_m], least_limit=1.0),
         lane_margin_m=(float(np.median(plan.width_m)) - WIDTH_M) / 2,
         steering=chart(trace.travelled_m, [trace["expert_steer"], trace["steer"]], 0.5),
+        speed=chart(trace.travelled_m, speeds_kmh, 10, signed=False) if slows else None,
         events=list(_events(drive)),
     )
 
@@ -130,4 +143,15 @@ def _events(drive: ScoredDrive) -> Iterator[Event]:
             parted_m=None if parted is None else trace.travelled_m[parted],
             tick=tick,
             pictured=frames,
+            actors="".join(_outlines(trace, tick)),
         )
+
+
+def _outlines(trace: Trace, tick: int) -> Iterator[str]:
+    if trace.actors is None:
+        return
+    noted = trace.actors["tick"]
+    for row in plain_rows(trace.actors[noted == noted[noted <= tick].max()]):
+        pose = Pose(*(row[name] for name in Pose._fields))
+        if math.dist(pose[:3], trace.xyz[tick]) < _AROUND_EVENT_M:
+            yield map_path(footprint(pose, _SHAPES[row["type_id"]], least_m=1)) + "z"

@@ -37,6 +37,7 @@ def write_report(folder: Path, details: Mapping[str, Detail] | None = None) -> P
         "evaluate.report",
         "report.html",
         info=info,
+        rules=evaluation.rules,
         metrics=metrics,
         map_kinds=_MAP_KINDS,
         unfinished=list(_unfinished(evaluation)),

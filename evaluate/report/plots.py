@@ -37,12 +37,13 @@ class View(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """Values over distance, in pixels. The vertical axis runs from −limit up to +limit."""
+    """Values over distance, in pixels. The vertical axis runs from −limit, or 0, up to +limit."""
 
     lines: list[str]
     limit: float
     px_per_m: float
     grid_m: list[float]
+    signed: bool
 
 
 @lru_cache(maxsize=6)
@@ -58,15 +59,17 @@ def map_path(points: Floats) -> str:
     return _svg_path(points[:, :2], _MAP_TOLERANCE_M)
 
 
-def chart(travelled_m: Floats, series: list[Floats], least_limit: float) -> Chart:
+def chart(
+    travelled_m: Floats, series: list[Floats], least_limit: float, signed: bool = True
+) -> Chart:
     """NaN leaves a gap in a line."""
     largest = max(np.nanmax(np.abs(values), initial=least_limit) for values in series)
     limit = math.ceil(largest / least_limit * 2) * least_limit / 2
     length_m = max(float(travelled_m[-1]), 1.0)
     x = travelled_m * (CHART_WIDTH / length_m)
-    lines = [_line(x, CHART_HEIGHT / 2 * (1 - values / limit)) for values in series]
+    lines = [_line(x, CHART_HEIGHT / (1 + signed) * (1 - values / limit)) for values in series]
     grid_m = np.arange(0, length_m, _round_step(length_m / 10)).tolist()
-    return Chart(lines, limit, CHART_WIDTH / length_m, grid_m)
+    return Chart(lines, limit, CHART_WIDTH / length_m, grid_m, signed)
 
 
 def _line(x: Floats, y: Floats) -> str:

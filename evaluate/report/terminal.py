@@ -24,8 +24,8 @@ NEXT_STUDY = "Next, see what it takes to compare mixes of training data: " + com
     "study", "compositions", dry_run=True
 )
 _KEY = (
-    "driving_score is the share of a route that was driven, less the penalties of the CARLA "
-    "Leaderboard's {rules} rules. lane_score is that share times the share driven in lane. success "
+    "driving_score is the share of a route that was driven, less the penalties of {rules}. "
+    "lane_score is that share times the share driven in lane. success "
     "is the share of drives finished with no collision. Brackets hold 95% intervals."
 )
 _AUTONOMY_KEY = (
@@ -71,7 +71,7 @@ def log_totals(
     rows += [_row(who, totals(t, (), metrics).iloc[0], metrics) for who, t in tables.items()]
     shown = pd.DataFrame(rows).dropna(axis="columns", how="all")
     log.info("\n%s\n", show_table(shown.fillna({"town": "all", "weather": "all"})))
-    key = _AUTONOMY_KEY if "autonomy_pct" in shown else _KEY.format(rules=rules.name)
+    key = _AUTONOMY_KEY if "autonomy_pct" in shown else _KEY.format(rules=rules.title)
     key += _REFERENCES_KEY * (len(tables) > 1)
     log.info("%s", textwrap.fill(key, 100))
 

@@ -9,12 +9,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.loop import Tick
 from agents.overlay import draw_relied_on, draw_steering
 from scenarios.camera import Image
-from scenarios.drawing import outline
+from scenarios.drawing import footprint, outline
 from scenarios.geometry import Floats, Pose
 from scenarios.roads.network import RoadNetwork
 from scenarios.roads.path import LanePath
+from scenarios.traffic import SHAPES
+from simulator.actors import Actors
 from simulator.world import TICK_HZ
 from steerlab_common.cli import quiet_stderr
 from steerlab_common.files import atomic
@@ -27,7 +30,7 @@ _PANEL_PX = 144
 _PX_PER_M = 1.6
 _SUBPIXEL_BITS = 3
 _PAPER, _ROAD, _PLAN, _CAR = (29, 37, 48), (92, 103, 117), (235, 190, 60), (90, 200, 255)
-_WHITE = (255, 255, 255)
+_WHITE, _VEHICLE, _WALKER = (255, 255, 255), (150, 215, 150), (255, 110, 110)
 
 Explain = Callable[[Image], NDArray[np.floating[Any]]]
 
@@ -51,19 +54,20 @@ class Clip:
     def __exit__(self, *error: Any) -> None:
         self._closing.__exit__(*error)
 
-    def add(
-        self, image: Image, pose: Pose, steer: float, command: str, relied_on: Explain | None = None
-    ) -> None:
+    def add(self, image: Image, tick: Tick, relied_on: Explain | None = None) -> None:
         """Call it every tick. `relied_on` gives each pixel's weight, from 0 to 1."""
         time_s, skipped = self._ticks / TICK_HZ, self._ticks % (TICK_HZ // FRAMES_PER_S)
         self._ticks += 1
         if skipped:
             return
+        pose, steer = tick.state.pose, tick.control.steer
         self._trail.append((pose.x_m, pose.y_m))
         if relied_on:
             image = draw_relied_on(image, relied_on(image))
         view = draw_steering(image, steer, scale=-(-_LEAST_HEIGHT // len(image)))
-        panel = self._panel(len(view), pose, [f"{time_s:.1f} s", command, f"steer {steer:+.2f}"])
+        speed = f"{tick.state.speed_mps * 3.6:z.0f} km/h"
+        lines = [f"{time_s:.1f} s", tick.guidance.command, f"steer {steer:+.2f}", speed]
+        panel = self._panel(len(view), tick, lines)
         frame = cv2.cvtColor(np.hstack([view, panel]), cv2.COLOR_RGB2BGR)
         # The codec stores colour for pixels two by two.
         frame = frame[: len(frame) // 2 * 2, : frame.shape[1] // 2 * 2]
@@ -71,15 +75,15 @@ class Clip:
             self._writer = self._closing.enter_context(self._recording(frame.shape[1], len(frame)))
         self._writer.write(frame)
 
-    def _panel(self, height: int, pose: Pose, lines: list[str]) -> Image:
+    def _panel(self, height: int, tick: Tick, lines: list[str]) -> Image:
         panel = np.full((height, _PANEL_PX, 3), _PAPER, np.uint8)
-        self._draw_map(panel[:_PANEL_PX], pose)
+        self._draw_map(panel[:_PANEL_PX], tick.state.pose, tick.actors)
         for row, line in enumerate(lines, start=1):
-            corner = (10, _PANEL_PX + 26 * row)
+            corner = (10, _PANEL_PX + 21 * row)
             cv2.putText(panel, line, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.55, _WHITE, 1, cv2.LINE_AA)
         return panel
 
-    def _draw_map(self, square: Image, pose: Pose) -> None:
+    def _draw_map(self, square: Image, pose: Pose, actors: Actors | None) -> None:
         """The roads around the car, the same way up as the report's maps."""
         here, reach_m = np.array(pose[:2]), _PANEL_PX / 2 / _PX_PER_M
 
@@ -91,6 +95,12 @@ class Clip:
             cv2.fillPoly(square, pixels(self._lanes[lane]), _ROAD, cv2.LINE_AA, _SUBPIXEL_BITS)
         for line, colour in ((self._plan, _PLAN), (np.array(self._trail[-600:]), _CAR)):
             cv2.polylines(square, pixels(line), False, colour, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
+        for row in actors.near(pose, 1.5 * reach_m) if actors else ():
+            assert actors
+            shape = SHAPES[actors.shapes[row]]
+            box = footprint(Pose(*actors.poses[row, :4]), shape, least_m=1.5)
+            colour = _WALKER if shape.is_walker else _VEHICLE
+            cv2.fillPoly(square, pixels(box), colour, cv2.LINE_AA, _SUBPIXEL_BITS)
         arrow = np.array([pose.moved(*corner)[:2] for corner in ((4, 0), (-3, 2.5), (-3, -2.5))])
         cv2.fillPoly(square, pixels(arrow), _WHITE, cv2.LINE_AA, _SUBPIXEL_BITS)
 

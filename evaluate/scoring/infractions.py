@@ -7,13 +7,14 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluate.driving.trace import Contact, Trace
+from evaluate.driving.trace import ACTOR_TICKS, Contact, Trace
 from evaluate.scoring.lanes import offset_from
 from evaluate.scoring.progress import PINNED_S, STANDING_MPS, Progress
 from evaluate.scoring.rules import Infraction, Kind, Rules, Status
 from scenarios.geometry import Floats, Pose, wrap
 from scenarios.roads.lanes import Light, Place, Signal
 from scenarios.roads.network import Indices, RoadNetwork
+from scenarios.roads.path import LanePath
 from scenarios.vehicle import LENGTH_M
 from simulator.world import TICK_HZ, is_kerb
 
@@ -25,6 +26,7 @@ WRONG_WAY_TURN_RAD = math.radians(150)
 SAME_LEVEL_M = 3
 
 _NOSE_M = LENGTH_M / 2
+_MEETING_M = 12  # of the car's tail from a stop line
 _TAIL_NEAR_M, _TAIL_FAR_M = 0.8 * _NOSE_M, _NOSE_M + 1
 _HIT = {
     "static": Kind.LAYOUT,
@@ -87,6 +89,33 @@ def red_lights(trace: Trace, roads: RoadNetwork, rules: Rules) -> Iterator[Infra
             runs += [(t, signal) for t in cuts[on_line].tolist() if _tail_in(roads, line, trace, t)]
     for tick, signal in _never_twice_running(runs):
         yield Infraction(Kind.RED_LIGHT, tick, tuple(signal.position), signal.id)
+
+
+def red_lights_met(trace: Trace, path: LanePath) -> int:
+    """How often the car came within a few lengths of its own light while that was red."""
+    met = 0
+    for line_m, signal in path.stops if trace.lights else ():
+        line = path.place(path.index_at(line_m))
+        past_m, right_m, heading_rad, width_m = _seen_from(path.roads, line, trace, _TAIL_FAR_M)
+        is_near = (past_m > -_MEETING_M) & (past_m <= 0) & (np.abs(right_m) < width_m)
+        visits = np.flatnonzero(is_near & (np.cos(heading_rad) > 0))
+        # A route may pass one line several times, and each of its stops is one of those visits.
+        earlier = sum(stop.s_m < line_m and stop.signal is signal for stop in path.stops)
+        runs = np.split(visits, np.flatnonzero(np.diff(visits) > 5 * TICK_HZ) + 1)
+        met += any(_is_red(trace, signal)[run].any() for run in runs[earlier : earlier + 1])
+    return met
+
+
+def slow_quarters(trace: Trace, progress: Progress, rules: Rules) -> Iterator[Infraction]:
+    """Each quarter of the route on which the car was slower than the town's other vehicles."""
+    if rules.generation == 1 or not trace.traffic_mps:
+        return
+    quarter = np.minimum(4 * progress.path.s_m[progress.passed] // progress.route_m, 3)
+    others_mps = np.repeat(trace.traffic_mps, ACTOR_TICKS)[: len(trace)]
+    for number in range(4 if progress.completion_pct > 95 else int(quarter[-1])):
+        ticks = np.flatnonzero(quarter == number)
+        if (own := trace["speed_mps"][ticks].sum()) < (others := others_mps[ticks].sum()):
+            yield Infraction(Kind.MIN_SPEED, int(ticks[-1]), share=round(max(own, 0) / others, 4))
 
 
 def stop_signs(trace: Trace, roads: RoadNetwork, rules: Rules) -> Iterator[Infraction]:

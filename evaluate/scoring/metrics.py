@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from evaluate.scoring.infractions import red_lights_met
 from evaluate.scoring.rules import COLLISIONS, Kind
 from evaluate.scoring.score import RouteScore, ScoredDrive
 from evaluate.scoring.turns import corners_rounded
@@ -134,7 +135,13 @@ METRICS = Registry[Metric]("metric").plus(
         "infractions": _fault("Infractions", lambda s: len(s.infractions), of_score=True, **_COUNT),
         "m_per_infraction": _rate("Metres per infraction", "driven_m", "infractions"),
         "collisions": _infractions("Collisions", *COLLISIONS),
+        "vehicle_collisions": _infractions("Collisions with vehicles", Kind.VEHICLE),
+        "pedestrian_collisions": _infractions("Collisions with pedestrians", Kind.PEDESTRIAN),
         "red_lights": _infractions("Red lights", Kind.RED_LIGHT),
+        "red_lights_met": Metric(
+            "Red lights met", lambda d: red_lights_met(d.trace, d.progress.path), **_COUNT
+        ),
+        "red_lights_run_pct": _rate("Red lights run, %", "red_lights", "red_lights_met", 100),
         "stop_signs": _infractions("Stop signs", Kind.STOP_SIGN),
         "autonomy_pct": _percent("Autonomy, %", _autonomy_pct),
         "interventions": _fault("Interventions", _interventions, **_COUNT),

@@ -68,6 +68,12 @@ class Rules:
     time_limit_s: float = math.inf  # however long the route
     blocked_s: float = 180  # how long a car may stand still
 
+    @property
+    def title(self) -> str:
+        if self.name == "nocrash":
+            return "the CARLA Leaderboard's 1.0 rules, with NoCrash's time limit"
+        return f"the CARLA Leaderboard's {self.name} rules"
+
     def allowed_s(self, route_m: float, passed_m: float) -> float:
         granted_s = int(self.base_time_s + self.route_time_s_per_m * route_m)
         return granted_s + self.earned_time_s_per_m * passed_m
@@ -145,5 +151,7 @@ RULES = {
         _TWO_ONE,
         _without(_ONE, "longest6", Kind.STOP_SIGN),
         replace(_without(_TWO, "bench2drive", Kind.MIN_SPEED), time_limit_s=200, blocked_s=60),
+        # NoCrash counts only success. Its penalties here are those of 1.0.
+        replace(_ONE, name="nocrash", base_time_s=20, route_time_s_per_m=0.72),
     )
 }

@@ -118,6 +118,7 @@ def score_progress(trace: Trace, progress: Progress, rules: Rules) -> ScoredDriv
         *find.red_lights(trace, roads, rules),
         *find.stop_signs(trace, roads, rules),
         *find.outside_lanes(trace, progress, rules),
+        *find.slow_quarters(trace, progress, rules),
         *find.ending(trace, progress, status),
     ]
     score = RouteScore(

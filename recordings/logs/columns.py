@@ -30,6 +30,7 @@ _OTHER_NAMES = {
 _RANGES = {
     **dict.fromkeys(("steer", "steer_left", "steer_right", "applied_steer", "throttle"), (-1, 1)),
     **dict.fromkeys(("speed_kmh", "speed_mph", "speed_mps", "prevelocity"), (-1_000, 1_000)),
+    "target_speed_kmh": (0, 1_000),
     **dict.fromkeys(("x_m", "y_m", "lane_offset_m"), (-(10**7), 10**7)),
     "brake": (0, 1),
     "yaw_deg": (-360, 360),

@@ -106,3 +106,47 @@ dagger:
   title: a network drives, the expert labels, and takes over before a crash
   sites: [fork, left_turn, right_turn, road, left_lane_change, right_lane_change]
   driven_m: 25
+
+# These teach the pedals. The car weaves a little, so that a hazard is not always dead ahead.
+
+follow_vehicle:
+  title: closing on a slower vehicle, and following it
+  sites: [road, left_turn, right_turn]
+  hazard: slow_vehicle
+  seconds: 6
+  <<: &sway {weave: {aside_m: 0.5, every_m: [4, 12]}, start_off_m: 0.4, start_off_deg: 4}
+
+lead_brakes:
+  title: stopping behind a vehicle that brakes hard
+  sites: [road, left_turn, right_turn]
+  hazard: braking_vehicle
+  seconds: 6
+  <<: *sway
+
+pedestrian_steps_out:
+  title: stopping for a pedestrian who steps off the kerb, and going on
+  sites: [two_way_road]
+  hazard: pedestrian
+  seconds: 9
+  <<: *sway
+
+stop_at_red:
+  title: stopping for a light that is red, or that turns yellow
+  sites: [traffic_light]
+  hazard: red_light
+  seconds: 6
+  <<: *sway
+
+pull_away:
+  title: pulling away when the light turns green
+  sites: [traffic_light]
+  hazard: green_light
+  seconds: 4
+  <<: *sway
+
+pull_away_behind:
+  title: pulling away when the vehicle ahead does
+  sites: [road]
+  hazard: leaving_vehicle
+  seconds: 5
+  <<: *sway

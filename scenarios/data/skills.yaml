@@ -89,7 +89,7 @@ cross_junction:
   <<: *junction
   taught_by: [weave_road, forward]
 
-# The rest are for drivers that take commands.
+# These are for drivers that take commands.
 
 exit_left:
   title: taking the left exit when told to
@@ -120,3 +120,47 @@ lane_change_right:
   site: right_lane_change
   <<: *change
   taught_by: [lane_change_right]
+
+# The rest are for drivers that work the pedals.
+
+follow_vehicle:
+  title: following a slower vehicle
+  site: straight
+  hazard: slow_vehicle
+  <<: &hazard {offset_m: [-0.3, 0.3], heading_deg: [-3, 3], seconds: 7}
+  taught_by: [follow_vehicle]
+
+lead_brakes:
+  title: stopping behind a vehicle that brakes hard
+  site: straight
+  hazard: braking_vehicle
+  <<: *hazard
+  taught_by: [lead_brakes]
+
+pedestrian_steps_out:
+  title: stopping for a pedestrian who steps out
+  site: two_way_straight
+  hazard: pedestrian
+  <<: *hazard
+  taught_by: [pedestrian_steps_out]
+
+stop_at_red:
+  title: stopping at a red light
+  site: traffic_light
+  hazard: red_light
+  <<: *hazard
+  taught_by: [stop_at_red]
+
+pull_away:
+  title: pulling away when the light turns green
+  site: traffic_light
+  hazard: green_light
+  <<: *hazard
+  taught_by: [pull_away]
+
+pull_away_behind:
+  title: pulling away when the vehicle ahead does
+  site: straight
+  hazard: leaving_vehicle
+  <<: *hazard
+  taught_by: [pull_away_behind]

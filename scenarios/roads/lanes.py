@@ -12,6 +12,8 @@ from scenarios.geometry import Floats, Pose
 SPACING_M = 0.5
 """About how far apart a lane's points are."""
 
+GREEN_S, YELLOW_S, _TURN_S = 10, 3, 15
+
 
 class Marking(NamedTuple):
     """A line along a lane's edge, in OpenDRIVE's words, from one point of the lane to another."""
@@ -108,13 +110,19 @@ class Signal:
 
     def light_at(self, time_s: float) -> Light:
         """CARLA's default cycle: 10 s green, 3 s yellow, then 2 s with all red."""
-        # Neighbouring junctions are out of step, so that a drive meets every colour.
-        since_green_s = (time_s + 7 * (self.junction or 0) - 15 * self.phase) % (
-            15 * max(self.phases, 2)
-        )
-        if since_green_s < 10:
+        since_green_s = (time_s - self.green_at_s) % self.cycle_s
+        if since_green_s < GREEN_S:
             return Light.GREEN
-        return Light.YELLOW if since_green_s < 13 else Light.RED
+        return Light.YELLOW if since_green_s < GREEN_S + YELLOW_S else Light.RED
+
+    @property
+    def cycle_s(self) -> float:
+        return _TURN_S * max(self.phases, 2)
+
+    @property
+    def green_at_s(self) -> float:
+        """A time at which it turns green. Junctions are out of step, so drives meet all colours."""
+        return _TURN_S * self.phase - 7 * (self.junction or 0)
 
 
 class Survey(NamedTuple):

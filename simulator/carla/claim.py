@@ -20,7 +20,7 @@ from steerlab_common.errors import UserError
 from steerlab_common.records import Record
 
 ROLE = "steerlab"
-"""The role name of the car and its sensors. No other actor is ever removed."""
+"""The role name of the car, its sensors and its traffic. No other actor is ever removed."""
 
 _GLANCE_S = 2.0
 _IDS_PER_CALL = 50_000

@@ -31,11 +31,22 @@ class Lights:
             for signal in town.roads.signals
             if signal.is_light
         }
+        self._set: dict[str, Light] = {}  # where we run the cycle
 
     def shown(self, signal_id: str) -> Light:
         """A light that is off, or that the map has and the town lacks, stops nobody."""
         light = self._by_signal.get(signal_id)
-        return Light.GREEN if light is None else _COLOURS.get(light.get_state(), Light.GREEN)
+        if light is None:
+            return Light.GREEN
+        return self._set.get(signal_id) or _COLOURS.get(light.get_state(), Light.GREEN)
+
+    def set_to(self, time_s: float) -> None:
+        """Show a moment of steerlab's own cycle, on lights that are held."""
+        for signal in self._town.roads.signals:
+            light, colour = self._by_signal.get(signal.id), signal.light_at(time_s)
+            if light is not None and self._set.get(signal.id) is not colour:
+                self._set[signal.id] = colour
+                light.set_state(getattr(carla.TrafficLightState, colour.capitalize()))
 
     def hold_green(self) -> None:
         self._link.world.freeze_all_traffic_lights(True)

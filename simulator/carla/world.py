@@ -11,10 +11,12 @@ from scenarios.camera import Camera, Image
 from scenarios.roads.lanes import Light
 from scenarios.towns import Town
 from scenarios.weather import PARAMETERS, Weather
+from simulator.actors import Actors
 from simulator.carla.car import CarlaCar
 from simulator.carla.claim import Claim
 from simulator.carla.lights import Lights
 from simulator.carla.link import Link, NoAnswer
+from simulator.carla.others import Others
 from simulator.carla.sensors import CameraFeed, CollisionFeed
 from simulator.carla.towns import Towns
 from simulator.choice import Simulator
@@ -36,6 +38,7 @@ class CarlaWorld:
         self._towns = Towns(link, claim)
         self._timeout_s, self._patience_s = simulator.timeout_s, simulator.patience_s
         self._spawned: list[Any] = []
+        self._others: Others | None = None
         self._images: tuple[Image, ...] | None = None
         self._drawn: tuple[Town, tuple[Camera, ...]] | None = None
 
@@ -52,6 +55,7 @@ class CarlaWorld:
         self._drawn = drawn
         with link.talking():
             leftovers = [actor.id for actor in reversed(self._spawned)]
+            leftovers += self._others.ids if self._others else []
             self.close()
             link.remove(leftovers)
             self._towns.enter(scene.town)
@@ -63,8 +67,14 @@ class CarlaWorld:
             self._car.warm_up()
             self._lights = Lights(link, scene.town)
             self._lights.hold_green()
+            self._lights_at_s = scene.lights_at_s if scene.cycle_lights else None
+            if self._lights_at_s is not None:
+                self._lights.set_to(self._lights_at_s)
+            if scene.actors:
+                self._others = Others(link, scene.actors)
+                link.obey(*self._others.placing(scene.actors, self._is_dark))
             self._open_cameras(scene)
-            if scene.cycle_lights:
+            if scene.cycle_lights and self._lights_at_s is None:
                 self._lights.cycle()
             self._car.hold()
             self._car.check_at_start()
@@ -73,9 +83,15 @@ class CarlaWorld:
         measured = self._car.holding_throttle if scene.speed_mps else None
         return self._state()._replace(holding_throttle=measured)
 
-    def step(self, control: Control) -> State:
+    def step(self, control: Control, actors: Actors | None = None) -> State:
         with self._link.talking():
-            self._car.drive(control)
+            if self._lights_at_s is not None:
+                ticks = self._link.frame + 1 - self._first_frame
+                self._lights.set_to(self._lights_at_s + ticks / TICK_HZ)
+            others = self._others
+            self._car.drive(
+                control, *(others.placing(actors, self._is_dark) if others and actors else ())
+            )
             return self._state()
 
     def images(self) -> tuple[Image, ...]:
@@ -88,6 +104,7 @@ class CarlaWorld:
 
     def set_weather(self, weather: Weather) -> None:
         values = {key: getattr(weather, key) for key in PARAMETERS}
+        self._is_dark = weather.is_dark
         with self._link.talking():
             self._link.world.set_weather(carla.WeatherParameters(**values))
             self._car.switch_headlights(weather.is_dark)
@@ -96,15 +113,15 @@ class CarlaWorld:
         """Stop listening, which needs no server. Releasing the claim removes the actors."""
         for sensor in self._spawned[1:]:
             sensor.stop()
-        self._spawned = []
+        self._spawned, self._others = [], None
 
     def _state(self) -> State:
-        self._images = None
+        self._images, hits = None, self._collisions.drain(self._first_frame)
         return State(
             (self._link.frame - self._first_frame) / TICK_HZ,
             self._car.pose,
             self._car.speed_mps,
-            self._collisions.drain(self._first_frame),
+            tuple(map(self._others.named, hits)) if self._others else hits,
         )
 
     def _open_cameras(self, scene: Scene) -> None:

@@ -1,10 +1,14 @@
 """A car in a town: it rests on the ground, and it stops against what it hits."""
 
 import math
+from collections.abc import Sequence
 
 from scenarios.geometry import Pose, wrap
 from scenarios.vehicle import WHEELBASE_M
+from simulator.actors import Actors
 from simulator.embedded.car import Car
+from simulator.embedded.obstacles import props_near
+from simulator.embedded.props import Prop
 from simulator.embedded.stage import Stage
 from simulator.world import Collision, Control
 
@@ -20,21 +24,22 @@ class Body:
         self._settle()
 
     def advance(
-        self, control: Control, seconds: float, reverse: bool = False
+        self, control: Control, seconds: float, reverse: bool = False, actors: Actors | None = None
     ) -> tuple[Collision, ...]:
         """Move the car, by less than its own length, and report what it then touches."""
         car, before = self.car, self.car.pose
         car.advance(control, seconds, math.sin(self.pitch_rad), reverse)
-        touched = self._obstacles.touching(car.pose, TOUCH_M)
-        if touched and self._obstacles.touching(car.pose):
-            car.pose, car.speed_mps = self._last_free(before, car.pose), 0.0
-            touched = self._obstacles.touching(car.pose, TOUCH_M) or touched
+        others = () if actors is None else props_near(before, actors)
+        touched = self._obstacles.touching(car.pose, TOUCH_M, others)
+        if touched and self._obstacles.touching(car.pose, 0, others):
+            car.pose, car.speed_mps = self._last_free(before, car.pose, others), 0.0
+            touched = self._obstacles.touching(car.pose, TOUCH_M, others) or touched
         self._settle()
         if not touched:
             return ()
         return tuple(dict.fromkeys(Collision(prop.actor_id, prop.type_id) for prop in touched))
 
-    def _last_free(self, free: Pose, blocked: Pose) -> Pose:
+    def _last_free(self, free: Pose, blocked: Pose, others: Sequence[Prop]) -> Pose:
         while math.dist(free[:2], blocked[:2]) > TOUCH_M / 4:
             middle = Pose(
                 (free.x_m + blocked.x_m) / 2,
@@ -42,9 +47,8 @@ class Body:
                 free.z_m,
                 wrap(free.yaw_rad + wrap(blocked.yaw_rad - free.yaw_rad) / 2),
             )
-            free, blocked = (
-                (free, middle) if self._obstacles.touching(middle) else (middle, blocked)
-            )
+            is_blocked = self._obstacles.touching(middle, 0, others)
+            free, blocked = (free, middle) if is_blocked else (middle, blocked)
         return free
 
     def _settle(self) -> None:

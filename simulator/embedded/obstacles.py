@@ -1,15 +1,19 @@
-"""Which props the car touches."""
+"""Which props and actors the car touches."""
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import product
 
 from scenarios.geometry import Pose
+from scenarios.traffic import SHAPES
 from scenarios.vehicle import HEIGHT_M, LENGTH_M, WIDTH_M
+from simulator.actors import SIZES_M, Actors
 from simulator.embedded.props import Prop
 
 CELL_M = 4.0
 _REACH_M = math.hypot(LENGTH_M, WIDTH_M) / 2 + 0.1
+_ACTOR_REACH_M = _REACH_M + math.hypot(*SIZES_M[:, :2].max(axis=0)) / 2 + 1  # and a tick's way
 
 
 class Obstacles:
@@ -23,9 +27,21 @@ class Obstacles:
                 cells[cell].append(prop)
         self._cells = dict(cells)
 
-    def touching(self, car: Pose, margin_m: float = 0.0) -> list[Prop]:
+    def touching(self, car: Pose, margin_m: float = 0.0, others: Sequence[Prop] = ()) -> list[Prop]:
         near = self._cells.get((int(car.x_m // CELL_M), int(car.y_m // CELL_M)), ())
-        return [prop for prop in near if _overlaps(car, prop, margin_m)] if near else []
+        if not (near or others):
+            return []
+        return [prop for prop in (*near, *others) if _overlaps(car, prop, margin_m)]
+
+
+def props_near(car: Pose, actors: Actors) -> list[Prop]:
+    """The actors that the car could touch within a tick."""
+    props = []
+    for row in actors.near(car, _ACTOR_REACH_M).tolist():
+        shape, actor_id = SHAPES[actors.shapes[row]], int(actors.ids[row])
+        pose = Pose(*actors.poses[row, :4].tolist())
+        props.append(Prop(shape.type_id, pose, *shape[1:4], actor_id=actor_id))
+    return props
 
 
 def _cells_across(values: tuple[float, ...]) -> range:

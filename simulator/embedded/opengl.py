@@ -32,9 +32,16 @@ def open_context() -> moderngl.Context:
 
 
 def load_program(
-    gl: moderngl.Context, name: str, flags: tuple[str, ...], triangles: moderngl.Buffer
+    gl: moderngl.Context,
+    name: str,
+    flags: tuple[str, ...],
+    triangles: moderngl.Buffer,
+    instances: tuple[moderngl.Buffer, tuple[str, ...]] | None = None,
 ) -> moderngl.VertexArray:
-    """Compile shaders/NAME.glsl with `flags` defined, to draw from a buffer of mesh vertices."""
+    """Compile shaders/NAME.glsl with `flags` defined, to draw from a buffer of mesh vertices.
+
+    `instances` is a buffer with four numbers of each named attribute for each copy of the mesh.
+    """
     text = "".join((SHADERS / f"{part}.glsl").read_text("utf-8") for part in ("common", name))
     vertex, fragment = (
         "#version 330\n" + "".join(f"#define {flag}\n" for flag in (*flags, stage)) + text
@@ -46,9 +53,13 @@ def load_program(
         for number, member in enumerate(names):
             if member in members:
                 setattr(program[member], setting, number)
-    layout = " ".join("3f" if attribute in members else "3x4" for attribute in _ATTRIBUTES)
-    used = [attribute for attribute in _ATTRIBUTES if attribute in members]
-    return gl.vertex_array(program, [(triangles, layout, *used)])
+
+    def content(buffer: moderngl.Buffer, names: tuple[str, ...], size: int, per: str) -> Any:
+        layout = " ".join(f"{size}f" if name in members else f"{size}x4" for name in names)
+        return buffer, f"{layout}/{per}", *(name for name in names if name in members)
+
+    copies = [content(*instances, 4, "i")] if instances else []
+    return gl.vertex_array(program, [content(triangles, _ATTRIBUTES, 3, "v"), *copies])
 
 
 def load_texture(

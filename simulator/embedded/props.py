@@ -32,7 +32,7 @@ KINDS = {
 class Prop(NamedTuple):
     """An upright box that a car can hit. Of a tree or a pole, the box is the trunk."""
 
-    kind: str  # a key of KINDS
+    kind: str  # a key of KINDS, or a moving actor's type
     pose: Pose  # the middle of its foot
     length_m: float
     width_m: float
@@ -46,7 +46,7 @@ class Prop(NamedTuple):
 
     @property
     def type_id(self) -> str:
-        return KINDS[self.kind][0]
+        return KINDS[self.kind][0] if self.kind in KINDS else self.kind
 
     @property
     def tag(self) -> int:

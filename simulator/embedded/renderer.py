@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Mapping
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import moderngl
@@ -15,6 +15,8 @@ from scenarios.geometry import Pose
 from scenarios.roads.lanes import Light
 from scenarios.segmentation import TAGS
 from scenarios.weather import Weather
+from simulator.actors import Actors
+from simulator.embedded.actor_painter import ActorPainter
 from simulator.embedded.bodywork import bodywork
 from simulator.embedded.cache import cached
 from simulator.embedded.film import develop
@@ -66,6 +68,10 @@ class Renderer:
         self._loaded: object = None
         self._dressed: object = None
 
+    @cached_property
+    def _painter(self) -> ActorPainter:
+        return ActorPainter(self._gl)
+
     def render(
         self,
         stage: Stage,
@@ -78,6 +84,7 @@ class Renderer:
         variation: Variation = FIXED,
         mount: View | None = None,
         first_row: int = 0,
+        actors: Actors | None = None,
     ) -> Image:
         """Traffic lights missing from `lights` are green. `headlights` is the pose of a car.
 
@@ -89,14 +96,20 @@ class Renderer:
         flags = tuple(flag for flag, is_on in wanted.items() if is_on)
         # Softening reads one row more, and a wet road mirrors them all.
         top = 0 if light.is_wet else max(first_row - 1, 0)
-        frame = self._frame(stage, view, light, variation, flags, time_s, lights, headlights, top)
+        moment = time_s, lights, headlights, top
+        frame = self._frame(stage, view, light, variation, flags, actors, *moment)
         return develop(frame, view, mount, weather, light, variation, time_s, seed)
 
     def segment(
-        self, stage: Stage, view: View, variation: Variation = FIXED, mount: View | None = None
+        self,
+        stage: Stage,
+        view: View,
+        variation: Variation = FIXED,
+        mount: View | None = None,
+        actors: Actors | None = None,
     ) -> NDArray[np.uint8]:
         """The tag of each pixel's class, which no weather changes."""
-        tags = self._frame(stage, view, _UNLIT, variation, ("SEGMENTATION",))[..., 0]
+        tags = self._frame(stage, view, _UNLIT, variation, ("SEGMENTATION",), actors)[..., 0]
         if mount and (body := bodywork(mount)):
             tags[body.top :][body.cover] = TAGS["car"]
         return tags
@@ -111,6 +124,7 @@ class Renderer:
         light: Lighting,
         variation: Variation,
         flags: tuple[str, ...],
+        actors: Actors | None,
         time_s: float = 0.0,
         lights: Mapping[str, Light] | None = None,
         headlights: Pose | None = None,
@@ -132,7 +146,9 @@ class Renderer:
             target = self._target(view.width, view.height)
             target.use()
             spans = self._load_triangles(stage, model, view, lights or {}, "SEGMENTATION" in flags)
-            self._draw(target, spans, flags, top)
+            if actors:
+                self._painter.choose(actors, view, "SEGMENTATION" in flags)
+            self._draw(target, spans, flags, top, bool(actors))
             target.read_into(frame, components=4)
             self._gl.gc()
         return frame
@@ -143,6 +159,7 @@ class Renderer:
         spans: dict[str, range],
         flags: tuple[str, ...],
         top: int,
+        with_actors: bool,
     ) -> None:
         gl = self._gl
         target.depth_mask = True
@@ -154,6 +171,10 @@ class Renderer:
             gl.enable_only(moderngl.DEPTH_TEST | (moderngl.BLEND if is_blended else 0))
             target.depth_mask = not is_blended
             self._program(name, flags).render(moderngl.TRIANGLES, len(span), span.start)
+            if with_actors and name == "stroke":
+                self._painter.draw_shadows(flags)
+            elif with_actors and name == "solid":
+                self._painter.draw_bodies(flags)
 
     def _load_triangles(
         self, stage: Stage, model: Model, view: View, lights: Mapping[str, Light], tagged: bool

@@ -4,6 +4,7 @@ from scenarios.camera import Camera, Image
 from scenarios.roads.lanes import Light
 from scenarios.segmentation import coloured
 from scenarios.weather import Weather
+from simulator.actors import Actors
 from simulator.embedded.body import Body
 from simulator.embedded.car import Car
 from simulator.embedded.renderer import Renderer
@@ -22,7 +23,7 @@ class EmbeddedWorld:
 
     def start(self, scene: Scene) -> State:
         self._scene, self._weather, self._ticks = scene, scene.weather, 0
-        self._images = None
+        self._images, self._actors = None, scene.actors
         self._stage = stage_for(scene.town)
         self._variation = variation_of(self._stage.look, scene.look_seed)
         self._body = Body(self._stage, Car.rolling(scene.start, scene.speed_mps))
@@ -30,8 +31,9 @@ class EmbeddedWorld:
         self._cycling = {signal.id: signal for signal in cycling if signal.is_light}
         return State(0.0, self._body.car.pose, scene.speed_mps)
 
-    def step(self, control: Control) -> State:
-        collisions = self._body.advance(control, TICK_S)
+    def step(self, control: Control, actors: Actors | None = None) -> State:
+        self._actors = actors or self._actors
+        collisions = self._body.advance(control, TICK_S, actors=self._actors)
         self._ticks, self._images = self._ticks + 1, None
         car = self._body.car
         return State(self._ticks / TICK_HZ, car.pose, car.speed_mps, collisions)
@@ -48,7 +50,8 @@ class EmbeddedWorld:
         pose, weather = self._body.car.pose, self._weather
         view, mount = View.mounted(camera, pose, self._body.pitch_rad), View.from_car(camera)
         if camera.kind == "segmentation":
-            return coloured(self._renderer.segment(self._stage, view, self._variation, mount))
+            tags = self._renderer.segment(self._stage, view, self._variation, mount, self._actors)
+            return coloured(tags)
         return self._renderer.render(
             self._stage,
             view,
@@ -60,11 +63,13 @@ class EmbeddedWorld:
             variation=self._variation,
             mount=mount,
             first_row=round(self._scene.unseen_top * camera.height),
+            actors=self._actors,
         )
 
     def light(self, signal_id: str) -> Light:
         signal = self._cycling.get(signal_id)
-        return signal.light_at(self._ticks / TICK_HZ) if signal else Light.GREEN
+        time_s = self._ticks / TICK_HZ + (self._scene.lights_at_s or 0)
+        return signal.light_at(time_s) if signal else Light.GREEN
 
     def set_weather(self, weather: Weather) -> None:
         self._weather, self._images = weather, None

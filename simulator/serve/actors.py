@@ -1,4 +1,4 @@
-"""The things in a served world: cars, and the sensors that ride on them."""
+"""The things in a served world: cars, walkers, and the sensors that ride on them."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,9 @@ from scenarios import vehicle
 from scenarios.camera import Camera
 from scenarios.geometry import Pose, wrap
 from scenarios.roads.lanes import Light
+from scenarios.segmentation import TAGS
+from scenarios.traffic import SHAPES
+from simulator.actors import Actors
 from simulator.embedded.body import Body
 from simulator.embedded.car import Car
 from simulator.embedded.stage import Stage
@@ -24,6 +27,8 @@ MASS_KG = 1845
 _LONGEST_STEP_S = 0.05
 _SPEED_LIMIT_KMH = 30.0
 _BEAMS = 0b110  # CARLA's bits for the low and the high beam
+_BRAKE = 0b1000
+_SHAPE_OF = {shape.type_id: number for number, shape in enumerate(SHAPES)}
 
 
 class Actor:
@@ -101,12 +106,37 @@ class CameraSensor(Actor):
         return True
 
 
-class Vehicle(Actor):
-    box = Box(
-        (0.0, 0.0, vehicle.HEIGHT_M / 2),
-        (vehicle.LENGTH_M / 2, vehicle.WIDTH_M / 2, vehicle.HEIGHT_M / 2),
-    )
-    semantic_tag = bytes([14])
+class RoadUser(Actor):
+    """A vehicle or a walker. It is seen and can be hit, and goes only where it is put."""
+
+    def __init__(
+        self, actor_id: int, type_id: str, attributes: Mapping[str, Value], place: Transform
+    ) -> None:
+        super().__init__(actor_id, type_id, attributes, place)
+        self.shape = _SHAPE_OF[type_id]
+        shape = SHAPES[self.shape]
+        # A walker's origin is half-way up, and a vehicle's on the ground.
+        self._origin_m = shape.height_m / 2 * shape.is_walker
+        halves = shape.length_m / 2, shape.width_m / 2, shape.height_m / 2
+        self.box = Box((0.0, 0.0, halves[2] - self._origin_m), halves)
+        self.semantic_tag = bytes([TAGS["pedestrian" if shape.is_walker else "car"]])
+        self.colour = [int(part) % 256 for part in wire.vector(str(attributes["color"]).split(","))]
+        self.light_bits = 0
+        self._last_spot = place.location
+
+    def as_seen(self, seconds: float) -> tuple[Any, ...]:
+        """Its row of `Actors`, this long after it was last asked."""
+        (x_m, y_m, z_m), (pitch_deg, yaw_deg, _) = place = self.place()
+        speed_mps, self._last_spot = (
+            math.dist(place.location, self._last_spot) / seconds,
+            place.location,
+        )
+        pose = x_m, y_m, z_m - self._origin_m, math.radians(yaw_deg), math.radians(pitch_deg)
+        return self.id, self.shape, self.colour, pose, speed_mps, bool(self.light_bits & _BRAKE)
+
+
+class Vehicle(RoadUser):
+    """The one model that has a motor."""
 
     def __init__(
         self, actor_id: int, attributes: Mapping[str, Value], place: Transform, stage: Stage
@@ -115,7 +145,6 @@ class Vehicle(Actor):
         self._stage = stage
         self.body = Body(stage, Car(place.pose))
         self.control = wire.Control()
-        self.light_bits = 0
         self.has_physics = True
         self.constant_speed_mps: float | None = None
         self.collisions: tuple[Collision, ...] = ()
@@ -140,7 +169,7 @@ class Vehicle(Actor):
         """The car cannot slide, so it keeps the part that lies along its heading."""
         self.body.car.speed_mps = sum(v * f for v, f in zip(velocity, self.forward(), strict=True))
 
-    def advance(self, seconds: float) -> None:
+    def advance(self, seconds: float, others: Actors | None) -> None:
         sent, yaw_before_rad = self.control, self.body.car.pose.yaw_rad
         reverse = sent.gear < 0 if sent.manual_gear_shift else sent.reverse
         control = Control(sent.steer, sent.throttle, 1.0 if sent.hand_brake else sent.brake)
@@ -149,7 +178,7 @@ class Vehicle(Actor):
         for _ in range(steps):
             if self.constant_speed_mps is not None:
                 self.body.car.speed_mps = self.constant_speed_mps
-            touched += self.body.advance(control, seconds / steps, reverse)
+            touched += self.body.advance(control, seconds / steps, reverse, others)
         self.collisions = tuple(dict.fromkeys(touched))
         self._applied = sent._replace(reverse=reverse, gear=-1 if reverse else 1)
         if not self.attributes["sticky_control"]:

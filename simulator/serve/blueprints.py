@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from scenarios.camera import CAMERA_TYPE_IDS
+from scenarios.traffic import SHAPES
 from simulator.serve.rpc import unsupported
 from simulator.serve.wire import Refusal
 
@@ -54,19 +55,24 @@ _LENS: dict[str, Value] = {
     "lens_y_size": 0.08,
 }
 
+_VEHICLE = Blueprint(
+    {"color": "17,37,103", "sticky_control": True, "terramechanics": False},
+    {
+        "number_of_wheels": 4,
+        "generation": 1,
+        "object_type": "",
+        "base_type": "car",
+        "special_type": "",
+        "has_lights": True,
+        "has_dynamic_doors": False,
+    },
+)
+# A walker's `color` is not CARLA's. It is that of the jacket.
+_WALKER = Blueprint({"color": "160,28,28", "is_invincible": True}, {"generation": 1})
+
 BLUEPRINTS = {
-    CAR: Blueprint(
-        {"color": "17,37,103", "sticky_control": True, "terramechanics": False},
-        {
-            "number_of_wheels": 4,
-            "generation": 1,
-            "object_type": "",
-            "base_type": "car",
-            "special_type": "electric",
-            "has_lights": True,
-            "has_dynamic_doors": False,
-        },
-    ),
+    **{shape.type_id: _WALKER if shape.is_walker else _VEHICLE for shape in SHAPES},
+    CAR: _VEHICLE._replace(fixed={**_VEHICLE.fixed, "special_type": "electric"}),
     CAMERA_TYPE_IDS["rgb"]: Blueprint(_LENS | _EFFECTS),
     CAMERA_TYPE_IDS["segmentation"]: Blueprint(_LENS),
     COLLISION: Blueprint({}),

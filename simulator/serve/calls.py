@@ -9,7 +9,7 @@ from scenarios.roads.lanes import Light
 from scenarios.towns import Town
 from scenarios.weather import PARAMETERS, Weather
 from simulator.serve import blueprints, wire
-from simulator.serve.actors import LIGHT_CODES, Actor, Vehicle
+from simulator.serve.actors import LIGHT_CODES, Actor, RoadUser, Vehicle
 from simulator.serve.engine import Engine
 from simulator.serve.lights import Junction, TrafficLight
 from simulator.serve.rpc import call, outcome, refusal, unsupported
@@ -222,16 +222,18 @@ class Calls:
 
     @call
     def get_vehicle_light_state(self, actor_id: int) -> Sent:
-        return [self._car(actor_id).light_bits]
+        return [self.engine.episode.find(actor_id, RoadUser).light_bits]
 
     @call
     def get_vehicle_light_states(self) -> Sent:
-        return [[car.id, car.light_bits] for car in self.engine.episode.every(Vehicle)]
+        users = self.engine.episode.every(RoadUser)
+        return [[car.id, car.light_bits] for car in users if car.type_id.startswith("vehicle.")]
 
     @call
     def set_vehicle_light_state(self, actor_id: int, bits: Sent | int) -> None:
         """A batch sends the bits bare, and a call sends them in a list."""
-        self._car(actor_id).light_bits = int(bits if isinstance(bits, int) else bits[0])
+        car = self.engine.episode.find(actor_id, RoadUser)
+        car.light_bits = int(bits if isinstance(bits, int) else bits[0])
 
     # Traffic lights
 
@@ -310,6 +312,11 @@ class Calls:
         return self.engine.episode.find(actor_id, Actor)
 
     def _car(self, actor_id: int) -> Vehicle:
+        if type(other := self._actor(actor_id)) is RoadUser:
+            raise Refusal(
+                f"a {other.type_id} has no physics here. Move it with set_transform, or drive a "
+                f"{blueprints.CAR}"
+            )
         return self.engine.episode.find(actor_id, Vehicle)
 
     def _light(self, actor_id: int) -> TrafficLight:

@@ -13,11 +13,12 @@ from scenarios.roads.lanes import SPACING_M, Light
 from scenarios.towns import Town
 from scenarios.vehicle import WIDTH_M
 from scenarios.weather import presets
+from simulator.actors import Actors
 from simulator.embedded.renderer import Renderer
 from simulator.embedded.stage import stage_for
 from simulator.embedded.variation import variation_of
 from simulator.serve import blueprints, wire
-from simulator.serve.actors import MASS_KG, Actor, CameraSensor, Vehicle
+from simulator.serve.actors import MASS_KG, Actor, CameraSensor, RoadUser, Vehicle
 from simulator.serve.lights import TrafficLight, junctions_of
 from simulator.serve.streams import Streams
 from simulator.serve.wire import Message, Refusal, Transform
@@ -45,6 +46,7 @@ class LoadedTown:
         self.lights = [TrafficLight(next(ids), s, roads) for s in roads.signals if s.is_light]
         self.junctions = junctions_of(self.lights)
         self.actors = {actor.id: actor for actor in (self.spectator, *self.lights)}
+        self._seen: dict[int, tuple[Any, ...]] = {}  # each road user's row, as of the last tick
 
     def find(self, actor_id: int, kind: type[Kind]) -> Kind:
         actor = self.actors.get(actor_id)
@@ -76,6 +78,8 @@ class LoadedTown:
             if any(math.dist(other, place.location) < WIDTH_M for other in others):
                 raise Refusal("Spawn failed because of collision at spawn position")
             actor: Actor = Vehicle(next(self._ids), attributes, place, self.stage)
+        elif type_id.startswith(("vehicle.", "walker.")):
+            actor = RoadUser(next(self._ids), type_id, attributes, place)
         else:
             kind = CameraSensor if type_id in blueprints.CAMERAS else Actor
             actor = kind(next(self._ids), type_id, attributes, place, parent)
@@ -100,9 +104,11 @@ class LoadedTown:
         self.elapsed_s += seconds
         for junction in self.junctions:
             junction.advance(seconds)
+        self._seen = {user.id: user.as_seen(seconds) for user in self.every(RoadUser)}
         for car in self.every(Vehicle):
             speed_mps = car.body.car.speed_mps
-            car.advance(seconds)
+            car.advance(seconds, self._others(car))
+            self._seen[car.id] = car.as_seen(seconds)
             lights = (light for light in self.lights if light.governs(car.body.car.pose))
             car.light_ahead = next(((one.id, one.shows) for one in lights), (0, Light.GREEN))
             if car.collisions:
@@ -127,13 +133,17 @@ class LoadedTown:
                 cv2.cvtColor(self._picture(camera, renderer), cv2.COLOR_RGB2BGRA).reshape(-1).data,
             )
 
+    def _others(self, car: Vehicle | None) -> Actors | None:
+        rows = [row for actor_id, row in self._seen.items() if not (car and actor_id == car.id)]
+        return Actors._make(map(np.array, zip(*rows, strict=True))) if rows else None
+
     def _picture(self, camera: CameraSensor, renderer: Renderer) -> Image:
         car = camera.parent if isinstance(camera.parent, Vehicle) else None
         view, variation = camera.view(camera.lens), variation_of(self.stage.look, camera.look_seed)
         mount = camera.view(camera.lens, Transform()) if car else None
         if camera.lens.kind == "segmentation":
             # CARLA sends each class's tag as the red, and its client does the colouring.
-            tags = renderer.segment(self.stage, view, variation, mount)
+            tags = renderer.segment(self.stage, view, variation, mount, self._others(car))
             return np.pad(tags[..., None], ((0, 0), (0, 0), (0, 2)))
         return renderer.render(
             self.stage,
@@ -145,6 +155,7 @@ class LoadedTown:
             headlights=car.headlights if car else None,
             variation=variation,
             mount=mount,
+            actors=self._others(car),
         )
 
     def _send_collisions(self, frame: int, car: Vehicle, speed_before_mps: float) -> None:
@@ -153,6 +164,9 @@ class LoadedTown:
         for sensor in self.actors.values():
             if sensor.parent is car and sensor.type_id == blueprints.COLLISION:
                 for hit in car.collisions:
-                    other = Actor(hit.actor_id, hit.type_id, {}, Transform())
+                    # A parked car is scenery, whose id a real actor may have too.
+                    other = self.actors.get(hit.actor_id)
+                    if other is None or other.type_id != hit.type_id:
+                        other = Actor(hit.actor_id, hit.type_id, {}, Transform())
                     event = msgpack.packb([car.written(), other.written(), impulse])
                     self._streams.send(sensor.id, header, event)

@@ -41,7 +41,7 @@ REFERENCE_COLUMNS = ["driver", "test", "town", "route", *STUDY_METRICS, "not_dri
 # What a user's metric cannot be called, since the tables or their analysis have such a column.
 TAKEN_NAMES = {*RUN_COLUMNS, *DRIVE_COLUMNS, "setup", "replicate", "trained", "count", "name"}
 # What a table may lack, having been written before the column was added.
-_NEWER = {"skill", *_NOTES, "not_driven", *_FRAMES, *stamp(), *STUDY_METRICS}
+_NEWER = {"speed", "skill", *_NOTES, "not_driven", *_FRAMES, *stamp(), *STUDY_METRICS}
 
 
 @dataclass(frozen=True)

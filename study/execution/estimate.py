@@ -7,7 +7,6 @@ import pandas as pd
 
 from collect.goal import Goal
 from scenarios.camera import Camera
-from scenarios.vehicle import CRUISE_MPS
 from simulator.world import TICK_HZ
 from steerlab_common.tables import show_table
 from study.analysis.rows import FAILED, FINISHED
@@ -45,7 +44,7 @@ def cost(step: Step) -> Cost:
     if isinstance(step, Dagger):
         return _recording(step.source, sum(step.source.goal.frames.values()))
     assert isinstance(step, Evaluate)
-    ticks = step.town_test.metres / CRUISE_MPS * TICK_HZ
+    ticks = step.town_test.metres / (step.town_test.settings.speed / 3.6) * TICK_HZ
     if step.town_test.simulator == "embedded":
         ticks *= (_DRILL_SHARE if step.town_test.skills else 1) if step.model else _UNRENDERED_SHARE
     seconds = _STEP_START_S + ticks * _DRIVE_TICK_S[step.town_test.simulator]

@@ -27,7 +27,7 @@ from steerlab_common.errors import UserError, suggestion
 from steerlab_common.identity import identity
 from steerlab_common.records import YAML_SUFFIXES
 from steerlab_common.registry import Registry
-from steerlab_common.settings import Settings
+from steerlab_common.settings import Names, Settings
 from study.analysis.rows import TAKEN_NAMES
 from study.execution.steps import Dagger, Evaluate, Extent, Given, Recorded, TownTest, Train
 from study.spec.cells import Cell, Weights
@@ -66,11 +66,13 @@ def make_plan(study: Study, work: Path, session: Session, *, whole: bool = True)
     if whole:
         planner.refuse_idle_maneuvers()
     pairs = [(test, town) for test in study.evaluate for town in dict.fromkeys(test.town)]
-    tests = [planner.town_test(test, town) for test, town in pairs]
-    _check_skills(study, tests)
+    speeds = dict.fromkeys(cell.speed for cell in study.cells)
+    tests = {speed: [planner.town_test(*pair, speed) for pair in pairs] for speed in speeds}
+    _check_skills(study, [*chain.from_iterable(tests.values())])
+    fastest = max(speeds, key=lambda speed: speed or 0)
     return Steps(
-        {cell: [evaluate(planner.model(cell), test) for test in tests] for cell in study.cells},
-        [evaluate(None, planner.town_test(test.for_references(), town)) for test, town in pairs],
+        {c: [evaluate(planner.model(c), test) for test in tests[c.speed]] for c in study.cells},
+        [evaluate(None, planner.town_test(t.for_references(), town, fastest)) for t, town in pairs],
     )
 
 
@@ -119,19 +121,22 @@ class _Planner:
         extents = (self._extent(*_frames(cell)) for cell in study.models)
         self._largest = Extent(*map(max, zip(*extents, strict=True)))
 
-    def town_test(self, test: Test, town: str) -> TownTest:
-        settings = self._located(test.model_copy(update={"town": (town,)}))
+    def town_test(self, test: Test, town: str, speed: float | None) -> TownTest:
+        """A test that names no speed has the one at which the cell records."""
+        collect = self._study.collect
+        speed = test.speed if "speed" in test.given else speed or (collect or test).speed
+        settings = self._located(test.model_copy(update={"town": (town,), "speed": speed}))
         where = [self._towns[town]], self._label
         if not test.drills:
             return TownTest.of(test.name, settings, make_schedule(settings, *where))
-        models = (self.model(cell) for cell in self._study.cells)
-        commands = all(model.network.uses_command for model in models)
+        networks = [self.model(cell).network for cell in self._study.cells]
+        able = all(n.uses_command for n in networks), all(n.uses_pedals for n in networks)
         # Left to itself, each driver would take "all" to mean all that it can do.
-        every = [skill.name for skill in choose_skills(["all"], commands)]
+        every = [skill.name for skill in choose_skills(["all"], *able)]
         given = settings.skill or ["all"]
         skills = [one for name in given for one in (every if name.casefold() == "all" else [name])]
         settings = settings.model_copy(update={"skill": tuple(skills)})
-        return TownTest.of(test.name, settings, make_drill_schedule(settings, *where, commands))
+        return TownTest.of(test.name, settings, make_drill_schedule(settings, *where, *able))
 
     def _model(self, cell: Cell) -> Train:
         if cell.dagger_rounds:
@@ -202,11 +207,17 @@ class _Planner:
                 )
 
     def _after_dagger(self, cell: Cell) -> Train:
-        """From the same start again, on the same size, with a share from every round so far."""
+        """On the same size again, with a share from every round so far."""
         driver = self.model(cell._replace(dagger_rounds=cell.dagger_rounds - 1))
         first = self.model(cell._replace(dagger_rounds=0))
         (scripted,), plain = first.sources, first.settings.composition
         assert isinstance(scripted, Recorded) and cell.size
+        fine_tunes = self._collect.dagger_fine_tunes
+        if fine_tunes and first.settings.recipe.trainer:
+            raise UserError(
+                "collect: dagger_fine_tunes cannot go with a recipe's trainer, which makes its own "
+                "network. Leave it out."
+            )
         name = f"{plain.name}+dagger{cell.dagger_rounds}"
         mix = plain.with_share(DAGGER, self._collect.dagger_pct, name)
         frames = {DAGGER: frames_to_record(mix, cell.size, self._collect.surplus).get(DAGGER, 1)}
@@ -222,17 +233,19 @@ class _Planner:
             driver,
             sources=(*driver.sources, source),
             settings=driver.settings.model_copy(update={"composition": mix}),
+            parent=driver if fine_tunes else driver.parent,
             dagger=Dagger(driver, source),
         )
 
     def _record(
-        self, mix_name: str, size: int, towns: tuple[str, ...], weather: tuple[str, ...]
+        self, mix_name: str, size: int, towns: Names, weather: Names, speed: float | None
     ) -> Recorded:
         mix, collect = self._mix(mix_name).spelt_as(self._maneuvers), self._collect
+        changes = {"weather": weather, "speed": speed or collect.speed}
         if DAGGER in mix.weights:
             raise UserError(f"Composition {mix_name} has {DAGGER}. Sweep dagger_rounds instead.")
         goal = Goal.of(
-            self._located(collect.model_copy(update={"weather": weather})),
+            self._located(collect.model_copy(update=changes)),
             tuple(dict.fromkeys(self._towns[name] for name in towns)),
             frames_to_record(mix, size, collect.surplus),
             camera=self._camera(),
@@ -243,9 +256,11 @@ class _Planner:
         return Recorded(goal, self._label, data, identity(quotas))
 
     def _choose(
-        self, name: str | None, size: int | None, towns: tuple[str, ...], weather: tuple[str, ...]
+        self, name: str | None, size: int | None, towns: Names, weather: Names, speed: float | None
     ) -> tuple[Given, str | None]:
         episodes = select(self._dataset, towns, weather)
+        if speed and not (episodes := [one for one in episodes if one.info.speed == speed]):
+            raise UserError(f"speed: the dataset has no episodes recorded at {speed:g} km/h.")
         mix = spelt_as_recorded(self._mix(name) if name else None, episodes)
         source = Given(tuple(e for e in episodes if e.info.maneuver in mix.weights))
         try:
@@ -254,13 +269,11 @@ class _Planner:
             return source, str(shortage)
         return source, None
 
-    def _measure(
-        self, name: str | None, size: int | None, towns: tuple[str, ...], weather: tuple[str, ...]
-    ) -> Extent:
+    def _measure(self, name: str | None, size: int | None, *conditions: Any) -> Extent:
         """A size that the dataset cannot fill is never trained, so it sets no length."""
         if not self._dataset:
             return Extent(size or 0, self._collect.side_cameras)
-        source, fault = self._chosen(name, size, towns, weather)
+        source, fault = self._chosen(name, size, *conditions)
         mix = spelt_as_recorded(self._mix(name) if name else None, self._dataset)
         held = frames_by_maneuver(source.episodes)
         frames = size or (mix.largest_size(held) if name else sum(held.values()))
@@ -307,7 +320,7 @@ class _Planner:
 
 def _frames(cell: Cell) -> tuple[Any, ...]:
     """The axes that choose its training frames."""
-    return cell.composition, cell.size, cell.train_towns, cell.train_weather
+    return cell.composition, cell.size, cell.train_towns, cell.train_weather, cell.speed
 
 
 def _defined(name: str, definitions: Mapping[str, dict[str, Any]]) -> dict[str, Any] | None:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, PlainValidator, WrapValidator, model
 
 from scenarios.generated.names import TownNames, abridged
 from scenarios.towns import town_key
+from scenarios.traffic import SPEEDS_KMH
 from scenarios.weather import SETS
 from steerlab_common.records import Record
 from steerlab_common.settings import Many, Name, Names
@@ -44,6 +45,7 @@ Mixes = Annotated[Many[Mix], AfterValidator(_whole_mixes)]
 # The floor also catches a size typed as 2,500, which YAML reads as two numbers.
 Size = Annotated[int, Field(ge=100, le=10_000_000)]
 Rounds = Annotated[int, Field(ge=0, le=20)]
+Speed = Annotated[float, Field(ge=SPEEDS_KMH[0], le=SPEEDS_KMH[1])]
 Seen = bool | Literal["unknown"]
 
 
@@ -76,6 +78,7 @@ class ParentAxes(Record):
     train_weather: Names | None = None
     dagger_rounds: Rounds = 0
     start_from: Start = NEW
+    speed: Speed | None = None
 
     @model_validator(mode="after")
     def _names_an_axis(self) -> Self:
@@ -99,6 +102,7 @@ class Cell(NamedTuple):
     train_weather: tuple[str, ...]
     dagger_rounds: int
     start_from: str | ParentAxes  # NEW, a model's folder, or another model of the study
+    speed: float | None
     seed: int
 
     @property
@@ -128,6 +132,8 @@ SETUP_AXES = tuple(axis for axis in AXES if axis != "seed")
 def label(value: object) -> str:
     if isinstance(value, tuple):
         return "+".join(abridged(value))
+    if isinstance(value, float):
+        return f"{value:g}"
     return "" if value is None else str(value)
 
 
@@ -139,6 +145,7 @@ def axis_word(axis: object) -> str:
 def describe(labels: "pd.Series[str]") -> str:
     """Axes and their values in a few words, such as 'mix 10, 2,000 frames'."""
     forms = {"composition": "mix {}", "dagger_rounds": "DAgger ×{}", "seed": "seed {}"}
+    forms["speed"] = "{} km/h"
     forms["start_from"] = "new model" if labels.get("start_from") == NEW else "tuned from {}"
     return ", ".join(
         f"{int(value):,} frames" if axis == "size" else forms.get(str(axis), "{}").format(value)
@@ -168,6 +175,7 @@ class Selection(Record):
     train_weather: Many[Names] | None = None
     dagger_rounds: Many[Rounds] | None = None
     start_from: Many[Start] | None = None
+    speed: Many[Speed] | None = None
     test: Names | None = None
     town: TownNames | None = None
     weather: Names | None = None

@@ -169,11 +169,16 @@ class Study(Record):
     def idle_keys(self) -> Iterator[tuple[str, str]]:
         """The keys that would change nothing, each with the reason."""
         given = self.collect.given if self.collect else set()
-        if "dagger_pct" in given and not any(cell.dagger_rounds for cell in self.models):
-            yield "collect: dagger_pct", "no sweep has dagger_rounds"
+        for key in ("dagger_pct", "dagger_fine_tunes"):
+            if key in given and not any(cell.dagger_rounds for cell in self.models):
+                yield f"collect: {key}", "no sweep has dagger_rounds"
         if self.maneuvers and not self.collect:
             yield "maneuvers", "the study records nothing"
-        for key, axis in (("town", "train_towns"), ("weather", "train_weather")):
+        for key, axis in (
+            ("town", "train_towns"),
+            ("weather", "train_weather"),
+            ("speed", "speed"),
+        ):
             if key in given and all(getattr(sweep, axis) for sweep in self.sweep):
                 yield f"collect: {key}", f"every sweep has its own {axis}"
         for axis, defined in (("composition", self.compositions), ("recipe", self.recipes)):

@@ -6,7 +6,7 @@ from evaluate.settings import DEFAULT_WEATHER, DRILL_WEATHER, DriveSettings
 from scenarios.generated.names import TownNames, Towns
 from steerlab_common.records import Record
 from steerlab_common.settings import Many, Name, Names, Seed, setting
-from study.spec.cells import NEW, Mixes, Rounds, Size, Start
+from study.spec.cells import NEW, Mixes, Rounds, Size, Speed, Start
 from study.spec.metric import AUTONOMY_METRICS
 
 STEPS_TIMES = "steps_times"
@@ -17,6 +17,7 @@ class Collect(RecordingSettings):
 
     town: Towns | None = setting(None, "where to record", also=("towns",))  # type: ignore[assignment]
     dagger_pct: float = setting(20, "the share of a mix after a DAgger round", gt=0, lt=100)
+    dagger_fine_tunes: bool = setting(False, "after a DAgger round, train on from its driver")
 
 
 class Sweep(Record):
@@ -30,6 +31,7 @@ class Sweep(Record):
     train_weather: Many[Names] | None = None
     dagger_rounds: Many[Rounds] = (0,)
     start_from: Many[Start] = (NEW,)
+    speed: Many[Speed] | None = None
     seed: Many[Seed] = (0,)
 
 

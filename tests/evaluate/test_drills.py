@@ -10,13 +10,13 @@ import pandas as pd
 import pytest
 
 import steerlab
-from agents.drivers import expert
+from agents.drivers import expert, now_and_then
 from agents.expert import expert_steer
 from agents.loop import drive
 from agents.navigator import Navigator
 from evaluate.drills.diagnosis import collect_command
 from evaluate.drills.folder import load_drills
-from evaluate.drills.play import find_drill, judge, now_and_then, track
+from evaluate.drills.play import find_drill, judge, track
 from scenarios.sites import SiteKind, find_sites
 from scenarios.skills import SKILLS
 from scenarios.towns import load_town
@@ -71,7 +71,7 @@ def test_a_drill_keeps_its_start_among_more_drills_and_other_skills_but_not_anot
 
 @pytest.mark.parametrize("name", ["Town01", "Town02", "Town04", "Town06"])
 def test_no_drill_is_impossible_on_carlas_maps(name, carla_maps):
-    result = drills(38, name, agent="expert", skill="all", maps=carla_maps, baseline=False)
+    result = drills(50, name, agent="expert", skill="all", maps=carla_maps, baseline=False)
     assert result.drills.driven.all() and result.drills.passed.all()
     assert ("lane_change_left" in set(result.drills.skill)) == (name in ("Town04", "Town06"))
 
@@ -93,7 +93,7 @@ def test_either_exit_of_a_t_junction_is_right_unless_one_is_commanded(on_carlas_
     town = load_town("Town02", request.getfixturevalue("carla_maps") if on_carlas_map else None)
     for number in range(6):
         free = drill("t_junction", number, town=town)
-        (other,) = free.start.other_ways(free.skill)
+        (other,) = free.start.other_ways()
         assert try_it(free, expert, other).drill_score == pytest.approx(100)
         assert not try_it(drill("t_junction", number, False, town), expert, other).passed
 

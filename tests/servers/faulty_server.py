@@ -89,7 +89,7 @@ class FaultyVehicle(Vehicle):
         if FAULTS.get("springs"):
             self.afloat_m = place.location[2] - self.body.car.pose.z_m
 
-    def advance(self, seconds):
+    def advance(self, seconds, others):
         self.age_s += seconds
         # A car that is put above or below its springs' rest gets back no faster than it falls.
         fall_m = 9.81 * seconds**2 / 2
@@ -103,7 +103,7 @@ class FaultyVehicle(Vehicle):
             cars.FULL_THROTTLE_MPS2 = 0
         cars.ROLLING_MPS2 = ROLLING_MPS2 * FAULTS.get("resistance", 1)
         cars.curvature_per_m = lambda *both: CURVATURE(*both) * FAULTS.get("steering", 1)
-        super().advance(seconds)
+        super().advance(seconds, others)
         self.control = self.held_back = sent
 
     def place(self):

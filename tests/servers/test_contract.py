@@ -11,7 +11,7 @@ from tests.support import run
 def failures(simulator):
     readings, _ = run_once(simulator, measure)
     assert isinstance(readings, list), readings
-    assert len(readings) == 20
+    assert len(readings) == 26
     return [reading for reading in readings if not reading.passed]
 
 

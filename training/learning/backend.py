@@ -4,6 +4,7 @@ Every other module takes them from here, so that these settings come first.
 """
 
 import os
+import platform
 import random
 import warnings
 from collections.abc import Sequence
@@ -18,6 +19,10 @@ os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # CARLA shares the card, so memory is taken as it is needed and not all at once.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+# TensorFlow leaves oneDNN off on processors that lack AVX-512, such as most of AMD's, where it
+# makes a step 1.4 times as quick.
+if platform.machine() == "x86_64":
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 # TensorFlow greets before it reads its log level.
 with quiet_stderr():
     import keras
@@ -82,12 +87,15 @@ def write_onnx(model: keras.Model, path: Path) -> None:
 
     inputs = [
         tf.TensorSpec((1, *entry.shape[1:]), name=name)
-        for name, entry in zip(("image", "command"), model.inputs, strict=False)
+        for name, entry in zip(("image", "command", "speed_mps"), model.inputs, strict=False)
     ]
 
     @tf.function(input_signature=inputs, autograph=False)
     def steer(*values: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"steer": steering(model, values, training=False)}
+        output = steering(model, values, training=False)
+        if len(inputs) < 3:
+            return {"steer": output}
+        return {"steer": output[:, :1], "target_mps": output[:, 1:]}
 
     with warnings.catch_warnings(action="ignore"):
         onnx_model, _ = tf2onnx.convert.from_function(steer, inputs, opset=18)

@@ -23,10 +23,11 @@ def convolutions_of(model: keras.Model) -> list[keras.Layer]:
 
 
 def after(
-    model: keras.Model, last: keras.Layer, features: tf.Tensor, command: tf.Tensor
+    model: keras.Model, last: keras.Layer, features: tf.Tensor, readings: list[tf.Tensor]
 ) -> tf.Tensor:
     """The steering in training, given what the layer `last` put out. Keras runs these layers."""
-    values = dict(zip(map(id, [last.output, *model.inputs[1:]]), (features, command), strict=False))
+    known = map(id, [last.output, *model.inputs[1:]])
+    values = dict(zip(known, (features, *readings), strict=False))
     for layer in model.layers:
         if all(id(tensor) in values for tensor in keras.tree.flatten(layer.input) or [None]):
             inputs = keras.tree.map_structure(lambda tensor: values[id(tensor)], layer.input)

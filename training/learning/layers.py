@@ -26,6 +26,9 @@ _CHANGED_BY = {
     "edge_gain": layers.Conv2D,
 }
 
+SPEED_UNIT_MPS = 15.0
+"""An error of speed that counts as much as one of full lock."""
+
 _EVENED = "even_light"
 _Tensors = list[keras.KerasTensor]
 
@@ -68,8 +71,8 @@ def steering_model(network: Network, shape: tuple[int, int, int]) -> keras.Model
         if not isinstance(model, keras.Model):
             raise UserError(f"it must return a Keras model, got {model!r:.60}.")
         if not network.is_table:
-            model = _with_inputs(model, shape, network.uses_command)
-            _try_out(model)
+            model = _with_inputs(model, shape, network)
+            _try_out(model, network.uses_pedals)
     except (Exception, SystemExit) as error:
         raise UserError(f"The network {network.name}: {describe_error(error)}") from error
     network.check_inputs(len(model.inputs) > 1)
@@ -81,18 +84,28 @@ def steering_model(network: Network, shape: tuple[int, int, int]) -> keras.Model
     return model
 
 
-def _with_inputs(model: keras.Model, shape: tuple[int, ...], uses_command: bool) -> keras.Model:
+def _with_inputs(model: keras.Model, shape: tuple[int, ...], network: Network) -> keras.Model:
     """A subclassed model, or a Sequential with no Input, does not state what it takes."""
     if getattr(model, "inputs", None):
         return model
-    image = keras.Input(shape, name="image")
-    inputs = [image, keras.Input((len(COMMANDS),), name="command")] if uses_command else image
+    every = _inputs(shape)[: 1 + network.uses_command + network.uses_pedals]
+    inputs = every if every[1:] else every[0]
     return keras.Model(inputs, model(inputs))
 
 
-def _try_out(model: keras.Model) -> None:
+def _inputs(shape: tuple[int, ...]) -> _Tensors:
+    shapes = {"image": shape, "command": (len(COMMANDS),), "speed_mps": (1,)}
+    return [keras.Input(own, name=name) for name, own in shapes.items()]
+
+
+def _try_out(model: keras.Model, uses_pedals: bool) -> None:
     values = sum(math.prod(output.shape[1:]) for output in model.outputs)
-    if values != 1:
+    if uses_pedals and (len(model.inputs), values) != (3, 2):
+        raise UserError(
+            "it uses the pedals, so it must take a picture, a command and a speed, and put out "
+            "a steering value and a speed."
+        )
+    if not uses_pedals and values != 1:
         raise UserError(f"it puts out {values} values for a picture, and must put out one.")
     with TemporaryDirectory() as scratch:
         model.save(Path(scratch, KERAS_FILE))
@@ -132,25 +145,35 @@ def from_table(table: Architecture, shape: tuple[int, int, int]) -> keras.Model:
     def dense(units: int, dropout: float = 0.0) -> Iterator[keras.Layer]:
         return block(layers.Dense(units, kernel_initializer=table.initialiser), dropout)
 
-    inputs = image = keras.Input(shape, name="image")
+    image, command, speed = _inputs(shape)
     values = layers.Rescaling(1 / 127.5, offset=-1)(image)
     for *sizes, dropout in table.convolutions:
         convolution = layers.Conv2D(*sizes, table.padding, kernel_initializer=table.initialiser)
         values = _through(values, *block(convolution, dropout))
     first, *others = table.dense
     shared = _through(values, layers.Flatten(), *dense(*first))
-    steer = _through(shared, *(layer for row in others for layer in dense(*row)), layers.Dense(1))
-    if units := table.command_units:
-        # Each head adds to the steering for `follow`, and starts at zero. So lane keeping is learnt
+    if table.uses_pedals:
+        shared = layers.concatenate([shared, layers.Rescaling(1 / SPEED_UNIT_MPS)(speed)])
+
+    def output() -> keras.KerasTensor:
+        hidden = (layer for row in others for layer in dense(*row))
+        usual = _through(shared, *hidden, layers.Dense(1))
+        if not (units := table.command_units):
+            return usual
+        # Each head adds to the answer for `follow`, and starts at zero. So lane keeping is learnt
         # once, from all frames, and a command that training seldom saw still keeps the lane.
-        command, turns = keras.Input((len(COMMANDS),), name="command"), len(COMMANDS) - 1
+        turns = len(COMMANDS) - 1
         heads = _through(shared, *dense(turns * units), layers.Reshape((turns, units)))
         gates = _through(command, layers.Reshape((len(COMMANDS), 1)), layers.Cropping1D((1, 0)))
         total = layers.Dense(1, use_bias=False, kernel_initializer="zeros")
         chosen = _through(layers.multiply([heads, gates]), layers.Flatten(), total)
-        steer = layers.add([steer, chosen])
-        inputs = [image, command]
-    return keras.Model(inputs, layers.Activation(table.output, name="steer")(steer))
+        return layers.add([usual, chosen])
+
+    steer = _through(output(), layers.Activation(table.output, name="steer"))
+    if not table.uses_pedals:
+        return keras.Model([image, command] if table.uses_command else image, steer)
+    target = _through(output(), layers.Rescaling(SPEED_UNIT_MPS, name="target_mps"))
+    return keras.Model([image, command, speed], layers.concatenate([steer, target]))
 
 
 def _through(values: keras.KerasTensor, *chain: keras.Layer) -> keras.KerasTensor:

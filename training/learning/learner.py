@@ -11,10 +11,10 @@ from agents.model_card import Preprocessing
 from steerlab_common.identity import changed_settings
 from training.learning.backend import has_bfloat16, has_gpu, keras, steering, tf
 from training.learning.convolutions import after, convolutions_of, convolve
-from training.learning.layers import batch_norms
+from training.learning.layers import SPEED_UNIT_MPS, batch_norms
 from training.learning.optimisers import Optimiser
 from training.recipes import Recipe
-from training.samples.dataset import Sample, Samples
+from training.samples.dataset import AnySample, PedalSample, Samples
 
 _SETTLING = 10  # time constants of a moving average
 
@@ -36,11 +36,11 @@ class Learner:
         self._learn = tf.function(self._step, autograph=False)
         self._validate = tf.function(self._validation_loss, autograph=False)
 
-    def learn(self, step: tf.Tensor, batch: Sample) -> float:
+    def learn(self, step: tf.Tensor, batch: AnySample) -> float:
         """Take one step, and return the batch's loss before it."""
         return float(self._learn(step, batch, int(step) >= self._frozen_from))
 
-    def loss(self, batch: Sample) -> float:
+    def loss(self, batch: AnySample) -> float:
         """As the network would drive: without dropout, and normalised by its moving averages."""
         return float(self._validate(batch))
 
@@ -51,7 +51,7 @@ class Learner:
         for variable, value in zip(self._state, state, strict=True):
             variable.assign(value)
 
-    def _step(self, step: tf.Tensor, batch: Sample, frozen: bool) -> tf.Tensor:
+    def _step(self, step: tf.Tensor, batch: AnySample, frozen: bool) -> tf.Tensor:
         with tf.GradientTape() as tape, _by_moving_averages(self._norms if frozen else []):
             steer = self._quickly(step, batch) if self._is_table else self._steer(batch, True)
             loss = tf.add_n([self._loss(steer, batch), *self._model.losses])
@@ -63,20 +63,31 @@ class Learner:
                 weights.assign(weights.constraint(weights))
         return loss
 
-    def _quickly(self, step: tf.Tensor, batch: Sample) -> tf.Tensor:
+    def _quickly(self, step: tf.Tensor, batch: AnySample) -> tf.Tensor:
         layers, parts = convolutions_of(self._model), 1 if has_gpu() else self._recipe.batch_parts
         features = convolve(layers, batch.image, step, parts, self.dtype)
-        return after(self._model, layers[-1], features, batch.command)
+        return after(self._model, layers[-1], features, _readings(batch))
 
-    def _steer(self, batch: Sample, training: bool) -> tf.Tensor:
-        inputs = [tf.cast(batch.image, tf.float32), batch.command][: len(self._model.inputs)]
+    def _steer(self, batch: AnySample, training: bool) -> tf.Tensor:
+        inputs = [tf.cast(batch.image, tf.float32), *_readings(batch)][: len(self._model.inputs)]
         return steering(self._model, inputs, training)
 
-    def _validation_loss(self, batch: Sample) -> tf.Tensor:
+    def _validation_loss(self, batch: AnySample) -> tf.Tensor:
         return self._loss(self._steer(batch, False), batch)
 
-    def _loss(self, steer: tf.Tensor, batch: Sample) -> tf.Tensor:
-        return tf.reduce_mean(loss_function(self._recipe)(batch.steer[:, tf.newaxis], steer))
+    def _loss(self, output: tf.Tensor, batch: AnySample) -> tf.Tensor:
+        labels = batch.steer[:, tf.newaxis]
+        if isinstance(batch, PedalSample):
+            labels = tf.stack([batch.steer, batch.target_mps / SPEED_UNIT_MPS], axis=1)
+            output /= (1, SPEED_UNIT_MPS)
+        return tf.reduce_mean(loss_function(self._recipe)(labels, output))
+
+
+def _readings(batch: AnySample) -> list[tf.Tensor]:
+    """What a network may take beside its picture."""
+    if isinstance(batch, PedalSample):
+        return [batch.command, batch.speed_mps[:, tf.newaxis]]
+    return [batch.command]
 
 
 @contextmanager
@@ -115,7 +126,7 @@ def schedule(recipe: Recipe, steps: int) -> keras.optimizers.schedules.CosineDec
     )
 
 
-def as_input(batch: Sample, preprocessing: Preprocessing) -> Sample:
+def as_input(batch: AnySample, preprocessing: Preprocessing) -> AnySample:
     """Bytes in RGB order will do, unless the network came from elsewhere and wants others."""
     if changed_settings(preprocessing).keys().isdisjoint(["colour", "scaling", "channels_first"]):
         return batch
@@ -124,17 +135,17 @@ def as_input(batch: Sample, preprocessing: Preprocessing) -> Sample:
 
 def pipeline(
     samples: Samples, first_step: int, threads: int | None
-) -> Iterator[tuple[tf.Tensor, Sample]]:
+) -> Iterator[tuple[tf.Tensor, AnySample]]:
     """The remaining steps, each with its batch. `tf.data` augments ahead of the learner."""
 
-    def batch(step: int) -> Sample:
+    def batch(step: int) -> AnySample:
         return as_input(samples.batch(step), samples.frames.preprocessing)
 
     like = batch(0)
 
-    def augmented(step: tf.Tensor) -> tuple[tf.Tensor, Sample]:
+    def augmented(step: tf.Tensor) -> tuple[tf.Tensor, AnySample]:
         arrays = tf.numpy_function(batch, [step], [a.dtype for a in like], stateful=False)
-        return step, Sample(*map(tf.ensure_shape, arrays, (array.shape for array in like)))
+        return step, type(like)(*map(tf.ensure_shape, arrays, (array.shape for array in like)))
 
     # On a CPU, one thread augments a batch in a tenth of the time that learning from it takes.
     calls = (threads or tf.data.AUTOTUNE) if has_gpu() else None

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from agents.overlay import draw_steering
 from steerlab_common.files import atomic
 from steerlab_common.pages import plot_text
-from training.samples.dataset import Sample
+from training.samples.dataset import AnySample
 from training.samples.frames import COMMANDS
 
 SHEET_COLUMNS, SHEET_ROWS = 6, 4
@@ -54,12 +54,14 @@ def plot_predictions(predictions: pd.DataFrame, split: str, path: Path) -> None:
     _save(figure, path)
 
 
-def plot_samples(batch: Sample, path: Path) -> None:
+def plot_samples(batch: AnySample, path: Path) -> None:
     """A batch as the network saw it, enlarged, with each label drawn on."""
     scale = max(1, round(SHEET_TILE_PIXELS / batch.image.shape[2]))
     tiles = [
         _tile(draw_steering(picture, steer, scale=scale), steer, COMMANDS[command.argmax()])
-        for picture, command, steer in islice(zip(*batch, strict=True), SHEET_COLUMNS * SHEET_ROWS)
+        for picture, command, steer in islice(
+            zip(*batch[:3], strict=True), SHEET_COLUMNS * SHEET_ROWS
+        )
     ]
     sheet = cv2.cvtColor(_tiled(tiles), cv2.COLOR_RGB2BGR)
     with atomic(path) as draft:

@@ -48,6 +48,7 @@ def make_model(job: FitJob, out: Path, threads: int | None) -> ModelCard:
         camera=parent.card.camera if parent else job.selection.camera(),
         preprocessing=preprocessing,
         uses_command=job.network.uses_command,
+        uses_pedals=job.network.uses_pedals,
         full_lock_deg=job.full_lock_deg,
         data=parent.inherited(data) if parent else data,
         settings=job.recipe.model_dump(mode="json", exclude={"name", "base", "networks"}),

@@ -36,16 +36,27 @@ def validate(network: OnnxNetwork, training: Frames, held: Frames, plot: Path) -
     if overall["mae"] > overall["zero_mae"] > FLAT_LABELS:
         log.warning("This network errs more than never steering would. Train it for longer.")
     return {
+        **(_speed_errors(predictions) if held.has_speeds else {}),
         **{f"validation_{name}": overall[name] for name in ("mae", "mse", "zero_mae", "zero_mse")},
         "validation_by_maneuver": {row.pop("maneuver"): row for row in maneuvers},
     }
 
 
+def _speed_errors(predictions: pd.DataFrame) -> dict[str, float]:
+    wanted_kmh, given_kmh = (3.6 * predictions[name] for name in ("target_mps", "predicted_mps"))
+    error, constant = ((wanted_kmh - kmh).abs().mean() for kmh in (given_kmh, wanted_kmh.median()))
+    log.info(f"Mean speed error: {error:.2f} km/h, against {constant:.2f} for one steady speed.")
+    return {"validation_speed_mae_kmh": error, "validation_steady_speed_mae_kmh": constant}
+
+
 def predict(network: OnnxNetwork, frames: Frames) -> pd.DataFrame:
-    """The frames' table, with the network's steering as `predicted`."""
-    commands = enumerate(frames.table["command"])
-    predicted = [network.output(frames.picture(row), COMMANDS[c]) for row, c in commands]
-    return frames.table.assign(predicted=np.array(predicted, float))
+    """The frames' table, with the network's steering as `predicted`, and any `predicted_mps`."""
+    table = frames.table
+    speeds_mps = table["speed_mps"] if frames.has_speeds else np.zeros(len(table))
+    readings = enumerate(zip(table["command"], speeds_mps, strict=True))
+    outputs = [network.outputs(frames.picture(row), COMMANDS[c], mps) for row, (c, mps) in readings]
+    columns = zip(("predicted", "predicted_mps"), np.array(outputs).T, strict=False)
+    return table.assign(**dict(columns))
 
 
 def check_not_stale(network: OnnxNetwork, training: Frames) -> None:

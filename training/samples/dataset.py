@@ -15,13 +15,13 @@ from steerlab_common.errors import match_name
 from training.recipes import Augmentation, Recipe
 from training.samples.augment import augment
 from training.samples.draws import Draws
-from training.samples.frames import COMMANDS, Frames
+from training.samples.frames import COMMANDS, SPEEDS, Frames
 from training.samples.viewpoint import Viewpoints
 
 _BATCHES, _SINGLES = 1, 2  # of the seed's random streams
 _ONE_HOT = np.eye(len(COMMANDS), dtype=np.float32)
 # A segmentation camera's colours are classes, so only these may change its pictures.
-_KEEP_COLOURS = {"viewpoint", "mirror", "early_command"}
+_KEEP_COLOURS = {"viewpoint", "mirror", "early_command", "other_speed"}
 
 
 class Sample(NamedTuple):
@@ -30,6 +30,19 @@ class Sample(NamedTuple):
     image: Image  # cropped, resized and augmented
     command: NDArray[np.float32]  # one-hot, in the order of `Command`
     steer: Any  # float32
+
+
+class PedalSample(NamedTuple):
+    """The same, for a network that works the pedals."""
+
+    image: Image
+    command: NDArray[np.float32]
+    steer: Any
+    speed_mps: Any
+    target_mps: Any
+
+
+AnySample = Sample | PedalSample
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +59,7 @@ class Samples:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, index: int) -> Sample:
+    def __getitem__(self, index: int) -> AnySample:
         index = range(len(self))[index]
         return self._augmented(
             self.rows[index], np.random.default_rng([self.seed, _SINGLES, index])
@@ -86,23 +99,34 @@ class Samples:
         """How many whole batches these fill."""
         return len(self) // self.recipe.batch_size
 
-    def batch(self, step: int) -> Sample:
+    def batch(self, step: int) -> AnySample:
         rng, size = np.random.default_rng([self.seed, _BATCHES, step]), self.recipe.batch_size
-        samples = (self._augmented(row, rng) for row in self.rows[step * size :][:size])
-        return Sample(*map(np.stack, zip(*samples, strict=True)))
+        samples = [self._augmented(row, rng) for row in self.rows[step * size :][:size]]
+        return type(samples[0])(*map(np.stack, zip(*samples, strict=True)))
 
     def drawn(self) -> pd.DataFrame:
         """The frames' table, with how many `draws` each row gets."""
         return self.frames.table.assign(draws=np.bincount(self.rows, minlength=len(self.frames)))
 
-    def _augmented(self, row: int, rng: np.random.Generator) -> Sample:
+    def _augmented(self, row: int, rng: np.random.Generator) -> AnySample:
         picture: MatLike = self.frames.picture(row)
         steer, command, offset_m, camera, settings = self._labels[row]
         if camera and rng.random() < settings.viewpoint:
             picture, steer = self._viewpoints[camera].draw(picture, steer, offset_m, rng)
         picture, steer, shown = augment(picture, steer, COMMANDS[command], settings, rng)
         image = self.frames.preprocessing.finished(np.asarray(picture))
-        return Sample(image, _ONE_HOT[COMMANDS.index(shown)].copy(), np.float32(steer))
+        sample = Sample(image, _ONE_HOT[COMMANDS.index(shown)].copy(), np.float32(steer))
+        if self._speeds is None:
+            return sample
+        speed_mps, target_mps = self._speeds[row]
+        if rng.random() < settings.other_speed:
+            speed_mps = self._speeds[rng.integers(len(self._speeds)), 0]
+        return PedalSample(*sample, speed_mps, target_mps)
+
+    @cached_property
+    def _speeds(self) -> NDArray[np.float32] | None:
+        frames = self.frames
+        return frames.table[list(SPEEDS)].to_numpy(np.float32) if frames.has_speeds else None
 
     @cached_property
     def _labels(self) -> list[tuple[float, int, float, Camera | None, Augmentation]]:
@@ -128,8 +152,11 @@ class Samples:
         return {camera: Viewpoints(camera, self.frames.preprocessing) for camera in known}
 
 
-def plain_batch(frames: Frames) -> Sample:
+def plain_batch(frames: Frames) -> AnySample:
     """All these frames as they are, for validation."""
     pictures = [frames.preprocessing.finished(frames.picture(row)) for row in range(len(frames))]
     steer = frames.table["steer"].to_numpy(np.float32)
-    return Sample(np.stack(pictures), _ONE_HOT[frames.table["command"]], steer)
+    batch = Sample(np.stack(pictures), _ONE_HOT[frames.table["command"]], steer)
+    if not frames.has_speeds:
+        return batch
+    return PedalSample(*batch, *frames.table[list(SPEEDS)].to_numpy(np.float32).T)

@@ -12,6 +12,7 @@ from agents.model_card import Preprocessing
 from recordings.episode import Episode, decode_image, picture_id
 from scenarios.camera import Image
 from scenarios.commands import Command
+from scenarios.traffic import CRUISE_KMH, EMPTY
 from scenarios.vehicle import CRUISE_MPS, FULL_LOCK_DEG, WHEELBASE_M
 from simulator.world import TICK_S
 from steerlab_common.errors import UserError
@@ -32,6 +33,8 @@ _COLUMNS = (
     *("frame", "picture", "maneuver", "steer", "command"),
     *("near_zero", "decides", "offset_m", "camera", "segmented"),
 )
+SPEEDS = {"speed_mps": "speed_kmh", "target_mps": "target_speed_kmh"}
+"""The further columns for a network with pedals, with those of an episode that they come from."""
 _SIDES = {side_labels.LEFT: "left", side_labels.RIGHT: "right"}
 
 
@@ -45,6 +48,10 @@ class Frames:
 
     def __len__(self) -> int:
         return len(self.stored)
+
+    @property
+    def has_speeds(self) -> bool:
+        return "target_mps" in self.table
 
     def picture(self, row: int) -> Image:
         stored = self.stored[row]
@@ -65,9 +72,11 @@ def load_frames(
     recipe: Recipe,
     preprocessing: Preprocessing,
     full_lock_deg: float,
+    with_speeds: bool = False,
 ) -> Frames:
     """The frames of `sample`, labelled as shares of `full_lock_deg`, an episode at a time."""
     columns: dict[str, list[object]] = {name: [] for name in _COLUMNS}
+    columns |= {name: [] for name in SPEEDS if with_speeds}
     stored: list[Image | bytes] = []
     room_bytes = DECODED_LIMIT_BYTES
     by_episode = sample.groupby("episode")["frame"]
@@ -86,6 +95,7 @@ def load_frames(
                 len(rows), getattr(episode.info.camera, "kind", "") == "segmentation"
             ),
         }
+        shared |= recording.speeds(rows) if with_speeds else {}
         ours = not episode.info.imported and full_lock_deg == FULL_LOCK_DEG
         ours &= not np.isnan(shared["offset_m"]).any()  # the expert's law needs it
         camera = episode.info.camera if ours and recipe.label == "expert" else None
@@ -115,6 +125,7 @@ class _Recording:
     @classmethod
     def read(cls, episode: Episode, recipe: Recipe) -> "_Recording":
         names = ["image", "steer", "applied_steer", "command", "time_s", "lane_offset_m"]
+        names += SPEEDS.values()
         if episode.info.side_cameras and recipe.side_cameras != "none":
             names += [f"{kind}_{side}" for kind in ("image", "steer") for side in _SIDES.values()]
         table = episode.read(names)
@@ -133,6 +144,16 @@ class _Recording:
                 f"'label: {recipe.label}' needs. Change that setting, or leave this data out."
             )
         return steer
+
+    def speeds(self, rows: NDArray[np.int64]) -> dict[str, NDArray]:
+        for column in (
+            column for column in SPEEDS.values() if np.isnan(self.columns[column]).any()
+        ):
+            raise UserError(
+                f"{self.episode.path} has frames with no {column}, which a network that works the "
+                "pedals learns from. Leave this data out, or record it again."
+            )
+        return {name: self.columns[column][rows] / 3.6 for name, column in SPEEDS.items()}
 
     def views(
         self, recipe: Recipe, rows: NDArray[np.int64]
@@ -165,9 +186,11 @@ class _Recording:
         """The frames that have a turn command, up to where the turn is well under way."""
         commands, info = self.commands, self.episode.info
         seconds = np.nan_to_num(np.diff(self.columns["time_s"], prepend=np.nan), nan=TICK_S)
-        # A bicycle's heading at cruising speed, since imported data need not hold a pose.
+        # A bicycle's heading, since imported data need not hold a pose, nor even a speed.
+        is_steady = info.imported or (info.speed, info.traffic) == (CRUISE_KMH, EMPTY)
+        speed_mps = CRUISE_MPS if is_steady else self.columns["speed_kmh"] / 3.6
         wheel_deg = np.nan_to_num(self.columns["steer"]) * info.full_lock_deg
-        heading_deg = np.cumsum(wheel_deg * seconds) * CRUISE_MPS / WHEELBASE_M
+        heading_deg = np.cumsum(wheel_deg * seconds * speed_mps) / WHEELBASE_M
         changes = np.diff(commands, prepend=-1) != 0
         since = np.flatnonzero(changes)[np.cumsum(changes) - 1]
         early = np.abs(heading_deg - heading_deg[since]) < DECISION_TURN_DEG

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -64,6 +65,8 @@ class Selection:
             unknown_towns=any(episode.info.town is None for episode in episodes),
             weathers=_labels(episodes, "weather"),
             unknown_weathers=any(episode.info.weather is None for episode in episodes),
+            speeds_kmh=_labels(episodes, "speed"),
+            traffic=_labels(episodes, "traffic"),
             maps=_labels(episodes, "map"),
             map_hashes=_labels(episodes, "map_hash"),
             composition=self.composition,
@@ -142,7 +145,7 @@ def _recorded(names: Iterable[str], label: str, episodes: Sequence[Episode]) -> 
     return wanted
 
 
-def _labels(episodes: Iterable[Episode], label: str) -> tuple[str, ...]:
+def _labels(episodes: Iterable[Episode], label: str) -> tuple[Any, ...]:
     """The known values of one of `EpisodeInfo`'s labels."""
     return tuple(sorted({getattr(episode.info, label) for episode in episodes} - {None}))
 
@@ -151,6 +154,7 @@ def _check_unmixed(infos: Sequence[EpisodeInfo]) -> None:
     for what, kinds in (
         ("cameras", {_camera_name(info) for info in infos}),
         ("simulators", {info.simulator or "unknown" for info in infos}),
+        ("speeds", {f"{info.speed:g} km/h" for info in infos if info.speed}),
     ):
         if len(kinds) > 1:
             raise UserError(

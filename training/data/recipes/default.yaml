@@ -60,6 +60,26 @@ networks:
     <<: *short_start
     learning_rate: 0.003
     steps: {at_least: 2000}
+  widenet-command:
+    <<: *short_start
+    optimiser: muon
+    learning_rate: 0.004
+    steps: {at_least: 2000}
+    freeze_batch_norm_last: 0.6
+    last_relu_shift: 1.5
+  pilotnet-drive:
+    <<: *short_start
+    # Traffic lights hang above the road, and their colours must stay apart.
+    crop: {top: 0}
+    decision_share: 0
+    optimiser: muon
+    learning_rate: 0.004
+    steps: {at_least: 4000}
+    freeze_batch_norm_last: 0.6
+    last_relu_shift: 1.5
+    # A stopped car is nearly always right to stay stopped, so a network that can trust its
+    # speedometer learns that, and not the light. Made-up boxes would teach it to ignore cars.
+    augment: {other_speed: 0.7, clutter: 0, hue_deg: 12, saturation: [0.6, 1.5], early_command: 0.3}
   # The small networks have no batch normalisation to steady them, and their steps are cheap.
   nvidia-64:
     <<: *short_start
