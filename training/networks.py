@@ -124,16 +124,6 @@ TABLES = {
     "pilotnet": _PILOTNET,
     "pilotnet-command": _PILOTNET.model_copy(update={"command_units": 32}),
     "pilotnet-drive": _PILOTNET.model_copy(update={"command_units": 32, "uses_pedals": True}),
-    # For wide junctions: more pixels than PilotNet's, in cheaper layers, and larger heads.
-    "widenet-command": Architecture(
-        size=(224, 80),
-        convolutions=(Conv(16, 5, 2), Conv(32, 3, 2), Conv(48, 3, 2), Conv(64, 3), Conv(96, 3, 2)),
-        dense=(Dense(160), Dense(64), Dense(16)),
-        activation="relu",
-        batch_norm=True,
-        output="tanh",
-        command_units=48,
-    ),
     "nvidia-64": Architecture(
         size=(64, 64),
         convolutions=(*(Conv(n, 3, stride=2) for n in (24, 36, 48)), Conv(64, 3), Conv(64, 3)),

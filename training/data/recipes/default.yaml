@@ -60,13 +60,6 @@ networks:
     <<: *short_start
     learning_rate: 0.003
     steps: {at_least: 2000}
-  widenet-command:
-    <<: *short_start
-    optimiser: muon
-    learning_rate: 0.004
-    steps: {at_least: 2000}
-    freeze_batch_norm_last: 0.6
-    last_relu_shift: 1.5
   pilotnet-drive:
     <<: *short_start
     # Traffic lights hang above the road, and their colours must stay apart.
