@@ -4,6 +4,7 @@ import math
 from functools import cache
 
 from scenarios import vehicle
+from scenarios.bends import bend_speeds_mps
 from scenarios.roads.lanes import Light, Signal
 from scenarios.roads.path import LanePath
 from simulator.world import TICK_S, World
@@ -73,7 +74,7 @@ class Pace:
         return min(self.free_mps(path, 0), for_signal_mps, self.stopping_mps(room_m))
 
     def _bend_speeds(self, path: LanePath) -> list[float]:
-        return vehicle.bend_speeds_mps(path.s_m, path.yaw_rad, self._braking_mps2).tolist()
+        return bend_speeds_mps(path.s_m, path.yaw_rad, self._braking_mps2).tolist()
 
 
 class SignalKeeper:

@@ -2,10 +2,6 @@
 
 import math
 
-import numpy as np
-
-from scenarios.geometry import Floats
-
 LENGTH_M = 4.792
 WIDTH_M = 2.163
 HEIGHT_M = 1.488
@@ -19,8 +15,6 @@ CRUISE_MPS = 10 / 3.6
 
 # The engine narrows the steering range as speed grows: (km/h, share of full lock).
 STEERING_CURVE = ((0.0, 1.0), (20.0, 0.9), (60.0, 0.8), (120.0, 0.7))
-_SIDEWAYS_MPS2 = 2.5  # what passengers put up with in a bend
-_BEND_SPAN_M = 3.0
 
 
 def curvature_per_m(steer: float, speed_mps: float) -> float:
@@ -33,17 +27,6 @@ def steer_for(curvature: float, speed_mps: float) -> float:
     """The inverse of `curvature_per_m`, held within full lock."""
     angle_rad = math.atan2(WHEELBASE_M * abs(curvature), 1 - abs(curvature) * TRACK_M / 2)
     return math.copysign(min(angle_rad / _lock_rad(speed_mps), 1.0), curvature)
-
-
-def bend_speeds_mps(s_m: Floats, yaw_rad: Floats, braking_mps2: float) -> Floats:
-    """The speed at each point of a line from which a car can slow down for every bend to come."""
-    turns_rad = np.interp(s_m + _BEND_SPAN_M / 2, s_m, yaw_rad)
-    turns_rad -= np.interp(s_m - _BEND_SPAN_M / 2, s_m, yaw_rad)
-    squares = _SIDEWAYS_MPS2 * _BEND_SPAN_M / np.maximum(np.abs(turns_rad), 1e-3)
-    # Any bend can be taken at the reference study's speed.
-    squares = np.maximum(squares, CRUISE_MPS**2) + 2 * braking_mps2 * s_m
-    slowest = np.minimum.accumulate(squares[::-1])[::-1] - 2 * braking_mps2 * s_m
-    return np.maximum(np.sqrt(slowest), CRUISE_MPS)
 
 
 def _lock_rad(speed_mps: float) -> float:

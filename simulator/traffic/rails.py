@@ -13,12 +13,12 @@ import networkx as nx
 import numpy as np
 from scipy.spatial import KDTree
 
+from scenarios.bends import bend_speeds_mps
 from scenarios.geometry import Floats
 from scenarios.roads.lanes import Lane, Place
 from scenarios.roads.network import Indices, RoadNetwork
 from scenarios.roads.path import LanePath
 from scenarios.roads.planner import is_open
-from scenarios.vehicle import bend_speeds_mps
 from simulator.actors import spots_of
 
 STEP_M = 0.5

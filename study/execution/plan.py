@@ -207,7 +207,7 @@ class _Planner:
                 )
 
     def _after_dagger(self, cell: Cell) -> Train:
-        """On the same size again, with a share from every round so far."""
+        """With a share of its frames from all the rounds so far."""
         driver = self.model(cell._replace(dagger_rounds=cell.dagger_rounds - 1))
         first = self.model(cell._replace(dagger_rounds=0))
         (scripted,), plain = first.sources, first.settings.composition
@@ -219,8 +219,12 @@ class _Planner:
                 "network. Leave it out."
             )
         name = f"{plain.name}+dagger{cell.dagger_rounds}"
-        mix = plain.with_share(DAGGER, self._collect.dagger_pct, name)
-        frames = {DAGGER: frames_to_record(mix, cell.size, self._collect.surplus).get(DAGGER, 1)}
+        pct, size = self._collect.dagger_pct, cell.size
+        mix = plain.with_share(DAGGER, pct, name)
+        if fine_tunes:  # it knows its scripted frames already, so they all stay
+            counts = plain.counts(size) | {DAGGER: math.ceil(size * pct / (100 - pct))}
+            mix, size = Composition(name, counts), sum(counts.values())
+        frames = {DAGGER: frames_to_record(mix, size, self._collect.surplus).get(DAGGER, 1)}
         # Each round drives in other places.
         seed = scripted.goal.seed + cell.dagger_rounds
         goal = replace(
@@ -232,7 +236,7 @@ class _Planner:
         return replace(
             driver,
             sources=(*driver.sources, source),
-            settings=driver.settings.model_copy(update={"composition": mix}),
+            settings=driver.settings.model_copy(update={"composition": mix, "size": size}),
             parent=driver if fine_tunes else driver.parent,
             dagger=Dagger(driver, source),
         )

@@ -98,6 +98,8 @@ def test_the_lane_change_command_ends_once_the_car_is_in_its_new_lane(carla_maps
 
 
 class Answers:
+    uses_pedals = False
+
     def __init__(self, answer=0.0):
         self.answer = answer
 

@@ -39,7 +39,9 @@ def settled(episode):
     return (episode.lane_offset_m.tail(10).abs() < 0.15).all()
 
 
-@pytest.mark.parametrize("name", [name for name in MANEUVERS if name != "dagger"])
+@pytest.mark.parametrize(
+    "name", [m.name for m in MANEUVERS.values() if not (m.driven_m or m.hazard)]
+)
 def test_rows_come_30_a_second_at_10_kmh(recorded, name):
     assert sum(map(len, recorded[name])) >= 300
     for episode in recorded[name]:

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from agents.loop import Tick
+from agents.navigator import Guidance
 from evaluate.driving.trace import write_trace
 from evaluate.folder import load_evaluation
 from evaluate.report import drives
@@ -16,6 +18,7 @@ from evaluate.report.plots import CHART_HEIGHT, chart
 from evaluate.report.video import Clip
 from evaluate.run import evaluate
 from scenarios.camera import Camera
+from simulator.world import Control, State
 from steerlab_common.cli import log
 from steerlab_common.tables import write_csv
 from tests.evaluate import traces
@@ -151,15 +154,17 @@ def test_a_chart_is_thinned_but_keeps_a_spike_and_a_gap():
     assert line.count("M") == 2 and len(line) < 10_000
 
 
+def tick_at(path, index):
+    return Tick(State(0, path.pose(index), 0), Guidance(index, 0, 0, "left"), 0, Control(0), False)
+
+
 def test_a_clip_tints_what_the_network_relied_on(tmp_path, capfd):
     path = traces.route((10, 2), (40, 2))
     weights = np.zeros((61, 81))
     weights[:, :20] = 1
     with Clip(tmp_path / "clip.webm", path.roads, path) as clip:
         for index in range(30):
-            clip.add(
-                np.zeros((61, 81, 3), np.uint8), path.pose(index), 0, "left", lambda _: weights
-            )
+            clip.add(np.zeros((61, 81, 3), np.uint8), tick_at(path, index), lambda _: weights)
     video = cv2.VideoCapture(str(tmp_path / "clip.webm"))
     _, bgr = video.read()
     assert video.get(cv2.CAP_PROP_FRAME_COUNT) == 10
@@ -170,6 +175,6 @@ def test_a_clip_tints_what_the_network_relied_on(tmp_path, capfd):
 def test_a_broken_drive_leaves_no_clip(tmp_path):
     path = traces.route((10, 2), (40, 2))
     with pytest.raises(KeyboardInterrupt), Clip(tmp_path / "clip.webm", path.roads, path) as clip:
-        clip.add(np.zeros((48, 64, 3), np.uint8), path.pose(0), 0, "follow")
+        clip.add(np.zeros((48, 64, 3), np.uint8), tick_at(path, 0))
         raise KeyboardInterrupt
     assert list(tmp_path.iterdir()) == []

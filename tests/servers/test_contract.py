@@ -30,7 +30,7 @@ def test_preflight_names_what_is_wrong_with_a_server(server, tmp_path):
     done = run("collect.preflight", "--carla", server.address, cwd=tmp_path)
     failed = [line[7:].split(":")[0] for line in done.stdout.splitlines() if "FAILED" in line]
     assert done.returncode == 1
-    assert set(failed) == {"steering", "frame sync", "colour order", "segmentation"}
+    assert set(failed) == {"steering", "frame sync", "colour order", "segmentation", "traffic"}
     assert "0.154 1/m    expected 0.0878 to 0.132" in done.stdout
 
 
@@ -40,4 +40,4 @@ def test_preflight_gives_its_other_readings_when_one_ends_in_an_error(server, tm
     lines = done.stdout.splitlines()
     (failed,) = (line for line in lines if line.startswith("FAILED"))
     assert "red lights cannot be judged" in failed and done.returncode == 1
-    assert sum(line.startswith("ok ") for line in lines) == 19
+    assert sum(line.startswith("ok ") for line in lines) == 25

@@ -243,6 +243,18 @@ def test_a_dagger_round_adds_to_finished_work_and_changes_none(out, unbroken):
     assert tables(earlier) == tables(unbroken)
 
 
+def test_a_dagger_round_can_train_on_from_its_driver_and_keep_its_frames(out):
+    sweep = {"dagger_rounds": [0, 1], "seed": 0}
+    study = write_study(out.parent, collect={"dagger_fine_tunes": True}, sweep=sweep)
+    first, second = (out / model for model in run_study(study, out=out, workers=1).runs["model"])
+    assert json.loads((second / "model.json").read_text())["data"]["parent"]["name"] == first.name
+    before, after = (
+        pd.read_csv(m / "frames.csv").query("split == 'train'") for m in (first, second)
+    )
+    added = after.merge(before, "left", ["episode", "frame"], indicator=True)["_merge"] != "both"
+    assert after["maneuver"][added.to_numpy()].tolist() == ["dagger"] * (len(before) // 4)
+
+
 def test_a_cell_that_a_dataset_cannot_fill_fails_alone(unbroken, tmp_path, caplog):
     study = write_study(
         tmp_path,

@@ -151,3 +151,12 @@ def test_named_densities_scale_with_a_town_and_too_many_are_refused(town):
     assert counts_in(load_town("random:3"), "dense")[1] == 0  # it has no sidewalks
     with pytest.raises(UserError, match=r"Town02 has room for \d+ vehicles, not 300"):
         counts_in(town, "300,0")
+
+
+def test_a_road_that_leads_nowhere_has_no_vehicles_but_can_stage_one(tmp_path):
+    (tmp_path / "Lane.yaml").write_text("streets: [{points: [[0, 0], [300, 0]], dead_end: true}]")
+    town = load_town(tmp_path / "Lane.yaml")
+    assert counts_in(town, "dense") == (0, 0)
+    path = straight_road(town)
+    assert not len(ticks_of(scene_on(town, path, traffic="dense"), path, 1)[-1].actors.ids)
+    assert len(collisions_of(EmbeddedWorld(), (town, "vehicle"))) == 1

@@ -32,6 +32,7 @@ def record(data, name, steer, columns=None, **info):
         "image": [encode_image(road(x, info.camera, f"{name} {n}")) for n, x in enumerate(steer)],
         "steer": steer,
         "command": ["follow" if info.has_commands else None] * len(steer),
+        **dict.fromkeys(("speed_kmh", "target_speed_kmh"), [10] * len(steer)),
     }
     return write_episode(data, info, values | (columns or {}))
 

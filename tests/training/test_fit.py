@@ -30,7 +30,7 @@ QUICK = {"batch_size": 16, "steps": 30, "epochs": 3, "loss": "huber", "schedule"
 QUICK |= {"learning_rate": 0.001, "zero_last_layer": True}
 QUICK |= {"crop": {"top": 0.35}, "augment": {"brightness": [0.9, 1.1], "noise": 4}}
 NORMALISED = {"learning_rate": 0.01, "batch_norm_momentum": 0.7}
-QUICK |= {"networks": dict.fromkeys(("pilotnet", "pilotnet-command"), NORMALISED)}
+QUICK |= {"networks": dict.fromkeys(("pilotnet", "pilotnet-command", "pilotnet-drive"), NORMALISED)}
 
 
 @pytest.fixture(scope="module")
@@ -61,8 +61,9 @@ def test_keras_on_a_stored_frame_steers_as_onnx_on_a_live_one(keras, models, net
     stored = decode_image(encode_image(live))
     preprocessing = agent.card.preprocessing
     picture = preprocessing.tensor(preprocessing.picture(stored))
-    inputs = [picture, np.eye(6)[:1]] if agent.uses_command else picture
-    from_keras = keras.saving.load_model(models[network] / "model.keras")(inputs).numpy().item()
+    inputs = [picture, np.eye(6)[:1], np.full((1, 1), 10 / 3.6)][: 2 + agent.uses_pedals]
+    inputs = inputs if agent.uses_command else picture
+    from_keras = keras.saving.load_model(models[network] / "model.keras")(inputs).numpy()[0, 0]
     assert agent.steer(stored, Command.FOLLOW) == pytest.approx(from_keras, abs=1e-5)
     assert agent.steer(live, Command.FOLLOW) == pytest.approx(from_keras, abs=0.01)
 

@@ -126,9 +126,11 @@ def test_the_saved_network_evens_the_light_itself(keras, tmp_path, network):
     assert abs(steer(model, plain) - steer(model, evened)) > 0.02
 
 
-def test_a_default_pilotnet_needs_no_evening_from_outside_and_can_be_fine_tuned(tmp_path):
+@pytest.mark.parametrize("network", ["pilotnet", "pilotnet-command"])
+def test_a_network_needs_no_evening_from_outside_and_can_be_fine_tuned(tmp_path, network):
     episodes = [record(tmp_path, "plain", [0.1] * 4)]
-    quick = {"episodes": episodes, "recipe": {"base": "default", "resize": [64, 64]}, "workers": 1}
+    recipe = {"base": "default", "resize": [64, 64], "even_light": True}
+    quick = {"episodes": episodes, "recipe": recipe, "network": network, "workers": 1}
     parent = fit(**quick, steps=2, out=tmp_path / "parent")
     child = fit(episodes=episodes, start_from=parent, steps=2, workers=1, out=tmp_path / "child")
     cards = [load_card(folder) for folder in (parent, child)]

@@ -192,11 +192,15 @@ def with_even_light(model: keras.Model) -> keras.Model:
     road = logs[:, *even_light.road_of(inputs[0].shape[1])]
     mean, spread = (of(road, (1, 2, 3), keepdims=True) for of in (keras.ops.mean, keras.ops.std))
     evened = keras.layers.Identity(name=_EVENED)(even_light.standard(logs, mean, spread, keras.ops))
+    # A loaded network's layers keep their names, such as `add`, which Keras would give out again.
+    for operation in keras.Function(inputs[0], evened).operations[1:-1]:
+        operation.name = f"{_EVENED}_{operation.name}"
     return _laid_on(model, model.inputs, [evened, *inputs[1:]], inputs)
 
 
 def without_even_light(model: keras.Model) -> keras.Model:
-    inputs = _fresh_inputs(model)
+    # Training follows each layer's first call, which has the model's own command and speed.
+    inputs = [_fresh_inputs(model)[0], *model.inputs[1:]]
     return _laid_on(model, [model.get_layer(_EVENED).output, *model.inputs[1:]], inputs, inputs)
 
 
