@@ -69,7 +69,7 @@ def test_each_hazard_has_the_labels_that_it_is_there_to_teach(data):
     assert first["pedestrian_steps_out"] > 15 and least["pedestrian_steps_out"] < 10
     assert 1 < last["follow_vehicle"] < 18
     for name in ("pull_away", "pull_away_behind"):
-        assert first[name] < 7 and last[name] > 10
+        assert first[name] + 5 < last[name]
 
 
 def test_default_recordings_are_labelled_with_10_kmh():
