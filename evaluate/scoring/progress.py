@@ -127,8 +127,12 @@ class Progress:
         self._near_goal = passed_m > GOAL_SHARE * self._s_m[-1]
 
     def _deviates(self, x: float, y: float) -> bool:
-        before = self._nearest
-        distances_m = list(map(math.dist, repeat((x, y)), self._nearby))
+        before, nearby = self._nearest, self._nearby
+        # Four ticks in five end here. No road bends back to a car that is this near to it.
+        if len(nearby) > 1 and math.dist((x, y), nearby[0]) < min(math.dist((x, y), nearby[1]), 1):
+            self.nearest.append(before)
+            return False
+        distances_m = list(map(math.dist, repeat((x, y)), nearby))
         if (distance_m := min(distances_m)) < distances_m[0]:
             self._nearest += distances_m.index(distance_m)
             self._nearby = self._xy[self._nearest : self._nearest + _NEARBY_POINTS + 1]
