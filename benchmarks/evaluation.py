@@ -32,8 +32,11 @@ def rows(scratch: Path, model: Path) -> Iterator[Row]:
     ours = alone(_ours, model, 4, 1, scratch / "one-worker", one_thread=True)
     limit = alone(_limit, model, scratch / "one-worker", one_thread=True)
     yield Row("Evaluation, one worker, ticks/s", ours, limit, "render + ONNX", 0.75)
-    dense = alone(_ours, model, 4, 1, scratch / "dense", "dense", one_thread=True)
-    yield Row("Evaluation in dense traffic, ticks/s", dense, ours, "empty roads", 0.6)
+    dense, empty = (
+        alone(_ours, model, 2, 1, scratch / traffic, traffic, one_thread=True)
+        for traffic in ("dense", "empty")
+    )
+    yield Row("Evaluation in dense traffic, ticks/s", dense, empty, "empty roads", 0.6)
 
 
 def _ours(

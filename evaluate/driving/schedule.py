@@ -175,7 +175,7 @@ class Schedule:
                 yield f"{town.name} has no traffic lights, so --lights cycle changes nothing there."
         for town in self.towns if self.settings.traffic != EMPTY else ():
             vehicles, pedestrians = counts_in(town, self.settings.traffic)
-            yield f"The traffic in {town.name} is {vehicles} vehicles and {pedestrians} pedestrians."
+            yield f"Traffic in {town.name}: {vehicles} vehicles and {pedestrians} pedestrians."
         reach_m = RULES[self.settings.rules].time_limit_s * self.settings.speed / 3.6
         if too_long := sum(route.path.length_m > reach_m for route in self.routes):
             yield (

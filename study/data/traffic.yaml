@@ -1,7 +1,11 @@
 title: A network that works the pedals through traffic, in the unseen Town02
 collect:
   # The generated towns are old towns, whose narrow streets and lights are like the test town's.
-  towns: [Town01, "random:0", "random:4", "random:8", "random:10", "random:14", "random:18"]
+  # With only a few, a network learns their looks and fails in the next one.
+  towns:
+    [Town01, "random:0", "random:4", "random:8", "random:10", "random:14", "random:18", "random:20",
+     "random:24", "random:28", "random:30", "random:34", "random:38", "random:40", "random:44",
+     "random:48", "random:50", "random:54", "random:58", "random:60", "random:64", "random:68"]
   weather: [train]
   # Far enough back to see a traffic light from its stop line.
   camera: {width: 208, height: 84, fov_deg: 120, x_m: -0.3, z_m: 2.4, pitch_deg: -10}
