@@ -53,7 +53,8 @@ def cost(step: Step) -> Cost:
 
 def _recording(source: Recorded, frames: int) -> Cost:
     pictures = frames * _pictures(source.goal)
-    return Cost(pictures * _RECORD_TICK_S[source.simulator], pictures * _FRAME_MB)
+    skipped = frames * (source.goal.conditions.keep_every - 1) * _UNRENDERED_SHARE
+    return Cost((pictures + skipped) * _RECORD_TICK_S[source.simulator], pictures * _FRAME_MB)
 
 
 def _pictures(goal: Goal) -> float:
