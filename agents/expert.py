@@ -8,7 +8,7 @@ from scenarios.roads.path import LanePath
 
 # From the middle of the car. Looking further cuts corners: 0.3 m at this distance, 0.4 m at 3 m.
 LOOK_AHEAD_M = 2.5
-_LOOK_AHEAD_S = 0.43  # further only above 20 km/h, where so near a goal would make the car weave
+_LOOK_AHEAD_S = 0.43  # further only above 21 km/h, where so near a goal would make the car weave
 # Like CARLA's autopilot, the expert lets a few decimetres pass: this near the lane's centre, it
 # heeds only a share of its offset. It never aims as if from further off than the steepest offset,
 # and so closes in at about 20°.

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from agents.expert import expert_steer
 from agents.navigator import Guidance, Navigator
 from agents.speed import Pace, SignalKeeper, SpeedController
-from scenarios.traffic import EMPTY
 from simulator.actors import Actors, Car
 from simulator.world import Control, Scene, State, World
 
@@ -59,15 +58,15 @@ class Simulation:
         self._pace = pace = Pace(scene.cruise_mps)
         self._signals = SignalKeeper(self._world, scene.cruise_mps, pace.sight_m)
         self._traffic, room_m = None, math.inf
-        if scene.hazard or scene.traffic != EMPTY:
+        if not scene.is_empty:
             from simulator.traffic.hazards import with_hazard  # slow to load, and seldom needed
             from simulator.traffic.model import Traffic
 
             scene = with_hazard(scene, path)
             self._traffic = Traffic(scene, path, pace.sight_m)
             scene, room_m = replace(scene, actors=self._traffic.actors), self._traffic.stop_m
-        self.scene = replace(scene, speed_mps=scene.speed_mps and pace.starting_mps(path, room_m))
-        return self._start(self.scene)
+        self._scene = replace(scene, speed_mps=scene.speed_mps and pace.starting_mps(path, room_m))
+        return self._start(self._scene)
 
     def step(self, action: Action | Control | float) -> Moment:
         control = self._moment.control(action)
@@ -80,7 +79,7 @@ class Simulation:
         self._before_s = self._moment.state.time_s
         path, index = self._navigator.path, self._moment.guidance.index
         speed_mps = self._pace.free_mps(path, index)
-        return self._start(replace(self.scene, start=path.pose(index), speed_mps=speed_mps))
+        return self._start(replace(self._scene, start=path.pose(index), speed_mps=speed_mps))
 
     def _start(self, scene: Scene) -> Moment:
         state = self._world.start(scene)

@@ -7,6 +7,7 @@ from scenarios import vehicle
 from scenarios.bends import bend_speeds_mps
 from scenarios.roads.lanes import Light, Signal
 from scenarios.roads.path import LanePath
+from scenarios.vehicle import SHORT_OF_LINE_M
 from simulator.world import TICK_S, World
 
 # All feedback, because CARLA's throttle response is unmeasured. Throttle per m/s of error:
@@ -15,7 +16,6 @@ _INTEGRAL_GAIN = 1.2
 _FIRST_THROTTLE = 0.12
 
 _BRAKING_MPS2, _FIRMEST_MPS2 = 1.2, 3.0  # at 10 km/h, and from 25 km/h up
-_SHORT_OF_LINE_M = vehicle.LENGTH_M / 2 + 0.6
 _TAIL_CLEAR_M = vehicle.LENGTH_M / 2 + 1.5  # this far past a line, no light can be run any more
 _STOPPED_MPS = 0.02
 _SIGNAL_RANGE_M = 12.0
@@ -69,7 +69,7 @@ class Pace:
 
     def starting_mps(self, path: LanePath, room_m: float) -> float:
         """From which the car can stop for the first signal too, whatever that shows."""
-        line_m = path.stops[0].s_m - _SHORT_OF_LINE_M if path.stops else math.inf
+        line_m = path.stops[0].s_m - SHORT_OF_LINE_M if path.stops else math.inf
         for_signal_mps = max(self.stopping_mps(line_m), vehicle.CRUISE_MPS)
         return min(self.free_mps(path, 0), for_signal_mps, self.stopping_mps(room_m))
 
@@ -82,7 +82,7 @@ class SignalKeeper:
 
     def __init__(self, world: World, cruise_mps: float, sight_m: float) -> None:
         self._world, self._cruise_mps = world, cruise_mps
-        self._range_m = max(_SIGNAL_RANGE_M, sight_m + _SHORT_OF_LINE_M)
+        self._range_m = max(_SIGNAL_RANGE_M, sight_m + SHORT_OF_LINE_M)
         self._stopping_for: Signal | None = None
         self._cleared_m = -math.inf
         self._green: tuple[float, Signal] | None = None
@@ -100,17 +100,17 @@ class SignalKeeper:
             if light is Light.GREEN or (light is Light.YELLOW and committed):
                 self._stopping_for, self._green = None, stop
                 return math.inf
-        elif to_line_m <= _SHORT_OF_LINE_M and speed_mps < _STOPPED_MPS:
+        elif to_line_m <= SHORT_OF_LINE_M and speed_mps < _STOPPED_MPS:
             self._cleared_m = stop.s_m
         self._stopping_for = stop.signal
-        return stop.s_m - _SHORT_OF_LINE_M
+        return stop.s_m - SHORT_OF_LINE_M
 
     def clear_of_line_m(self, stop_m: float) -> float:
         """A stop for traffic, moved back if it would leave the car across a light's line."""
         if self._green is None or stop_m > self._green[0] + _TAIL_CLEAR_M:
             return stop_m
         self._stopping_for = self._green[1]
-        return min(stop_m, self._green[0] - _SHORT_OF_LINE_M)
+        return min(stop_m, self._green[0] - SHORT_OF_LINE_M)
 
     def _committed_m(self, speed_mps: float) -> float:
         """Above 10 km/h it grows by what a hard stop takes."""

@@ -18,7 +18,7 @@ from scenarios.maneuvers import Maneuver
 from scenarios.roads.junctions import TURN_RAD
 from scenarios.roads.path import LanePath
 from scenarios.sites import SiteKind, find_sites, suits
-from scenarios.traffic import CRUISE_KMH, EMPTY
+from scenarios.traffic import CRUISE_KMH
 from simulator.world import TICK_HZ, Scene, World
 
 # Steps of the golden ratio spread any run of episodes evenly over a town's list of sites.
@@ -73,13 +73,8 @@ def scripts(series: Series, number: int) -> Iterator[Script]:
         path = site.path(roads, rng, how.speed / 3.6)
         if suits(kind, path, site.length_m):
             script = _script(series, path, site.length_m, 1 if number % 2 else -1, rng)
-            yield _among_others(script, maneuver, rng) if _has_stops(script.scene) else script
+            yield script if script.scene.is_empty else _among_others(script, maneuver, rng)
         share = rng.random()
-
-
-def _has_stops(scene: Scene) -> bool:
-    """On empty roads a stop would break the steady speed, and steering does not depend on it."""
-    return bool(scene.hazard) or scene.traffic != EMPTY
 
 
 def _among_others(script: Script, maneuver: Maneuver, rng: np.random.Generator) -> Script:
@@ -150,8 +145,9 @@ def play(
     ticks: list[Tick] = []
     images = {}
     scene, late_m = script.scene, script.late_m
+    # On empty roads a stop would break the steady speed, and steering does not depend on it.
     for tick in drive(
-        world, scene, script.navigator, script.driver, _has_stops(scene), late_m=late_m
+        world, scene, script.navigator, script.driver, not scene.is_empty, late_m=late_m
     ):
         path = script.navigator.path
         if tick.state.hit is not None:

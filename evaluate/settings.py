@@ -107,7 +107,7 @@ class DriveSettings(Settings):
     )
     decide_every: int = setting(
         1,
-        "ask a model or an agent only on every Nth tick; 3 is 10 Hz, and about 2.5 times as quick",
+        "ask a model or an agent only on every Nth tick; 3 is 10 Hz, which is quicker",
         metavar="N",
         group="route",
         ge=1,

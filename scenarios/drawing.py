@@ -24,9 +24,7 @@ def outline(lane: Lane) -> Floats:
 
 def footprint(pose: Pose, shape: Shape, least_m: float) -> Floats:
     """(4, 2) corners of an actor, enlarged where it would be too small to see."""
-    ahead_m, right_m = max(shape.length_m, least_m) / 2, max(shape.width_m, least_m) / 2
-    signs = ((1, 1), (-1, 1), (-1, -1), (1, -1))
-    return np.array([pose.moved(ahead * ahead_m, right * right_m)[:2] for ahead, right in signs])
+    return np.array(pose.corners(max(shape.length_m, least_m), max(shape.width_m, least_m)))
 
 
 def draw_roads(axes: "Axes", roads: RoadNetwork) -> None:

@@ -30,6 +30,11 @@ class Pose(NamedTuple):
             self.yaw_rad + turn_rad,
         )
 
+    def corners(self, length_m: float, width_m: float) -> list[tuple[float, float]]:
+        """Front right, back right, back left and front left, of a box that stands here."""
+        signs = ((1, 1), (-1, 1), (-1, -1), (1, -1))
+        return [self.moved(x * length_m / 2, y * width_m / 2)[:2] for x, y in signs]
+
     def locate(self, x_m: float, y_m: float) -> tuple[float, float]:
         """How far a point lies ahead of this pose, and how far to its right."""
         cos, sin = math.cos(self.yaw_rad), math.sin(self.yaw_rad)

@@ -10,6 +10,10 @@ TRACK_M = 1.667
 REAR_AXLE_M = 1.45
 """How far the rear axle lies behind the middle of the car."""
 
+NOSE_M = LENGTH_M / 2
+SHORT_OF_LINE_M = NOSE_M + 0.6
+"""How far before a stop line or a junction the middle of the car waits."""
+
 FULL_LOCK_DEG = 70.0
 CRUISE_MPS = 10 / 3.6
 

@@ -75,6 +75,10 @@ class Scene:
     traffic: str = EMPTY
     hazard: Hazard | None = None
 
+    @property
+    def is_empty(self) -> bool:
+        return self.traffic == EMPTY and not self.hazard
+
 
 class World(Protocol):
     simulator: str

@@ -15,7 +15,8 @@ from scenarios.geometry import Floats, Pose, wrap
 from scenarios.roads.lanes import Light, Place, Signal
 from scenarios.roads.network import Indices, RoadNetwork
 from scenarios.roads.path import LanePath
-from scenarios.vehicle import LENGTH_M
+from scenarios.vehicle import NOSE_M
+from simulator.actors import SAME_LEVEL_M
 from simulator.world import TICK_HZ, is_kerb
 
 SAME_ACTOR_S = 5
@@ -23,11 +24,9 @@ SAME_SPOT_M = 3
 SPOT_FORGOTTEN_M = 5
 WRONG_WAY_EXIT_RAD = math.radians(120)
 WRONG_WAY_TURN_RAD = math.radians(150)
-SAME_LEVEL_M = 3
 
-_NOSE_M = LENGTH_M / 2
 _MEETING_M = 12  # of the car's tail from a stop line
-_TAIL_NEAR_M, _TAIL_FAR_M = 0.8 * _NOSE_M, _NOSE_M + 1
+_TAIL_NEAR_M, _TAIL_FAR_M = 0.8 * NOSE_M, NOSE_M + 1
 _HIT = {
     "static": Kind.LAYOUT,
     "traffic": Kind.LAYOUT,
@@ -128,7 +127,7 @@ def stop_signs(trace: Trace, roads: RoadNetwork, rules: Rules) -> Iterator[Infra
             crosses = np.append(False, (past_m[:-1] < 0) & (past_m[1:] >= 0))
             in_lane = (np.abs(right_m) <= width_m / 2) & (np.cos(heading_rad) > 0)
             for tick in np.flatnonzero(crosses & in_lane).tolist():
-                first = travelled_m.searchsorted(travelled_m[tick] - _NOSE_M - rules.stop_reach_m)
+                first = travelled_m.searchsorted(travelled_m[tick] - NOSE_M - rules.stop_reach_m)
                 if not standing[first : tick + 1].any():
                     runs.append((tick, signal))
     for tick, signal in _never_twice_running(runs) if rules.generation == 2 else runs:

@@ -6,9 +6,10 @@ from functools import lru_cache
 import moderngl
 import numpy as np
 
+from scenarios.geometry import Pose
 from scenarios.segmentation import TAGS
 from scenarios.traffic import SHAPES
-from simulator.actors import IS_WALKER, SIZES_M, Actors
+from simulator.actors import IS_WALKER, SIZES_M, Actors, seen_from
 from simulator.embedded.actor_mesh import actor_mesh
 from simulator.embedded.mesh import QUAD
 from simulator.embedded.noise import Field
@@ -38,8 +39,7 @@ class ActorPainter:
 
     def choose(self, actors: Actors, view: View, tagged: bool) -> None:
         """Take in those that the view may show, or whose shadows it may."""
-        turn = complex(math.cos(view.yaw_rad), -math.sin(view.yaw_rad))
-        local = (actors.spots - complex(view.x_m, view.y_m)) * turn
+        local = seen_from(Pose(*view[:4]), actors.spots)
         away_m = np.abs(local)
         # A camera that looks down sees further round than its field of view.
         spread_rad = math.radians(view.fov_deg / 2) + abs(view.pitch_rad) / 2

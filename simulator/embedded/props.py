@@ -53,10 +53,8 @@ class Prop(NamedTuple):
         return TAGS[KINDS[self.kind][1]]
 
     def corners(self, length: float = 1, width: float = 1) -> list[tuple[float, float]]:
-        """Front right, back right, back left and front left, of the footprint scaled."""
-        ahead_m, right_m = self.length_m * length / 2, self.width_m * width / 2
-        signs = ((1, 1), (-1, 1), (-1, -1), (1, -1))
-        return [self.pose.moved(ahead * ahead_m, right * right_m)[:2] for ahead, right in signs]
+        """Those of the footprint, scaled."""
+        return self.pose.corners(self.length_m * length, self.width_m * width)
 
     def footprint(self) -> shapely.Polygon:
         return shapely.Polygon(self.corners())

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from scenarios import vehicle
 from scenarios.roads.path import LanePath
+from scenarios.vehicle import NOSE_M
 from simulator.actors import SAME_LEVEL_M, SIZES_M, Actors, outside_m, spots_of
 
-_NOSE_M = vehicle.LENGTH_M / 2
 _CORRIDOR_M = vehicle.WIDTH_M / 2 + 0.25  # to each side of the path
 _GAP_M = 2.5
 # One picture does not tell which way a pedestrian is going, so a driver waits until the next lane
@@ -23,7 +23,7 @@ def stop_for_actors_m(
     path: LanePath, s_m: float, sight_m: float, actors: Actors, crossing: NDArray[np.bool_]
 ) -> float:
     """Where on the path a car that is at `s_m` must stop with its middle, or infinity."""
-    first, last = path.index_at(s_m + _NOSE_M - 1), path.index_at(s_m + _NOSE_M + _GAP_M + sight_m)
+    first, last = path.index_at(s_m + NOSE_M - 1), path.index_at(s_m + NOSE_M + _GAP_M + sight_m)
     middle = path.pose((first + last) // 2)
     near = actors.near(middle, (last - first) / 4 + _CROSSING_M + BEHIND_CHANGE_M)
     near = near[np.abs(actors.poses[near, 2] - middle.z_m) < SAME_LEVEL_M + 0.05 * sight_m]
@@ -41,7 +41,7 @@ def stop_for_actors_m(
         return math.inf
     edge = [max(int(blocked.argmax()) - step, 0) for step in (0, 1)]
     return (
-        float(np.interp(_CORRIDOR_M, free_m[edge], along_m[edge])) + _CORRIDOR_M - _GAP_M - _NOSE_M
+        float(np.interp(_CORRIDOR_M, free_m[edge], along_m[edge])) + _CORRIDOR_M - _GAP_M - NOSE_M
     )
 
 

@@ -65,7 +65,7 @@ class Lead:
     def advance(self, seconds: float, car: Pose, stop_m: float) -> None:
         """`stop_m` is where other traffic makes it stop."""
         before_mps, self._wait_s = self.speed_mps, self._wait_s - seconds
-        wanted_mps = self._later_mps if self._wait_s <= 0 else max(before_mps, 0.0)
+        wanted_mps = self._later_mps if self._wait_s <= 0 else before_mps
         room_m = max(min(stop_m, self._path.length_m - 2 * _AXLE_M) - self.s_m, 0)
         self.speed_mps = min(
             max(wanted_mps, before_mps - self._braking_mps2 * seconds),

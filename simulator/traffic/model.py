@@ -10,13 +10,13 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from scenarios import vehicle
 from scenarios.geometry import Floats, Pose, wrap
 from scenarios.roads.lanes import Light
 from scenarios.roads.network import Indices
 from scenarios.roads.path import LanePath
 from scenarios.towns import Town, town_key
 from scenarios.traffic import EMPTY, VEHICLE_SHAPES, WALKER_SHAPES, Hazard, counts_of, is_named
+from scenarios.vehicle import NOSE_M, SHORT_OF_LINE_M
 from simulator.actors import SIZES_M, Actors, Car, seen_from, spots_of
 from simulator.traffic.clearance import BEHIND_CHANGE_M, next_change, stop_for_actors_m
 from simulator.traffic.footways import footways_of
@@ -36,8 +36,6 @@ _STREAM = 0  # of the scene's seed
 _WARM_UP_S = 12  # so that a scene begins with queues, and with vehicles in its junctions
 _SPEED_LIMIT_MPS = 30 / 3.6
 _FULLEST = 0.45  # of the places to stand. Fuller streets would lock solid.
-_NOSE_M = vehicle.LENGTH_M / 2
-_SHORT_OF_JUNCTION_M = _NOSE_M + 0.6
 # A rail this near to the car's axis is closed: half of each vehicle's width, and a little more.
 _CAR_DISCS_M, _CAR_RADIUS_M = (-1.3, 0.0, 1.3), 2.3
 _LAPSES_S = 10  # a car that stands this long before a junction loses its turn
@@ -86,7 +84,6 @@ class Traffic:
             return self._signals[number].light_at(at_s) if scene.cycle_lights else Light.GREEN
 
         car = Car(scene.start, scene.cruise_mps, path, 0.0, 0.0)
-        self.actors = self._next = self._gathered()
         for before_s in np.arange(_WARM_UP_S, 0, -_STEP_S) if len(shapes) > 1 else ():
             self._advance(car, [light(n, before_s) for n in range(len(self._signals))], math.inf)
         self.actors = self._next = self._gathered()
@@ -125,7 +122,7 @@ class Traffic:
             self._staged = Lead(scene, path, SIZES_M[staged[0], 0], rng)
 
         ways, points = parking_places(rails)
-        free = _clear_of(rails.points[points], self._kept_clear(scene.start), 2 * _NOSE_M + 2)
+        free = _clear_of(rails.points[points], self._kept_clear(scene.start), 2 * NOSE_M + 2)
         places = rng.permutation(np.flatnonzero(free))[:vehicles]
         shapes = rng.choice(VEHICLE_SHAPES, len(places))
         cruise_mps = max(scene.cruise_mps, _SPEED_LIMIT_MPS) * rng.uniform(0.75, 1, len(places))
@@ -138,7 +135,7 @@ class Traffic:
             cells = np.flatnonzero(footways.following == np.arange(len(footways.points)) + 1)
             cells = cells[(cells < footways.ring_cells - APART_CELLS) & (cells % APART_CELLS == 0)]
             cells = cells[footways.watched[cells, 2] == cells + 3]  # not at the seam of a ring
-            free = _clear_of(footways.points[cells], [scene.start], 2 * _NOSE_M)
+            free = _clear_of(footways.points[cells], [scene.start], 2 * NOSE_M)
             cells = rng.permutation(cells[free])[:pedestrians]
             self._walkers = Walkers(footways, cells, rng)
         return np.r_[shapes, rng.choice(WALKER_SHAPES, len(cells)), staged].astype(int)
@@ -162,8 +159,8 @@ class Traffic:
         told = np.array([*(_TOLD[shown] if one.is_light else SIGN for one, shown in signals), GO])
 
         passages = self._passages(car.path)
-        passage = next((one for one in passages if one.end_m > car.s_m - _NOSE_M), None)
-        line_m = passage.start_m - _SHORT_OF_JUNCTION_M if passage else math.inf
+        passage = next((one for one in passages if one.end_m > car.s_m - NOSE_M), None)
+        line_m = passage.start_m - SHORT_OF_LINE_M if passage else math.inf
         turn = self._cars_turn(car, passage, line_m, actors_m) if passage else None
         has_turn = self._vehicles.advance(_STEP_S, taken, told, turn)
         self._turn = passage if has_turn else None
@@ -171,7 +168,7 @@ class Traffic:
 
     def _cars_turn(self, car: Car, passage: Passage, line_m: float, actors_m: float) -> Turn | None:
         """It asks as any vehicle does, but if it drives in without its turn, it has it."""
-        is_inside = car.s_m + _NOSE_M > passage.start_m + 0.5
+        is_inside = car.s_m + NOSE_M > passage.start_m + 0.5
         has_it = self._turn == passage
         self._stood_s = self._stood_s + _STEP_S if has_it and car.speed_mps < 0.1 else 0.0
         is_first = has_it or actors_m > line_m - 2
@@ -199,7 +196,7 @@ class Traffic:
 
     def _is_clear(self, slots: Indices, car: Car) -> bool:
         """Whether a pedestrian may step out: the car, too, must be able to stop."""
-        reach_m = _NOSE_M + 0.6 * car.speed_mps + car.speed_mps**2 / 8 + 3
+        reach_m = NOSE_M + 0.6 * car.speed_mps + car.speed_mps**2 / 8 + 3
         ahead = [car.path.points[car.path.index_at(car.s_m + m)] for m in np.arange(0, reach_m, 2)]
         near_car = self._rails.slots_near(np.array([*self._discs(car), *ahead]), _CAR_RADIUS_M)
         return not np.isin(slots, np.r_[self._vehicles.claimed_slots(), near_car]).any()
